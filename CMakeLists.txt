@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.22)
+project(outcore VERSION 0.1.0 LANGUAGES C CXX)
+
+option(OUTCORE_CUDA "Use the CUDA toolkit if there is one" ON)
+option(OUTCORE_TESTS "Build the tests and the benchmark's peers" OFF)
+option(OUTCORE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initializers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${OUTCORE_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/StarPU.cmake)
+
+add_subdirectory(support)
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+add_subdirectory(apps)
+
+if(OUTCORE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

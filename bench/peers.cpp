@@ -1,0 +1,136 @@
+// Times the vendor libraries on the matrices that Outcore generates, and prints the seconds.
+//   outcore-peers gemm N f32|f64    cuBLAS on resident data: the median of five
+//   outcore-peers potrf N           cuSOLVER on resident f64 data
+//   outcore-peers xt-gemm N BLOCK   cuBLASXt on f64 data in pinned host memory
+
+#include <cublasXt.h>
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <thread>
+#include <vector>
+
+#include "io/generated.hpp"
+#include "kernels/cuda/check.hpp"
+#include "kernels/cuda/gpu.hpp"
+#include "starpu/host_arena.hpp"
+#include "support/parallel.hpp"
+#include "support/sizes.hpp"
+
+namespace {
+
+using namespace outcore;
+
+const int threads = static_cast<int>(std::thread::hardware_concurrency());
+
+template <class Work>
+double seconds_of(Work work) {
+  cuda::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  cuda::check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+HostArena pinned_arena(Bytes bytes) {
+  HostArena arena(bytes);
+  arena.touch(threads);
+  if (!arena.pin()) fail(ErrorKind::resources, "cannot pin {}", format_bytes(bytes));
+  return arena;
+}
+
+void generate(std::string_view kind, TileView target) {
+  const auto source = open_generated(fmt::format("gen:{}:{}", kind, target.rows));
+  parallel_for(target.cols, threads, [&](Index j) { source->read(target.block(0, j, {target.rows, 1})); });
+}
+
+std::shared_ptr<std::byte> generate_on_gpu(std::string_view kind, Index n, DType dtype) {
+  constexpr Index panel = 2048;
+  const Bytes column = n * size_of(dtype);
+  auto matrix = cuda::allocate(0, n * column);
+  const HostArena staging = pinned_arena(panel * column);
+  for (Index j = 0; j < n; j += panel) {
+    const TileView columns = TileView::packed(staging.data(), dtype, {n, std::min(panel, n - j)}, 0, j);
+    generate(kind, columns);
+    cuda::upload(nullptr, matrix.get() + j * column, columns.data, columns.bytes());
+    cuda::synchronize(nullptr);
+  }
+  return matrix;
+}
+
+double time_gemm(Index n, DType dtype) {
+  const std::array matrices{generate_on_gpu("random", n, dtype), generate_on_gpu("symmetric", n, dtype),
+                            cuda::allocate(0, n * n * size_of(dtype))};
+  const auto view = [&](std::size_t which) { return TileView::packed(matrices.at(which).get(), dtype, {n, n}); };
+  const auto device = cuda::make_device(0);
+  std::array<double, 6> times{};
+  for (double& time : times) time = seconds_of([&] { device->gemm(Op::none, Op::none, 1, view(0), view(1), 0, view(2)); });
+  std::sort(times.begin() + 1, times.end());  // the first is a warm-up
+  return times[3];
+}
+
+double time_potrf(Index n) {
+  const auto device = cuda::make_device(0);
+  const auto workspace = cuda::allocate(0, 2 * GiB);
+  const auto status = cuda::allocate(0, sizeof(std::int32_t));
+  device->use(nullptr, {workspace.get(), 2 * GiB});
+  double time = 0;
+  for (const Index order : {Index{8192}, n}) {  // the first is a warm-up
+    const auto a = generate_on_gpu("spd", order, DType::f64);
+    time = seconds_of([&] {
+      device->potrf(TileView::packed(a.get(), DType::f64, {order, order}), reinterpret_cast<std::int32_t*>(status.get()));
+    });
+  }
+  std::int32_t failed = 0;
+  cuda::download(nullptr, reinterpret_cast<std::byte*>(&failed), status.get(), sizeof failed);
+  cuda::synchronize(nullptr);
+  if (failed != 0) fail(ErrorKind::numerical, "potrf gave status {}", failed);
+  return time;
+}
+
+double time_xt_gemm(Index n, int block) {
+  const HostArena memory = pinned_arena(3 * n * n * size_of(DType::f64));
+  auto* const a = reinterpret_cast<double*>(memory.data());
+  double* const b = a + n * n;
+  generate("random", TileView::packed(a, DType::f64, {n, n}));
+  generate("symmetric", TileView::packed(b, DType::f64, {n, n}));
+
+  cublasXtHandle_t handle = nullptr;
+  int gpu = 0;
+  cuda::check(cublasXtCreate(&handle), "cublasXtCreate");
+  cuda::check(cublasXtDeviceSelect(handle, 1, &gpu), "cublasXtDeviceSelect");
+  cuda::check(cublasXtSetBlockDim(handle, block), "cublasXtSetBlockDim");
+  const double one = 1;
+  const double zero = 0;
+  double time = 0;
+  for (const Index order : {std::min<Index>(block, n), n}) {  // the first is a warm-up
+    time = seconds_of([&] {
+      cuda::check(cublasXtDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one, a, n, b, n, &zero, b + n * n, n),
+                  "cublasXtDgemm");
+    });
+  }
+  cublasXtDestroy(handle);
+  return time;
+}
+
+double time_peer(const std::vector<std::string>& arguments) {
+  const std::string& peer = arguments.at(0);
+  const Index n = std::stoll(arguments.at(1));
+  if (peer == "gemm") return time_gemm(n, arguments.at(2) == "f32" ? DType::f32 : DType::f64);
+  if (peer == "potrf") return time_potrf(n);
+  if (peer == "xt-gemm") return time_xt_gemm(n, std::stoi(arguments.at(2)));
+  fail(ErrorKind::usage, "there is no peer '{}'", peer);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    std::cout << time_peer({argv + 1, argv + argc}) << '\n';
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "outcore-peers: " << error.what() << '\n';
+    return 1;
+  }
+}

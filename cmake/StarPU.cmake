@@ -1,0 +1,45 @@
+# Defines the target StarPU: an installed StarPU 1.4 that has what we need, or else our own cached build.
+include(CheckCSourceCompiles)
+
+add_library(StarPU INTERFACE)
+if(OUTCORE_HAVE_CUDA)
+  target_link_libraries(StarPU INTERFACE CUDA::cudart)
+endif()
+
+pkg_check_modules(InstalledStarPU QUIET IMPORTED_TARGET starpu-1.4)
+if(InstalledStarPU_FOUND)
+  set(CMAKE_REQUIRED_INCLUDES ${InstalledStarPU_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS})
+  string(COMPARE EQUAL ${OUTCORE_HAVE_CUDA} ON needs_cuda)
+  check_c_source_compiles("
+    #include <starpu.h>
+    #if STARPU_MAXCPUS < 64 || STARPU_NMAXBUFS < 8 || !defined(STARPU_SPECIFIC_NODE_NONE)
+    #error too small or too old
+    #endif
+    #if ${needs_cuda} && !(defined(STARPU_USE_CUDA) && defined(STARPU_NON_BLOCKING_DRIVERS))
+    #error cannot drive several streams on a GPU
+    #endif
+    int main(void) { return 0; }" OUTCORE_INSTALLED_STARPU_WILL_DO)
+  unset(CMAKE_REQUIRED_INCLUDES)
+endif()
+
+if(InstalledStarPU_FOUND AND OUTCORE_INSTALLED_STARPU_WILL_DO)
+  message(STATUS "StarPU: ${InstalledStarPU_VERSION} in ${InstalledStarPU_PREFIX}")
+  target_link_libraries(StarPU INTERFACE PkgConfig::InstalledStarPU)
+  return()
+endif()
+
+set(cuda_root "")
+if(OUTCORE_HAVE_CUDA)
+  cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_root)
+endif()
+set(builder ${PROJECT_SOURCE_DIR}/scripts/build-starpu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${builder})
+execute_process(COMMAND ${builder} ${cuda_root} OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
+message(STATUS "StarPU: ${prefix}")
+target_include_directories(StarPU SYSTEM INTERFACE ${prefix}/include/starpu/1.4)
+target_link_libraries(StarPU INTERFACE ${prefix}/lib/libstarpu-1.4.so PkgConfig::hwloc)
+
+# An install must outlive the cache.
+file(GLOB starpu_libraries ${prefix}/lib/libstarpu-1.4.so.*)
+install(FILES ${starpu_libraries} DESTINATION ${CMAKE_INSTALL_LIBDIR}/outcore)

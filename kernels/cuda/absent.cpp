@@ -1,0 +1,37 @@
+// gpu.hpp in a build without the CUDA toolkit.
+
+#include "kernels/cuda/gpu.hpp"
+#include "support/fail.hpp"
+
+namespace outcore::cuda {
+namespace {
+
+constexpr const char* reason = "this build has no CUDA support";
+
+[[noreturn]] void refuse() { throw Error(ErrorKind::resources, reason); }
+
+}  // namespace
+
+Census count_gpus() { return {.gpus = 0, .why_none = reason}; }
+
+GpuInfo describe_gpu(int /*gpu*/) { refuse(); }
+
+std::shared_ptr<std::byte> allocate(int /*gpu*/, Bytes /*bytes*/) { refuse(); }
+
+std::shared_ptr<void> pin(std::byte* /*data*/, Bytes /*bytes*/) { return nullptr; }
+
+void upload(Stream /*stream*/, std::byte* /*gpu_target*/, const std::byte* /*host_source*/, Bytes /*bytes*/) {
+  refuse();
+}
+
+void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*gpu_source*/, Bytes /*bytes*/) {
+  refuse();
+}
+
+void synchronize(Stream /*stream*/) { refuse(); }
+
+std::unique_ptr<GpuDevice> make_device(int /*gpu*/) { refuse(); }
+
+std::vector<Library> loaded_libraries() { return {}; }
+
+}  // namespace outcore::cuda

@@ -1,0 +1,62 @@
+#include "kernels/cuda/gpu.hpp"
+
+#include "kernels/cuda/check.hpp"
+#include "support/sizes.hpp"
+
+namespace outcore::cuda {
+
+Census count_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return {.gpus = count, .why_none = {}};
+  cudaGetLastError();
+  // The runtime blames the driver's age even when there is no driver.
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return {.gpus = 0, .why_none = "no NVIDIA driver is loaded"};
+  return {.gpus = 0, .why_none = cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)};
+}
+
+GpuInfo describe_gpu(int gpu) {
+  check(cudaSetDevice(gpu), "cudaSetDevice");
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return {.name = properties.name, .total = static_cast<Bytes>(total), .free = static_cast<Bytes>(free)};
+}
+
+std::shared_ptr<std::byte> allocate(int gpu, Bytes bytes) {
+  check(cudaSetDevice(gpu), "cudaSetDevice");
+  void* data = nullptr;
+  check(cudaMalloc(&data, bytes), fmt::format("allocating {} on GPU {}", format_bytes(bytes), gpu));
+  std::shared_ptr<std::byte> memory(static_cast<std::byte*>(data), [](std::byte* block) { cudaFree(block); });
+  check(cudaMemset(data, 0, bytes), "cudaMemset");
+  synchronize(nullptr);
+  return memory;
+}
+
+std::shared_ptr<void> pin(std::byte* data, Bytes bytes) {
+  if (cudaHostRegister(data, bytes, cudaHostRegisterPortable) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  return {data, [](void* block) { cudaHostUnregister(block); }};
+}
+
+void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, Bytes bytes) {
+  check(cudaMemcpyAsync(gpu_target, host_source, bytes, cudaMemcpyHostToDevice, static_cast<cudaStream_t>(stream)),
+        "a copy to the GPU");
+}
+
+void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes) {
+  check(cudaMemcpyAsync(host_target, gpu_source, bytes, cudaMemcpyDeviceToHost, static_cast<cudaStream_t>(stream)),
+        "a copy from the GPU");
+}
+
+void synchronize(Stream stream) {
+  check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "cudaStreamSynchronize");
+}
+
+}  // namespace outcore::cuda

@@ -1,0 +1,147 @@
+#include "kernels/elementwise.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "support/fail.hpp"
+#include "kernels/scalar.hpp"
+
+namespace outcore {
+namespace {
+
+/// Calls body(element, row, col) down each column.
+template <class Body>
+void for_each_element(TileView a, Body body) {
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      for (Index i = 0; i < a.rows; ++i) body(a.at<T>(i, j), i, j);
+    }
+  });
+}
+
+double diagonal_modulus(TileView a, Index i) {
+  return dispatch(a.dtype, [&]<class T>(T) { return std::abs(scalar_cast<Scalar>(a.at<T>(i, i))); });
+}
+
+/// The first diagonal entry that is zero or not finite, or l.rows.
+Index first_bad_pivot(TileView l) {
+  for (Index i = 0; i < l.rows; ++i) {
+    const double pivot = diagonal_modulus(l, i);
+    if (pivot == 0 || !std::isfinite(pivot)) return i;
+  }
+  return l.rows;
+}
+
+void add_logdet(TileView l, TileView logdet) {
+  double sum = 0;
+  for (Index i = 0; i < l.rows; ++i) sum += std::log(diagonal_modulus(l, i));
+  logdet.at<double>(0, 0) += 2 * sum;
+}
+
+}  // namespace
+
+void SetIdentity::operator()(Device& /*device*/, TileView a) const {
+  for_each_element(a, [&]<class T>(T& x, Index i, Index j) {
+    x = scalar_cast<T>(a.first_row + i == a.first_col + j ? diagonal : 0);
+  });
+}
+
+void CompleteDiagonalTile::operator()(Device& /*device*/, TileView lower, TileView full) const {
+  for_each_element(full, [&]<class T>(T& x, Index i, Index j) {
+    if (i >= j) {
+      x = lower.at<T>(i, j);
+    } else {
+      x = structure == Structure::hermitian ? conjugate(lower.at<T>(j, i)) : T{};
+    }
+  });
+}
+
+void CheckPotrf::operator()(Device& /*device*/, TileView l, TileView status, TileView logdet) const {
+  // Vendors let a NaN pivot pass, so the diagonal is checked as well as the status.
+  Index failed = first_bad_pivot(l);
+  if (const Index order = *status.as<std::int32_t>(); order > 0) failed = std::min(failed, order - 1);
+  if (failed < l.rows) {
+    fail(ErrorKind::numerical,
+         "the matrix is not positive definite: its leading minor of order {} is not positive. If rounding is "
+         "the cause, add to the diagonal with --jitter or --jitter-relative{}",
+         l.first_row + failed + 1,
+         is_double_precision(l.dtype)
+             ? ""
+             : fmt::format(", or compute with --dtype {}", name_of(promote(l.dtype, DType::f64))));
+  }
+  add_logdet(l, logdet);
+}
+
+void CheckFactor::operator()(Device& /*device*/, TileView l, TileView logdet) const {
+  if (const Index zero = first_bad_pivot(l); zero < l.rows) {
+    fail(ErrorKind::numerical,
+         "the factor is singular: its diagonal has a zero at row {0}, column {0}. Factor the matrix again "
+         "with --jitter",
+         l.first_row + zero);
+  }
+  add_logdet(l, logdet);
+}
+
+void CheckResult::operator()(Device& /*device*/, TileView tile) const {
+  const bool lower_only = structure != Structure::general && tile.on_diagonal();
+  for (Index j = 0; j < tile.cols; ++j) {
+    const Index first = lower_only ? j : 0;
+    if (all_finite(tile.block(first, j, {tile.rows - first, 1}))) continue;
+    Index i = first;
+    while (all_finite(tile.block(i, j, {1, 1}))) ++i;
+    fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}", name_of(tile.dtype),
+         tile.first_row + i, tile.first_col + j,
+         is_double_precision(tile.dtype) ? "" : ", or use a --dtype of double precision");
+  }
+}
+
+void AddColumnSquares::operator()(Device& /*device*/, TileView a, TileView sums) const {
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      double sum = 0;
+      for (Index i = 0; i < a.rows; ++i) sum += std::norm(scalar_cast<Scalar>(a.at<T>(i, j)));
+      sums.at<T>(j, 0) += scalar_cast<T>(sum);
+    }
+  });
+}
+
+void AddRowMagnitudes::operator()(Device& /*device*/, TileView a, TileView sums) const {
+  auto* const sum = sums.as<double>();
+  if (op == Op::none) {
+    for_each_element(a, [sum](auto x, Index i, Index /*j*/) { sum[i] += magnitude(x); });
+    return;
+  }
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      double column = 0;
+      for (Index i = 0; i < a.rows; ++i) column += magnitude(a.at<T>(i, j));
+      sum[j] += column;
+    }
+  });
+}
+
+void TakeLargestMagnitude::operator()(Device& /*device*/, TileView a, TileView largest) const {
+  auto& result = largest.at<double>(0, 0);
+  for_each_element(a, [&](auto x, Index /*i*/, Index /*j*/) { result = max_or_nan(result, magnitude(x)); });
+}
+
+void AddScaled::operator()(Device& /*device*/, TileView x, TileView y) const {
+  for_each_element(y, [&]<class T>(T& sum, Index i, Index j) { sum += scalar_cast<T>(alpha) * x.at<T>(i, j); });
+}
+
+bool all_finite(TileView a) {
+  return dispatch(a.dtype, [&]<class T>(T) {
+    using Real = RealOf<T>;
+    const Index count = a.rows * (is_complex_v<T> ? 2 : 1);
+    Real suspect = 0;  // a select rather than a branch, so that the loop vectorizes
+    for (Index j = 0; j < a.cols; ++j) {
+      const auto* column = reinterpret_cast<const Real*>(a.as<T>() + j * a.ld);
+      for (Index i = 0; i < count; ++i) {
+        suspect = std::abs(column[i]) <= std::numeric_limits<Real>::max() ? suspect : 1;
+      }
+    }
+    return suspect == 0;
+  });
+}
+
+}  // namespace outcore

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+#include "kernels/kernel.hpp"
+
+// The O(b²) kernels: loops over elements, on the cores. Norms and logarithms gather in f64 tiles.
+
+namespace outcore {
+
+/// What the tiles of a matrix stand for. All but `general` keep only the lower triangle.
+enum class Structure : std::uint8_t { general, hermitian, triangular };
+
+/// a ← its part of `diagonal` times the identity.
+struct SetIdentity {
+  double diagonal = 1;
+
+  static constexpr KernelTraits traits{.name = "set", .placement = Placement::host};
+  static auto access() { return std::array{Access::write}; }
+  void operator()(Device& device, TileView a) const;
+};
+
+/// full ← the diagonal tile `lower`, with its upper triangle spelled out.
+struct CompleteDiagonalTile {
+  Structure structure = Structure::hermitian;
+
+  static constexpr KernelTraits traits{.name = "complete", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView lower, TileView full) const;
+};
+
+/// Throws unless Potrf succeeded on the diagonal tile l; then logdet += log det(l lᴴ).
+struct CheckPotrf {
+  static constexpr KernelTraits traits{.name = "check pivots", .placement = Placement::host, .urgent = true};
+  static auto access() { return std::array{Access::read, Access::read, Access::update}; }
+  void operator()(Device& device, TileView l, TileView status, TileView logdet) const;
+};
+
+/// Throws if the diagonal tile l of a given factor is singular; then logdet += log det(l lᴴ).
+struct CheckFactor {
+  static constexpr KernelTraits traits{.name = "check factor", .placement = Placement::host, .urgent = true};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView l, TileView logdet) const;
+};
+
+/// Throws if a tile of a result has overflowed.
+struct CheckResult {
+  Structure structure = Structure::general;
+
+  static constexpr KernelTraits traits{.name = "check result", .placement = Placement::host};
+  static auto access() { return std::array{Access::read}; }
+  void operator()(Device& device, TileView tile) const;
+};
+
+/// sums(j) += Σᵢ |a(i, j)|², where sums has a's type.
+struct AddColumnSquares {
+  static constexpr KernelTraits traits{.name = "column squares", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView a, TileView sums) const;
+};
+
+/// sums(i) += Σⱼ |op(a)(i, j)|
+struct AddRowMagnitudes {
+  Op op = Op::none;
+
+  static constexpr KernelTraits traits{.name = "row sums", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView a, TileView sums) const;
+};
+
+/// largest ← max(largest, |a(i, j)|); a NaN wins.
+struct TakeLargestMagnitude {
+  static constexpr KernelTraits traits{.name = "largest", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView a, TileView largest) const;
+};
+
+/// y += α x
+struct AddScaled {
+  Scalar alpha = 1;
+
+  static constexpr KernelTraits traits{.name = "add", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView x, TileView y) const;
+};
+
+/// Shows a tile to the caller, in host memory.
+struct Inspect {
+  std::function<void(TileView)> look;
+
+  static constexpr KernelTraits traits{.name = "inspect", .placement = Placement::host};
+  static auto access() { return std::array{Access::read}; }
+  void operator()(Device& /*device*/, TileView a) const { look(a); }
+};
+
+/// Whether a holds neither NaN nor Inf.
+bool all_finite(TileView a);
+
+}  // namespace outcore

@@ -1,0 +1,107 @@
+#include "kernels/host/host_device.hpp"
+
+#include <complex>
+#include <cstring>
+
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+#include <cblas.h>
+#include <lapack.h>
+
+#include "kernels/scalar.hpp"
+#include "support/sizes.hpp"
+
+namespace outcore::host {
+namespace {
+
+template <class T>
+CBLAS_TRANSPOSE to_cblas(Op op) {
+  if (op == Op::none) return CblasNoTrans;
+  return op == Op::adjoint && is_complex_v<T> ? CblasConjTrans : CblasTrans;
+}
+
+CBLAS_SIDE to_cblas(Side side) { return side == Side::left ? CblasLeft : CblasRight; }
+
+/// CBLAS takes a real coefficient by value and a complex one by address.
+template <class T>
+auto coefficient(const T& value) {
+  if constexpr (is_complex_v<T>) {
+    return &value;
+  } else {
+    return value;
+  }
+}
+
+/// trsm and trmm share their arguments.
+template <class T, class Routine>
+void triangular(Routine routine, Side side, Op op, T alpha, TileView l, TileView b) {
+  routine(CblasColMajor, to_cblas(side), CblasLower, to_cblas<T>(op), CblasNonUnit, narrow(b.rows),
+          narrow(b.cols), coefficient(alpha), l.as<T>(), narrow(l.ld), b.as<T>(), narrow(b.ld));
+}
+
+class HostDevice final : public Device {
+ public:
+  void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
+    dispatch(c.dtype, [&]<class T>(T) {
+      for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
+          CblasColMajor, to_cblas<T>(op_a), to_cblas<T>(op_b), narrow(c.rows), narrow(c.cols),
+          narrow(op_a == Op::none ? a.cols : a.rows), coefficient(scalar_cast<T>(alpha)), a.as<T>(),
+          narrow(a.ld), b.as<T>(), narrow(b.ld), coefficient(scalar_cast<T>(beta)), c.as<T>(), narrow(c.ld));
+    });
+  }
+
+  void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
+    dispatch(c.dtype, [&]<class T>(T) {
+      for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
+          CblasColMajor, CblasLower, to_cblas<T>(op), narrow(c.rows), narrow(op == Op::none ? a.cols : a.rows),
+          static_cast<RealOf<T>>(alpha), a.as<T>(), narrow(a.ld), static_cast<RealOf<T>>(beta), c.as<T>(),
+          narrow(c.ld));
+    });
+  }
+
+  void trsm(Side side, Op op, TileView l, TileView b) override {
+    dispatch(b.dtype, [&]<class T>(T) {
+      triangular(for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), side, op, T{1}, l, b);
+    });
+  }
+
+  void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
+    dispatch(c.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < c.cols; ++j) std::copy_n(b.as<T>() + j * b.ld, c.rows, c.as<T>() + j * c.ld);
+      triangular(for_type<T>(cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm), side, op,
+                 scalar_cast<T>(alpha), l, c);
+    });
+  }
+
+  void potrf(TileView a, std::int32_t* status) override {
+    const int n = narrow(a.rows);
+    const int ld = narrow(a.ld);
+    switch (a.dtype) {
+      case DType::f32: LAPACK_spotrf("L", &n, a.as<float>(), &ld, status); break;
+      case DType::f64: LAPACK_dpotrf("L", &n, a.as<double>(), &ld, status); break;
+      case DType::c64: LAPACK_cpotrf("L", &n, a.as<std::complex<float>>(), &ld, status); break;
+      case DType::c128: LAPACK_zpotrf("L", &n, a.as<std::complex<double>>(), &ld, status); break;
+    }
+  }
+};
+
+}  // namespace
+
+Device& device() {
+  static HostDevice instance;
+  return instance;
+}
+
+BlasThreads::BlasThreads(int count) : previous_(openblas_get_num_threads()) { openblas_set_num_threads(count); }
+
+BlasThreads::~BlasThreads() { openblas_set_num_threads(previous_); }
+
+BlasInfo describe_blas() {
+  BlasInfo info{.build = openblas_get_config(), .kernels = openblas_get_corename()};
+#ifdef __x86_64__
+  info.misses_processor = info.kernels == "Prescott" && __builtin_cpu_supports("avx2");
+#endif
+  return info;
+}
+
+}  // namespace outcore::host

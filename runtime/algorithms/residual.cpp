@@ -1,0 +1,102 @@
+#include "algorithms/residual.hpp"
+
+#include "kernels/arithmetic.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/random.hpp"
+#include "kernels/scalar.hpp"
+
+namespace outcore {
+namespace {
+
+struct RandomSigns {
+  static constexpr KernelTraits traits{.name = "probe", .placement = Placement::host};
+  static auto access() { return std::array{Access::write}; }
+  void operator()(Device& /*device*/, TileView z) const {
+    constexpr RandomField field(0x70726f6265);
+    dispatch(z.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < z.cols; ++j) {
+        for (Index i = 0; i < z.rows; ++i) {
+          z.at<T>(i, j) = scalar_cast<T>(field(z.first_row + i, z.first_col + j) < 0 ? -1.0 : 1.0);
+        }
+      }
+    });
+  }
+};
+
+void discard_all(Graph& graph, const TiledMatrix& a) {
+  graph.for_each_tile(a, [&](Tile tile) { graph.discard(tile); });
+}
+
+double largest_magnitude(Graph& graph, const TiledMatrix& a) {
+  TiledMatrix largest = graph.zeros({1, 1}, DType::f64);
+  graph.for_each_tile(a, [&](Tile tile) { graph.submit(TakeLargestMagnitude{}, tile, largest(0, 0)); });
+  return graph.await_scalar(std::move(largest));
+}
+
+struct Product {
+  TiledMatrix values;
+  TiledMatrix row_magnitudes;  ///< of the factor; the largest is its ∞-norm
+};
+
+/// factor · z, in one pass over the factor's tiles.
+Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, bool with_norm) {
+  const TiledMatrix& a = *factor.matrix;
+  const Index rows = apply(factor.op, a.shape()).rows;
+  Product product{graph.zeros({rows, probe_columns}, a.dtype()), graph.zeros({rows, 1}, DType::f64)};
+  const TiledMatrix completed = graph.create(a.shape(), a.dtype());
+
+  const auto add = [&](Tile tile, Op op) {
+    const auto [i, k] = op == Op::none ? std::pair{tile.i, tile.j} : std::pair{tile.j, tile.i};
+    for (Index j = 0; j < z.tile_cols(); ++j) {
+      graph.submit(OnHost<Gemm>{{.op_a = op}}, tile, z(k, j), product.values(i, j));
+    }
+    if (with_norm) graph.submit(AddRowMagnitudes{op}, tile, product.row_magnitudes(i, 0));
+  };
+  graph.for_each_tile(a, [&](Tile tile) {
+    if (a.structure() != Structure::general && tile.i == tile.j) {
+      graph.submit(CompleteDiagonalTile{a.structure()}, tile, completed(tile.i, tile.j));
+      add(completed(tile.i, tile.j), factor.op);
+      graph.discard(completed(tile.i, tile.j));
+    } else if (a.structure() == Structure::hermitian) {
+      add(tile, Op::none);
+      add(tile, Op::adjoint);
+    } else {
+      add(tile, factor.op);
+    }
+    if (factor.reloadable) graph.discard(tile);
+  });
+  return product;
+}
+
+Shape shape_of(const Factor& factor) { return apply(factor.op, factor.matrix->shape()); }
+
+}  // namespace
+
+double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
+  const std::vector<Factor>& first = terms.front().factors;
+  const DType dtype = first.front().matrix->dtype();
+  const TiledMatrix error = graph.zeros({shape_of(first.front()).rows, probe_columns}, dtype);
+  long double scale = 0;  // a product of norms may leave the range of a double
+  Index longest_sum = 1;
+
+  for (const Term& term : terms) {
+    TiledMatrix z = graph.create({shape_of(first.back()).cols, probe_columns}, dtype, erase(RandomSigns{}));
+    long double norm = std::abs(term.coefficient);
+    for (auto factor = term.factors.rbegin(); factor != term.factors.rend(); ++factor) {
+      longest_sum = std::max(longest_sum, shape_of(*factor).cols);
+      Product product = apply_factor(graph, *factor, z, term.sets_scale);
+      if (term.sets_scale) norm *= largest_magnitude(graph, product.row_magnitudes);
+      discard_all(graph, product.row_magnitudes);
+      discard_all(graph, z);
+      z = std::move(product.values);
+    }
+    if (term.sets_scale) scale += norm;
+    graph.for_each_tile(z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
+    discard_all(graph, z);
+  }
+
+  const double worst = largest_magnitude(graph, error);
+  return worst == 0 ? 0 : static_cast<double>(worst / (scale * longest_sum * epsilon_of(dtype)));
+}
+
+}  // namespace outcore

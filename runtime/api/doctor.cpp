@@ -1,0 +1,118 @@
+#include "api/doctor.hpp"
+
+#include <algorithm>
+
+#include "api/run.hpp"
+#include "kernels/host/host_device.hpp"
+#include "starpu/disk_store.hpp"
+#include "starpu/machine.hpp"
+
+namespace outcore {
+namespace {
+
+using Status = Finding::Status;
+using Tell = std::function<void(const Finding&)>;
+
+/// Turns an Error into a finding, so that the examination goes on.
+template <class Check>
+void attempt(const std::string& topic, const Tell& tell, Check check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    tell({topic, error.what(), Status::failure});
+  }
+}
+
+int examine_devices(const Limits& limits, const Tell& tell) {
+  tell({"cpu", fmt::format("{} cores", choose_cpus(limits))});
+  const cuda::Census census = cuda::count_gpus();
+  if (census.gpus == 0) tell({"gpu", "none: " + census.why_none});
+  int gpus = 0;
+  attempt("budgets", tell, [&] {
+    for (int gpu = 0; gpu < census.gpus; ++gpu) {
+      const cuda::GpuInfo info = cuda::describe_gpu(gpu);
+      tell({fmt::format("gpu {}", gpu), fmt::format("{}, {} free of {}", info.name, format_bytes(info.free), format_bytes(info.total))});
+    }
+    const Resources resources = choose_resources(limits, std::numeric_limits<double>::max(), [&](const std::string& note) {
+      tell({"budgets", note, Status::warning});
+    });
+    gpus = resources.gpus;
+    tell({"host budget", fmt::format("{} of {}", format_bytes(resources.host_budget), format_bytes(host_memory().total))});
+    if (gpus > 0) tell({"gpu budget", fmt::format("{} on each of {}", format_bytes(resources.gpu_budget), gpus)});
+  });
+  return gpus;
+}
+
+void examine_scratch(const Limits& limits, const Tell& tell) {
+  attempt("scratch", tell, [&] {
+    const std::filesystem::path directory = choose_scratch_directory(limits);
+    const DiskStore trial(directory, 4 * KiB, 4 * KiB);
+    std::error_code unknown;
+    const auto free = static_cast<Bytes>(std::filesystem::space(directory, unknown).available);
+    tell({"scratch", fmt::format("{}, {} free", directory.string(), format_bytes(free))});
+    if (is_in_memory(directory)) tell({"scratch", "it is in RAM: name a disk with --scratch", Status::warning});
+  });
+}
+
+void examine_libraries(const Tell& tell) {
+  tell({"StarPU", describe_starpu()});
+  const host::BlasInfo blas = host::describe_blas();
+  tell({"OpenBLAS", blas.build});
+  if (blas.misses_processor) {
+    tell({"OpenBLAS",
+          "it does not know this processor and runs its slow Prescott kernels: install a newer OpenBLAS, or set "
+          "OPENBLAS_CORETYPE=Haswell",
+          Status::warning});
+  }
+  const std::vector<cuda::Library> libraries = cuda::loaded_libraries();
+  for (const cuda::Library& library : libraries) tell({library.name, fmt::format("{} at {}", library.version, library.path)});
+  if (const auto mixture = find_mixed_install(libraries)) tell({"CUDA", *mixture, Status::warning});
+}
+
+/// The inverse runs potrf, trsm, trmm, herk and gemm, on ragged tiles.
+void run_kernels(Limits limits, int gpus, const Tell& tell) {
+  limits.gpus = gpus;
+  limits.tile = 48;
+  for (const DType dtype : all_dtypes) {
+    const std::string topic = fmt::format("{} {}", gpus > 0 ? "gpu" : "cpu", name_of(dtype));
+    attempt(topic, tell, [&] {
+      const Job job{.command = "inverse", .inputs = {"gen:ones-plus-identity:130"}, .dtype = dtype, .limits = limits,
+                    .verify = true, .assume = Assume::spd};
+      tell({topic, fmt::format("potrf, trsm, trmm, herk, gemm: scaled residual {:.2g}", run(job).residual.value()), Status::ok});
+    });
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> find_mixed_install(const std::vector<cuda::Library>& libraries) {
+  const auto named = [&](std::string_view name) {
+    return std::find_if(libraries.begin(), libraries.end(), [&](const auto& library) { return library.name == name; });
+  };
+  const auto mixture = [](const cuda::Library& a, const cuda::Library& b) {
+    return fmt::format(
+        "mixed install: {} {} is loaded from {}, but {} {} from {}. Remove one install from LD_LIBRARY_PATH and "
+        "LD_PRELOAD, so that both come from the same",
+        a.name, a.version, a.path, b.name, b.version, b.path);
+  };
+  for (const cuda::Library& library : libraries) {
+    if (const auto first = named(library.name); first->path != library.path) return mixture(*first, library);
+  }
+  // These two are released as a pair, and share private interfaces.
+  const auto blas = named("libcublas");
+  const auto light = named("libcublasLt");
+  if (blas == libraries.end() || light == libraries.end()) return std::nullopt;
+  const auto folder = [](const cuda::Library& library) { return std::filesystem::path(library.path).parent_path(); };
+  if (blas->version != light->version || folder(*blas) != folder(*light)) return mixture(*blas, *light);
+  return std::nullopt;
+}
+
+void examine_machine(const Limits& limits, const Tell& tell) {
+  const int gpus = examine_devices(limits, tell);
+  examine_scratch(limits, tell);
+  examine_libraries(tell);
+  run_kernels(limits, 0, tell);
+  if (gpus > 0) run_kernels(limits, gpus, tell);
+}
+
+}  // namespace outcore

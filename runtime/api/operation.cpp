@@ -1,0 +1,65 @@
+#include "api/operation.hpp"
+
+#include <algorithm>
+
+#include "api/product_operations.hpp"
+#include "api/spd_operations.hpp"
+#include "io/formats.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+namespace {
+
+DType choose_dtype(const Job& job, const Sources& sources) {
+  DType dtype = DType::f32;
+  for (const auto& source : sources) dtype = promote(dtype, source->info().dtype);
+  if (job.alpha.imag() != 0 || job.beta.value_or(0).imag() != 0) dtype = promote(dtype, DType::c64);
+  if (job.dtype && is_complex(dtype) && !is_complex(*job.dtype)) {
+    fail(ErrorKind::usage, "--dtype {} would drop the imaginary parts of complex data: use c64 or c128", name_of(*job.dtype));
+  }
+  return job.dtype.value_or(dtype);
+}
+
+}  // namespace
+
+void Operation::add_input(std::shared_ptr<const Source> source, Reading reading) {
+  const Shape shape = source->info().shape;
+  workload.dtype = reading.dtype;
+  workload.shapes.push_back(shape);
+  workload.elements += volume(shape.rows, shape.cols, 1) / (reading.structure == Structure::general ? 1 : 2);
+  inputs.push_back(std::make_shared<const Input>(std::move(source), reading));
+}
+
+TiledMatrix Operation::load(Graph& graph, std::size_t index) const { return tiles_of(graph, inputs.at(index)); }
+
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
+  const Reading reading = input->reading();
+  const Shape shape = input->info().shape;
+  return graph.create(shape, reading.dtype, erase(Load{std::move(input)})).as(reading.structure);
+}
+
+std::string describe_shape(const SourceInfo& info) {
+  return info.is_vector ? fmt::format("a vector of {}", info.shape.rows)
+                        : fmt::format("{} x {}", info.shape.rows, info.shape.cols);
+}
+
+std::unique_ptr<Operation> make_operation(const Job& job, int threads) {
+  const std::size_t expected = job.command == "solve" || job.command == "gemm" ? 2 : 1;
+  if (job.inputs.size() != expected) {
+    fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, expected, expected == 1 ? "" : "s", job.inputs.size());
+  }
+  Sources sources;
+  for (const std::string& name : job.inputs) sources.push_back(open_source(name));
+  if (job.add) sources.push_back(open_source(*job.add));
+  const DType dtype = choose_dtype(job, sources);
+
+  if (job.command == "cholesky") return make_cholesky(job, sources, dtype, threads);
+  if (job.command == "inverse") return make_inverse(job, sources, dtype, threads);
+  if (job.command == "solve") return make_solve(job, sources, dtype, threads);
+  if (job.command == "gemm") return make_gemm(job, sources, dtype);
+  if (job.command == "gram") return make_gram(job, sources, dtype);
+  if (job.command == "convert") return make_convert(sources, dtype);
+  fail(ErrorKind::usage, "there is no command '{}'", job.command);
+}
+
+}  // namespace outcore

@@ -1,0 +1,154 @@
+#include "api/product_operations.hpp"
+
+#include "algorithms/multiply.hpp"
+#include "kernels/scalar.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+namespace {
+
+/// A vector, taken as one row.
+class RowVector final : public Source {
+ public:
+  explicit RowVector(std::shared_ptr<const Source> column) : column_(std::move(column)), info_(column_->info()) {
+    info_.shape = {1, info_.shape.rows};
+    info_.row_major = true;
+  }
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  void read(TileView block) const override { column_->read(block); }
+
+ private:
+  std::shared_ptr<const Source> column_;
+  SourceInfo info_;
+};
+
+class Product final : public Operation {
+ public:
+  Product(const Job& job, const Sources& sources, DType dtype)
+      : gemm_{job.op_a, job.op_b, job.alpha, job.beta.value_or(job.add ? 1 : 0)} {
+    if (gemm_.beta != 0.0 && !job.add) fail(ErrorKind::usage, "--beta scales the matrix that --add names, and there is none");
+    for (const Scalar value : {gemm_.alpha, gemm_.beta}) {
+      if (!dispatch(dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(value)); })) {
+        fail(ErrorKind::usage, "--alpha and --beta must be finite in {}", name_of(dtype));
+      }
+    }
+    const SourceInfo& a = sources[0]->info();
+    const SourceInfo& b = sources[1]->info();
+    // As in NumPy, a vector on the left is a row, unless it meets a row for an outer product.
+    const Shape right = apply(gemm_.op_b, b.shape);
+    if (a.is_vector && gemm_.op_a == Op::none && right.rows == a.shape.rows) gemm_.op_a = Op::transpose;
+    const Shape left = apply(gemm_.op_a, a.shape);
+    if (left.cols != right.rows) {
+      fail(ErrorKind::input,
+           "the shapes do not match: {} is {} and {} is {}, so op(A) has {} columns but op(B) has {} rows. --op-a and "
+           "--op-b transpose an operand",
+           a.name, describe_shape(a), b.name, describe_shape(b), left.cols, right.rows);
+    }
+    const Shape shape{left.rows, right.cols};
+    const bool is_row = a.is_vector && gemm_.op_a != Op::none;
+    form = {.shape = shape, .is_vector = is_row || (b.is_vector && gemm_.op_b == Op::none)};
+
+    add_input(sources[0], {dtype});
+    add_input(sources[1], {dtype});
+    if (job.add) {
+      add_input(shaped_like_result(sources[2]), {dtype});
+    } else {
+      workload.shapes.push_back(shape);
+      workload.elements += volume(shape.rows, shape.cols, 1);
+    }
+    workload.extent = {shape.rows, shape.cols, left.cols};
+    workload.flops = 2 * flop_weight(dtype) * volume(shape.rows, shape.cols, left.cols);
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    TiledMatrix a = load(graph, 0);
+    TiledMatrix b = load(graph, 1);
+    TiledMatrix c = inputs.size() == 3 ? load(graph, 2) : graph.create(form.shape, workload.dtype);
+    return multiply(graph, gemm_, std::move(a), std::move(b), std::move(c), outlet);
+  }
+
+  double verify(Graph& graph, const Factor& c) override {
+    const TiledMatrix a = load(graph, 0);
+    const TiledMatrix b = load(graph, 1);
+    std::vector<Term> terms{{gemm_.alpha, {{&a, gemm_.op_a}, {&b, gemm_.op_b}}, true}, {-1, {c}}};
+    std::optional<TiledMatrix> added;
+    if (gemm_.beta != 0.0) terms.push_back({gemm_.beta, {{&added.emplace(load(graph, 2))}}, true});
+    return scaled_residual(graph, terms);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Source> shaped_like_result(const std::shared_ptr<const Source>& source) const {
+    const SourceInfo& added = source->info();
+    if (added.shape == form.shape) return source;
+    if (added.is_vector && form.shape == Shape{1, added.shape.rows}) return std::make_shared<RowVector>(source);
+    fail(ErrorKind::input, "the shapes do not match: the product is {} x {}, but {} is {}", form.shape.rows,
+         form.shape.cols, added.name, describe_shape(added));
+  }
+
+  Gemm gemm_;
+};
+
+class Gram final : public Operation {
+ public:
+  Gram(const Job& job, const Sources& sources, DType dtype) : op_(job.rows ? Op::none : Op::adjoint) {
+    add_input(sources[0], {dtype});
+    const auto [order, depth] = apply(op_, sources[0]->info().shape);
+    form = {.shape = {order, order}, .structure = Structure::hermitian};
+    workload.shapes.push_back(form.shape);
+    workload.elements += volume(order, order, 1) / 2;
+    workload.extent = {order, order, depth};
+    workload.flops = flop_weight(dtype) * volume(order, order, depth);
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return gram(graph, op_, load(graph, 0), outlet); }
+
+  double verify(Graph& graph, const Factor& g) override {
+    const TiledMatrix x = load(graph, 0);
+    const Op adjoint_of_op = op_ == Op::none ? Op::adjoint : Op::none;
+    return scaled_residual(graph, {{1, {{&x, op_}, {&x, adjoint_of_op}}, true}, {-1, {g}}});
+  }
+
+ private:
+  Op op_;
+};
+
+class Convert final : public Operation {
+ public:
+  Convert(const Sources& sources, DType dtype) {
+    add_input(sources[0], {.dtype = dtype, .allow_non_finite = true});
+    const SourceInfo& info = sources[0]->info();
+    form = {.shape = info.shape, .is_vector = info.is_vector, .may_be_non_finite = true};
+    workload.extent = {info.shape.rows, info.shape.cols, 1};
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    TiledMatrix a = load(graph, 0);
+    // By rows of tiles, which is how most files are laid out.
+    for (Index i = 0; i < a.tile_rows(); ++i) {
+      for (Index j = 0; j < a.tile_cols(); ++j) outlet.deliver(graph, a(i, j));
+    }
+    return a;
+  }
+
+  double verify(Graph& graph, const Factor& copy) override {
+    const TiledMatrix a = load(graph, 0);
+    return scaled_residual(graph, {{1, {{&a}}, true}, {-1, {copy}}});
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_gemm(const Job& job, const Sources& sources, DType dtype) {
+  return std::make_unique<Product>(job, sources, dtype);
+}
+
+std::unique_ptr<Operation> make_gram(const Job& job, const Sources& sources, DType dtype) {
+  return std::make_unique<Gram>(job, sources, dtype);
+}
+
+std::unique_ptr<Operation> make_convert(const Sources& sources, DType dtype) {
+  return std::make_unique<Convert>(sources, dtype);
+}
+
+}  // namespace outcore

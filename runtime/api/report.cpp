@@ -1,0 +1,42 @@
+#include "api/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace outcore {
+
+std::string to_json(const Report& report) {
+  const Tally& tally = report.tally;
+  nlohmann::ordered_json json{
+      {"format_version", 1},
+      {"command", report.command},
+      {"dtype", name_of(report.dtype)},
+      {"shape", {report.shape.rows, report.shape.cols}},
+      {"tile", report.plan.residency.tile},
+      {"flops", report.flops},
+      {"seconds", {{"total", report.seconds.total}, {"setup", report.seconds.setup}, {"compute", report.seconds.compute}}},
+      {"bytes",
+       {{"to_gpu", tally.to_gpu},
+        {"from_gpu", tally.from_gpu},
+        {"disk_read", tally.disk_read},
+        {"disk_written", tally.disk_written}}},
+      {"peak",
+       {{"gpu", report.plan.peak_gpu(tally)}, {"host", report.plan.peak_host(tally)}, {"scratch", tally.scratch_extent}}},
+      {"budget", {{"gpu", report.resources.gpu_budget}, {"host", report.resources.host_budget}}},
+      {"workers", {{"cpu", report.plan.workers.cpu}, {"gpu", report.resources.gpus}}},
+      {"tasks", {{"cpu", tally.cpu_tasks}, {"gpu", tally.gpu_tasks}}},
+  };
+  if (report.dry_run) {
+    json.erase("seconds");
+    json["dry_run"] = true;
+  }
+  if (report.logdet) json["result"].update({{"logdet", *report.logdet}, {"sign", 1}});
+  if (report.jitter) json["result"]["jitter"] = *report.jitter;
+  if (report.residual) {
+    json["verify"]["residual"] = *report.residual;
+    json["seconds"]["verify"] = report.seconds.verify;
+  }
+  json["resumed"] = false;
+  return json.dump(2) + '\n';
+}
+
+}  // namespace outcore

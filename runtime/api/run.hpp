@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "api/job.hpp"
+#include "api/report.hpp"
+#include "api/resources.hpp"
+#include "starpu/executor.hpp"
+
+namespace outcore {
+
+/// A scaled residual must be below this, as in LAPACK's tests.
+inline constexpr double residual_limit = 30;
+
+/// How a front end follows a run. All calls come from the thread that called run().
+struct Hooks {
+  Notify notify = [](const std::string& /*message*/) {};
+  /// Each command that has run, and the fraction of the whole job that is then done.
+  std::function<void(const Completion&, double)> on_completion = [](const Completion& /*done*/, double /*fraction*/) {};
+  /// The last step that can fail before the output gets its name: the place to save the report.
+  std::function<void(const Report&)> before_publishing = [](const Report& /*report*/) {};
+  const std::atomic<bool>* cancel = nullptr;
+};
+
+/// Plans the job and, unless it is a dry run, runs it. After an Error there is no output file.
+Report run(const Job& job, const Hooks& hooks = {});
+
+}  // namespace outcore

@@ -1,0 +1,168 @@
+#include "api/spd_operations.hpp"
+
+#include <cmath>
+
+#include "algorithms/cholesky.hpp"
+#include "algorithms/inverse.hpp"
+#include "algorithms/solve.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+namespace {
+
+/// Its first input is a positive definite A, or A's factor.
+class SpdOperation : public Operation {
+ protected:
+  SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype, int threads)
+      : order(a->info().shape.rows), is_factored_(assume == Assume::cholesky) {
+    if (assume == Assume::general) {
+      fail(ErrorKind::usage,
+           "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite matrix, or "
+           "--assume cholesky for its factor",
+           job.command);
+    }
+    if (a->info().is_vector || a->info().shape.cols != order) {
+      fail(ErrorKind::input, "{} needs a square matrix, and {} is {}", job.command, a->info().name, describe_shape(a->info()));
+    }
+    Reading reading{dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle};
+    reading.jitter = choose_jitter(job, a, reading, threads);
+    if (!is_factored_) jitter = reading.jitter;
+    add_input(a, reading);
+    workload.extent = {order, order, order};
+    workload.flops = is_factored_ ? 0 : third_of_cube();
+  }
+
+  [[nodiscard]] double third_of_cube() const { return flop_weight(workload.dtype) * volume(order, order, order) / 3; }
+
+  TiledMatrix factor(Graph& graph, const Outlet& outlet = {}) {
+    CholeskyFactor result = is_factored_ ? adopt_factor(graph, load(graph, 0)) : cholesky(graph, load(graph, 0), outlet);
+    logdet = std::move(result.logdet);
+    return std::move(result.l);
+  }
+
+  /// The scaled size of A · Π x − right, where no factors on the right stand for the identity.
+  double residual_of_system(Graph& graph, const std::vector<Factor>& x, std::vector<Factor> right) const {
+    const TiledMatrix a = load(graph, 0);
+    std::vector<Factor> left{{&a}};
+    if (is_factored_) left.push_back({&a, Op::adjoint});
+    left.insert(left.end(), x.begin(), x.end());
+    return scaled_residual(graph, {{.factors = left, .sets_scale = true}, {-1, std::move(right)}});
+  }
+
+  Index order;
+
+ private:
+  [[nodiscard]] double choose_jitter(const Job& job, const std::shared_ptr<const Source>& a, Reading reading, int threads) const {
+    for (const double value : {job.jitter, job.jitter_relative}) {
+      if (!std::isfinite(value) || value < 0) fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
+      if (value > 0 && is_factored_) {
+        fail(ErrorKind::usage, "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
+      }
+    }
+    if (job.jitter_relative == 0) return job.jitter;
+    const Input plain(a, reading);
+    const double mean = plain.mean_diagonal(threads);
+    if (!std::isfinite(mean)) plain.check_all(1, staging_limit);
+    return job.jitter + job.jitter_relative * mean;
+  }
+
+  bool is_factored_;
+};
+
+class Cholesky final : public SpdOperation {
+ public:
+  Cholesky(const Job& job, const Sources& sources, DType dtype, int threads)
+      : SpdOperation(job, Assume::spd, sources[0], dtype, threads) {
+    form = {.shape = {order, order}, .structure = Structure::triangular, .as_adjoint = job.upper};
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return factor(graph, outlet); }
+
+  double verify(Graph& graph, const Factor& l) override {
+    const TiledMatrix a = load(graph, 0);
+    return scaled_residual(graph, {{.factors = {{&a}}, .sets_scale = true}, {-1, {l, l.with(Op::adjoint)}}});
+  }
+};
+
+class Inverse final : public SpdOperation {
+ public:
+  Inverse(const Job& job, const Sources& sources, DType dtype, int threads)
+      : SpdOperation(job, job.assume, sources[0], dtype, threads) {
+    form = {.shape = {order, order}, .structure = Structure::hermitian};
+    workload.flops += 2 * third_of_cube();
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    return triangular_gram(graph, invert_triangular(graph, factor(graph)), outlet);
+  }
+
+  double verify(Graph& graph, const Factor& x) override { return residual_of_system(graph, {x}, {}); }
+};
+
+class DiagonalOfInverse final : public SpdOperation {
+ public:
+  DiagonalOfInverse(const Job& job, const Sources& sources, DType dtype, int threads)
+      : SpdOperation(job, job.assume, sources[0], dtype, threads), will_verify_(job.verify) {
+    form = {.shape = {order, 1}, .is_vector = true};
+    workload.flops += third_of_cube();
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    InverseDiagonal result = inverse_diagonal(graph, factor(graph), will_verify_, outlet);
+    inverse_factor_ = std::move(result.inverse_factor);
+    return std::move(result.diagonal);
+  }
+
+  /// A diagonal alone satisfies no equation, so this checks the X = L⁻¹ whose column norms it is.
+  double verify(Graph& graph, const Factor& /*diagonal*/) override {
+    const Factor x{.matrix = &inverse_factor_.value(), .reloadable = false};
+    return residual_of_system(graph, {x.with(Op::adjoint), x}, {});
+  }
+
+ private:
+  bool will_verify_;
+  std::optional<TiledMatrix> inverse_factor_;
+};
+
+class Solve final : public SpdOperation {
+ public:
+  Solve(const Job& job, const Sources& sources, DType dtype, int threads)
+      : SpdOperation(job, job.assume, sources[0], dtype, threads) {
+    const SourceInfo& b = sources[1]->info();
+    if (b.shape.rows != order) {
+      fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}", inputs[0]->info().name,
+           describe_shape(inputs[0]->info()), b.name, order, describe_shape(b));
+    }
+    add_input(sources[1], {dtype});
+    form = {.shape = b.shape, .is_vector = b.is_vector};
+    workload.extent.cols = std::max(order, b.shape.cols);
+    workload.flops += 2 * flop_weight(dtype) * volume(order, order, b.shape.cols);
+  }
+
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    TiledMatrix l = factor(graph);
+    return solve_with_factor(graph, std::move(l), load(graph, 1), outlet);
+  }
+
+  double verify(Graph& graph, const Factor& x) override {
+    const TiledMatrix b = load(graph, 1);
+    return residual_of_system(graph, {x}, {{&b}});
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_cholesky(const Job& job, const Sources& sources, DType dtype, int threads) {
+  return std::make_unique<Cholesky>(job, sources, dtype, threads);
+}
+
+std::unique_ptr<Operation> make_inverse(const Job& job, const Sources& sources, DType dtype, int threads) {
+  if (job.diagonal) return std::make_unique<DiagonalOfInverse>(job, sources, dtype, threads);
+  return std::make_unique<Inverse>(job, sources, dtype, threads);
+}
+
+std::unique_ptr<Operation> make_solve(const Job& job, const Sources& sources, DType dtype, int threads) {
+  return std::make_unique<Solve>(job, sources, dtype, threads);
+}
+
+}  // namespace outcore

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "kernels/elementwise.hpp"
+#include "support/sizes.hpp"
+#include "kernels/tile_view.hpp"
+
+namespace outcore {
+
+class Kernel;
+
+/// What a Graph knows of a matrix. It outlives every task.
+struct MatrixLayout {
+  int id = 0;
+  Shape shape;
+  DType dtype = DType::f64;
+  Index tile = 1;
+  /// Fills a tile that no task has written, whenever it is needed; such a tile never goes to scratch.
+  /// Without it, a tile's first task must write it.
+  std::shared_ptr<const Kernel> origin;
+
+  /// The bytes of a full tile. Ragged tiles take as many, so that freed space fits the next tile.
+  [[nodiscard]] Bytes tile_bytes() const {
+    return std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(dtype);
+  }
+};
+
+/// A tile's identity, wherever its data may be.
+struct Tile {
+  const MatrixLayout* matrix = nullptr;
+  Index i = 0;
+  Index j = 0;
+
+  /// The tile as it lies at `data`.
+  [[nodiscard]] TileView view(std::byte* data = nullptr) const {
+    const Index size = matrix->tile;
+    const Shape shape{std::min(size, matrix->shape.rows - i * size), std::min(size, matrix->shape.cols - j * size)};
+    return TileView::packed(data, matrix->dtype, shape, i * size, j * size);
+  }
+
+  friend bool operator==(const Tile&, const Tile&) = default;
+};
+
+struct TileHash {
+  std::size_t operator()(const Tile& tile) const noexcept {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    return (static_cast<std::uint64_t>(tile.matrix->id) * golden_ratio + tile.i) * golden_ratio + tile.j;
+  }
+};
+
+/// The tiles along a dimension. An empty dimension has one empty tile, so that size 0 is no special case.
+constexpr Index tile_count(Index extent, Index tile) { return std::max<Index>(ceil_div(extent, tile), 1); }
+
+/// The right to a matrix's tiles. It only moves: an algorithm that takes one by value consumes it.
+class TiledMatrix {
+ public:
+  explicit TiledMatrix(const MatrixLayout& layout) : layout_(&layout) {}
+  TiledMatrix(TiledMatrix&&) = default;
+  TiledMatrix& operator=(TiledMatrix&&) = default;
+
+  [[nodiscard]] Shape shape() const { return layout_->shape; }
+  [[nodiscard]] DType dtype() const { return layout_->dtype; }
+  [[nodiscard]] Structure structure() const { return structure_; }
+  [[nodiscard]] Index tile_rows() const { return tile_count(shape().rows, layout_->tile); }
+  [[nodiscard]] Index tile_cols() const { return tile_count(shape().cols, layout_->tile); }
+
+  Tile operator()(Index i, Index j) const { return {layout_, i, j}; }
+
+  /// The tile that holds tile (i, j) of op(matrix).
+  Tile operator()(Op op, Index i, Index j) const { return op == Op::none ? (*this)(i, j) : (*this)(j, i); }
+
+  /// The same tiles, now standing for another structure.
+  TiledMatrix as(Structure structure) && {
+    structure_ = structure;
+    return std::move(*this);
+  }
+
+ private:
+  const MatrixLayout* layout_;
+  Structure structure_ = Structure::general;
+};
+
+}  // namespace outcore

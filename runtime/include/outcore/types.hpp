@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstdint>
+#include <string_view>
+
+namespace outcore {
+
+using Index = std::int64_t;
+using Bytes = std::int64_t;
+
+/// A coefficient of any DType; real types use its real part.
+using Scalar = std::complex<double>;
+
+enum class DType : std::uint8_t { f32, f64, c64, c128 };
+
+inline constexpr std::array all_dtypes{DType::f32, DType::f64, DType::c64, DType::c128};
+
+constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == DType::c128; }
+
+constexpr bool is_double_precision(DType dtype) { return dtype == DType::f64 || dtype == DType::c128; }
+
+constexpr Bytes size_of(DType dtype) {
+  return Bytes{is_double_precision(dtype) ? 8 : 4} * (is_complex(dtype) ? 2 : 1);
+}
+
+/// The distance from 1 to the next larger number.
+constexpr double epsilon_of(DType dtype) { return is_double_precision(dtype) ? 0x1p-52 : 0x1p-23; }
+
+/// The smallest type that holds every value of both, as in NumPy.
+constexpr DType promote(DType a, DType b) {
+  const bool wide = is_double_precision(a) || is_double_precision(b);
+  if (is_complex(a) || is_complex(b)) return wide ? DType::c128 : DType::c64;
+  return wide ? DType::f64 : DType::f32;
+}
+
+constexpr std::string_view name_of(DType dtype) {
+  constexpr std::array<std::string_view, all_dtypes.size()> names{"f32", "f64", "c64", "c128"};
+  return names.at(static_cast<std::size_t>(dtype));
+}
+
+struct Shape {
+  Index rows = 0;
+  Index cols = 0;
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+}  // namespace outcore

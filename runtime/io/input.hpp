@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "io/source.hpp"
+#include "kernels/elementwise.hpp"
+
+namespace outcore {
+
+enum class Triangle { lower, upper };
+
+/// How a source becomes tiles.
+struct Reading {
+  DType dtype = DType::f64;
+  Structure structure = Structure::general;
+  /// Of a structured matrix, the triangle to trust; the other is then never used. An upper one is taken as the
+  /// adjoint of the lower. Without this, the upper must mirror the lower, or for a triangular matrix be zero.
+  std::optional<Triangle> triangle;
+  double jitter = 0;             ///< added to the diagonal
+  bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow
+};
+
+/// Fills tiles from a source, and checks each on the way.
+class Input {
+ public:
+  Input(std::shared_ptr<const Source> source, Reading reading);
+
+  [[nodiscard]] const SourceInfo& info() const { return source_->info(); }
+  [[nodiscard]] const Reading& reading() const { return reading_; }
+
+  /// Throws at an invalid entry. A structured matrix has only tiles on and below the diagonal.
+  void load(TileView tile) const;
+
+  /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by rows.
+  /// Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
+  void check_all(int threads, Bytes buffer_bytes) const;
+
+  /// The mean of the diagonal's real parts.
+  [[nodiscard]] double mean_diagonal(int threads) const;
+
+ private:
+  /// An entry that failed a check, by its place in the tiles.
+  struct Defect {
+    Index row = 0;
+    Index col = 0;
+
+    friend auto operator<=>(const Defect&, const Defect&) = default;
+  };
+
+  static constexpr Index diagonal_chunk = 256;
+
+  std::optional<Defect> fill(TileView tile) const;
+  void read_trusted(TileView tile) const;
+  std::optional<Defect> read_and_compare(TileView tile) const;
+  [[nodiscard]] std::optional<Defect> find_non_finite(TileView tile) const;
+  [[nodiscard]] bool triangles_agree(Scalar lower, Scalar upper, Index row, Index col) const;
+  [[nodiscard]] Scalar entry(Index row, Index col) const;
+  [[nodiscard]] double diagonal(Index index) const;
+  [[noreturn]] void refuse(Defect defect) const;
+
+  std::shared_ptr<const Source> source_;
+  Reading reading_;
+  double tolerance_;
+  // Read on demand, since each entry costs a seek.
+  mutable std::vector<std::vector<double>> diagonal_;
+  mutable std::vector<std::once_flag> diagonal_read_;
+};
+
+/// The origin of a matrix that comes from an Input.
+struct Load {
+  std::shared_ptr<const Input> input;
+
+  static constexpr KernelTraits traits{.name = "read", .placement = Placement::host};
+  static auto access() { return std::array{Access::write}; }
+  void operator()(Device& /*device*/, TileView tile) const { input->load(tile); }
+};
+
+}  // namespace outcore

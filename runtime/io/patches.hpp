@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "kernels/kernel.hpp"
+
+// Files are often row-major and tiles are column-major. A patch is a piece of a tile, small enough for the cache,
+// laid out as the file has it.
+
+namespace outcore {
+
+/// Calls body(part, patch) for parts that cover `tile`. `patch` is a staging buffer that stands for the part,
+/// or if `transposed` for its transpose.
+template <class Body>
+void for_each_patch(TileView tile, bool transposed, Body body) {
+  if (tile.empty()) return;
+  // Long runs make few system calls, and 16 of them fill whole cache lines when transposed.
+  const Shape whole = apply(transposed ? Op::transpose : Op::none, {tile.rows, tile.cols});
+  const Index capacity = staging_limit / size_of(tile.dtype);
+  const Index length = std::min(whole.rows, capacity / std::min<Index>(whole.cols, 16));
+  const Index runs = std::min(whole.cols, capacity / length);
+  const auto staging = std::make_unique_for_overwrite<std::byte[]>(length * runs * size_of(tile.dtype));
+
+  for (Index run = 0; run < whole.cols; run += runs) {
+    for (Index start = 0; start < whole.rows; start += length) {
+      const Shape shape{std::min(length, whole.rows - start), std::min(runs, whole.cols - run)};
+      if (transposed) {
+        const TileView part = tile.block(run, start, {shape.cols, shape.rows});
+        body(part, TileView::packed(staging.get(), tile.dtype, shape, part.first_col, part.first_row));
+      } else {
+        const TileView part = tile.block(start, run, shape);
+        body(part, TileView::packed(staging.get(), tile.dtype, shape, part.first_row, part.first_col));
+      }
+    }
+  }
+}
+
+/// Calls body(part(i, j), patch(j, i), i, j) for each element, in an order that suits both layouts.
+template <class T, class Body>
+void zip_transposed(TileView part, TileView patch, Body body) {
+  // Columns a power of two apart share a cache set, which holds about this many lines.
+  constexpr Index side = 8;
+  for (Index j0 = 0; j0 < part.cols; j0 += 2 * side) {
+    for (Index i0 = 0; i0 < part.rows; i0 += side) {
+      for (Index j = j0; j < std::min(j0 + 2 * side, part.cols); ++j) {
+        for (Index i = i0; i < std::min(i0 + side, part.rows); ++i) body(part.at<T>(i, j), patch.at<T>(j, i), i, j);
+      }
+    }
+  }
+}
+
+}  // namespace outcore

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/tile_view.hpp"
+
+namespace outcore {
+
+struct SourceInfo {
+  std::string name;    ///< as the user gave it
+  std::string format;  ///< "npy 1.0"
+  Shape shape;
+  bool is_vector = false;     ///< one-dimensional; it is read as n×1
+  std::string stored_type;    ///< "int16"
+  DType dtype = DType::f64;   ///< what it is computed in by default
+  double epsilon = 0;         ///< of the stored type; 0 where that is exact
+  Bytes bytes = 0;            ///< of the stored entries
+  bool row_major = false;     ///< read() gives blocks of the transpose
+  bool is_hermitian = false;  ///< by construction, so that nothing needs checking
+};
+
+/// A matrix outside the runtime, from which any thread can read any block, any number of times.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual const SourceInfo& info() const = 0;
+
+  /// Fills `block`, converting to its type, from the place that it names: in the matrix, or if the source is
+  /// row-major in its transpose. So a format only ever copies runs, and never transposes.
+  virtual void read(TileView block) const = 0;
+};
+
+/// A file being written. It reads back as a Source, and blocks that were never written are zero.
+class Sink : public Source {
+ public:
+  /// Creates the file under a temporary name, and sets its space aside. Until then only info() works.
+  virtual void open() = 0;
+  /// The mirror image of read().
+  virtual void write(TileView block) const = 0;
+  /// Gives the file its name. A sink that ends without this leaves nothing.
+  virtual void publish() = 0;
+};
+
+}  // namespace outcore

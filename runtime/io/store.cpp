@@ -1,0 +1,62 @@
+#include "io/store.hpp"
+
+#include "io/patches.hpp"
+#include "kernels/scalar.hpp"
+
+namespace outcore {
+namespace {
+
+/// Writes the tile, or its adjoint.
+template <class T>
+void write_whole(const Sink& sink, TileView tile, bool adjoint) {
+  const bool transposed = sink.info().row_major != adjoint;
+  const bool conjugated = adjoint && is_complex_v<T>;
+  if (!transposed && !conjugated) return sink.write(tile);
+  for_each_patch(tile, transposed, [&](TileView part, TileView patch) {
+    if (transposed) {
+      zip_transposed<T>(part, patch, [=](T value, T& target, Index /*i*/, Index /*j*/) {
+        target = conjugated ? conjugate(value) : value;
+      });
+    } else {
+      for (Index j = 0; j < part.cols; ++j) {
+        for (Index i = 0; i < part.rows; ++i) patch.at<T>(i, j) = conjugate(part.at<T>(i, j));
+      }
+    }
+    sink.write(patch);
+  });
+}
+
+/// A diagonal tile of a structured matrix, whose upper triangle holds nothing.
+template <class T>
+void write_diagonal(const Sink& sink, TileView tile, Structure structure, bool adjoint) {
+  const bool hermitian = structure == Structure::hermitian;
+  const auto entry = [&](Index i, Index j) {
+    if (i == j) return scalar_cast<T>(std::real(tile.at<T>(i, i)));
+    if (i > j) return hermitian || !adjoint ? tile.at<T>(i, j) : T{};
+    return hermitian || adjoint ? conjugate(tile.at<T>(j, i)) : T{};
+  };
+  const bool row_major = sink.info().row_major;
+  for_each_patch(tile, false, [&](TileView /*part*/, TileView patch) {
+    const Index row = patch.first_row - tile.first_row;
+    const Index col = patch.first_col - tile.first_col;
+    for (Index i = 0; i < patch.rows; ++i) {
+      for (Index j = 0; j < patch.cols; ++j) {
+        patch.at<T>(i, j) = row_major ? entry(col + j, row + i) : entry(row + i, col + j);
+      }
+    }
+    sink.write(patch);
+  });
+}
+
+}  // namespace
+
+void Store::operator()(Device& /*device*/, TileView tile) const {
+  const bool lower_only = structure != Structure::general && tile.on_diagonal();
+  dispatch(tile.dtype, [&]<class T>(T) {
+    if (lower_only) return write_diagonal<T>(*sink, tile, structure, as_adjoint);
+    write_whole<T>(*sink, tile, as_adjoint);
+    if (structure == Structure::hermitian) write_whole<T>(*sink, tile, !as_adjoint);
+  });
+}
+
+}  // namespace outcore

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "io/source.hpp"
+#include "kernels/elementwise.hpp"
+
+namespace outcore {
+
+/// Writes all that a tile stands for: of a Hermitian matrix, its mirror image too.
+struct Store {
+  std::shared_ptr<const Sink> sink;
+  Structure structure = Structure::general;
+  bool as_adjoint = false;  ///< a triangular matrix is written as its adjoint
+
+  static constexpr KernelTraits traits{.name = "write", .placement = Placement::output};
+  static auto access() { return std::array{Access::read}; }
+  void operator()(Device& device, TileView tile) const;
+};
+
+}  // namespace outcore

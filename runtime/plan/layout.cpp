@@ -1,0 +1,159 @@
+#include "plan/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+namespace outcore {
+namespace {
+
+Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atoll(v) : fallback; }
+
+// Bookkeeping, rounded up from the sizes of the structures.
+constexpr Bytes bytes_per_tile = 384;
+constexpr Bytes bytes_per_held_command = 512;
+constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and its share of data handles
+
+constexpr Index fewest_submitted = 4;
+constexpr Index fewest_held = 16;
+
+Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
+
+/// The smallest step that covers `extent` in as few steps as `limit` does.
+Index even_step(Index extent, Index limit) { return ceil_div(extent, ceil_div(extent, std::max<Index>(limit, 1))); }
+
+struct Block {
+  Box box;
+  Index reserve = 0;  ///< slots left over for prefetching
+};
+
+/// Traffic falls with the block's side, and stalls with the slots left for prefetching. Half for each keeps
+/// the link busy through the burst of transfers between one block and the next.
+Block gpu_block(Box extent, Index slots, int gpus, bool all_fits) {
+  // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
+  Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 11 / 20);
+  side = knob("OC_SIDE", side);
+  const Index rows = even_step(ceil_div(extent.rows, gpus), side);
+  const Index cols = even_step(extent.cols, side);
+  const Index depth = knob("OC_DEPTH", slots >= 32 ? 2 : 1);
+  const Index spare = slots - rows * cols - (rows + 1) * depth;
+  return {{rows * gpus, cols, depth}, knob("OC_RESERVE", std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3))};
+}
+
+/// The largest block of whole `unit`s that fits in `slots` with its panels.
+Box host_block(Box extent, Index slots, Box unit) {
+  const auto fits = [&](Index rows, Index cols) { return rows * cols + (rows + unit.cols) * unit.depth <= slots; };
+  Index rows = unit.rows;
+  Index cols = unit.cols;
+  for (bool grew = true; grew;) {
+    const bool taller = rows < extent.rows && fits(rows + unit.rows, cols);
+    const bool wider = cols < extent.cols && fits(rows, cols + unit.cols);
+    if (wider && (cols < rows || !taller)) {
+      cols += unit.cols;
+    } else if (taller) {
+      rows += unit.rows;
+    }
+    grew = taller || wider;
+  }
+  return {even_step(ceil_div(extent.rows, unit.rows), rows / unit.rows) * unit.rows,
+          even_step(ceil_div(extent.cols, unit.cols), cols / unit.cols) * unit.cols, unit.depth};
+}
+
+/// As many workers as the budget affords: their buffers may take a third of it.
+Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
+  Workers workers{.cpu = std::max(resources.cpus - resources.gpus, 1), .output = 3, .disk = 4};
+  workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command, fewest_submitted,
+                                     std::min<Index>(tiling.most_commands(), 4096));
+  const Bytes allowed = std::min(resources.host_budget / 3, resources.host_budget - fewest_slots * tiling.slot());
+  while (tiling.host_overhead(workers, resources.gpus, lookahead) > allowed) {
+    if (workers.output > 1 && workers.cpu <= 4 * workers.output) {
+      --workers.output;
+    } else if (workers.cpu > 1) {
+      --workers.cpu;
+    } else {
+      workers.window = fewest_submitted;
+      break;
+    }
+  }
+  if (resources.gpus > 0) {
+    workers.gpu_workspace = tiling.gpu_workspace();
+    workers.streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? knob("OC_STREAMS", 4) : 1;
+  }
+  workers.serial = resources.gpus == 0 && tiling.loop_points() == 1;
+  return workers;
+}
+
+}  // namespace
+
+Tiling::Tiling(const Workload& workload, Index tile)
+    : extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
+              tile_count(workload.extent.depth, tile)} {
+  for (const Shape shape : workload.shapes) {
+    slot_ = std::max(slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.dtype));
+    tiles_ += volume(tile_count(shape.rows, tile), tile_count(shape.cols, tile), 1);
+    longest_diagonal_ = std::max(longest_diagonal_, std::min(shape.rows, shape.cols));
+  }
+  // Whole pages allow direct I/O, which only pays on large tiles.
+  alignment_ = slot_ >= 256 * KiB ? 4 * KiB : 256;
+  slot_ = round_up(slot_, alignment_);
+}
+
+Bytes Tiling::gpu_workspace() const { return round_up(std::clamp(slot_ / 2, 256 * KiB, 32 * MiB), 4 * KiB); }
+
+Bytes Tiling::host_overhead(const Workers& workers, int gpus, Index lookahead) const {
+  const Bytes staging = 2 * std::min(slot_, staging_limit);
+  // OpenBLAS packs one operand whole and the other in parts. Beside a GPU, it only sees thin operands.
+  const Bytes packing = std::min(slot_ + slot_ / 2, gpus > 0 ? 2 * MiB : 32 * MiB);
+  const Bytes diagonal = longest_diagonal_ * Bytes{sizeof(double)};
+  return (workers.cpu + workers.output) * staging + workers.cpu * packing + diagonal +
+         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus + 1) * lookahead * bytes_per_held_command +
+         workers.window * bytes_per_submitted_command;
+}
+
+Bytes Tiling::least_host_budget(int gpus) const {
+  return fewest_slots * slot_ + host_overhead({.window = fewest_submitted}, gpus, fewest_held);
+}
+
+Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use) {
+  const Tiling tiling(workload, tile);
+  const Bytes slot = tiling.slot();
+  const Box extent = tiling.extent();
+  const auto data_slots = static_cast<Index>(workload.elements * static_cast<double>(size_of(workload.dtype)) /
+                                             static_cast<double>(slot));
+  Plan plan;
+  Residency& residency = plan.residency;
+  residency.tile = tile;
+  residency.gpus = resources.gpus;
+
+  const Bytes above_least = resources.host_budget - tiling.least_host_budget(resources.gpus);
+  residency.lookahead =
+      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command, tiling.most_commands(), Index{1} << 16});
+  plan.workers = choose_workers(tiling, resources, residency.lookahead);
+  plan.host_overhead = tiling.host_overhead(plan.workers, resources.gpus, residency.lookahead);
+  residency.host = {.capacity = resources.host_budget - plan.host_overhead, .alignment = tiling.alignment()};
+  const Index host_slots = residency.host.capacity / slot;
+
+  // Each core needs a tile to work ahead on; a GPU needs a block's worth.
+  Index host_reserve = 2 * Index{plan.workers.cpu};
+  if (resources.gpus > 0) {
+    const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - knob("OC_MARGIN", 0) * MiB;
+    const Index slots = capacity / slot;
+    const Block block = gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
+    residency.gpu = {.capacity = capacity, .reserve = block.reserve * slot};
+    residency.blocking.inner = block.box;
+    host_reserve = std::max(host_reserve, std::min(2 * block.box.rows * block.box.cols, data_slots / 6));
+  }
+  host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
+  residency.host.reserve = knob("OC_HRESERVE", host_reserve) * slot;
+
+  if (resources.gpus == 0) {
+    residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});
+  } else if (host_use == HostUse::own_blocks) {
+    // At this depth the GPU does enough work on a block to pay for moving it in and out.
+    const Box inner = residency.blocking.inner;
+    residency.blocking.outer = host_block(extent, host_slots - host_reserve, {inner.rows, inner.cols, inner.cols});
+  }
+  return plan;
+}
+
+}  // namespace outcore

@@ -1,0 +1,92 @@
+#include "plan/plan.hpp"
+
+#include <set>
+
+#include "plan/layout.hpp"
+#include "plan/tile_size.hpp"
+
+namespace outcore {
+namespace {
+
+/// Takes an executor's place, and only counts.
+class DryRun final : public CommandSink {
+ public:
+  explicit DryRun(Plan& plan) : plan_(plan) {}
+
+  void push(Command command) override {
+    plan_.tally.add(command);
+    plan_.effort += plan_.effort_of(command);
+    if (route_of(command).lane == Lane::gpu && seen_.insert(signature(command)).second) {
+      plan_.samples.push_back(std::move(command));
+    }
+  }
+
+  void drain() override {}
+
+ private:
+  /// The matrices stand in for the kernel's parameters, which differ from one loop nest to the next.
+  using Signature = std::pair<std::string_view, std::array<Index, 7>>;
+
+  static Signature signature(const Command& command) {
+    const Binding& first = command.bindings.front();
+    const Binding& last = command.bindings.back();
+    const TileView a = first.tile.view();
+    const TileView c = last.tile.view();
+    return {name_of(command),
+            {first.tile.matrix->id, last.tile.matrix->id, static_cast<Index>(last.access), a.rows, a.cols, c.rows,
+             c.cols}};
+  }
+
+  Plan& plan_;
+  std::set<Signature> seen_;
+};
+
+Plan dry_run(Plan plan, const Program& program) {
+  DryRun counter(plan);
+  TieredGraph graph(plan.residency, counter);
+  program(graph);
+  graph.wait();
+  plan.sampled_matrices = graph.matrices();
+  return plan;
+}
+
+/// A disk writes about half as fast as it reads.
+Bytes disk_cost(const Plan& plan) { return plan.tally.disk_read + 2 * plan.tally.disk_written; }
+
+}  // namespace
+
+double Plan::effort_of(const Command& command) const {
+  constexpr double gpu_flops = 4e13;
+  constexpr double core_flops = 3e10;
+  constexpr double link_bytes = 4e10;
+  constexpr double core_bytes = 2e9;
+  constexpr double disk_bytes = 1.5e9;
+  const auto bytes = static_cast<double>(command.bindings.front().tile.view().bytes());
+  switch (route_of(command).lane) {
+    case Lane::gpu: return command.flops / gpu_flops / residency.gpus;
+    case Lane::cpu: return (command.flops / core_flops + bytes / core_bytes) / workers.cpu;
+    case Lane::upload:
+    case Lane::download: return bytes / link_bytes / residency.gpus;
+    case Lane::output:
+    case Lane::disk: break;
+  }
+  return bytes / disk_bytes;
+}
+
+Plan make_plan(const Workload& workload, const Resources& resources, const Program& program) {
+  const Index tile = choose_tile(workload, resources);
+  Plan plan = dry_run(lay_out(workload, resources, tile, HostUse::prefetch), program);
+  if (plan.tally.scratch_extent == 0) return plan;
+
+  // It spills. If the bytes kept for prefetching are all that is lacking, give them up.
+  if (workload.elements * static_cast<double>(size_of(workload.dtype)) <= static_cast<double>(resources.host_budget)) {
+    Plan tight = dry_run(lay_out(workload, resources, tile, HostUse::hold_all), program);
+    if (tight.tally.scratch_extent == 0) return tight;
+  }
+  if (resources.gpus == 0) return plan;
+  // Blocks of its own pay only if the host is several times larger than the GPU; counting tells.
+  Plan nested = dry_run(lay_out(workload, resources, tile, HostUse::own_blocks), program);
+  return disk_cost(nested) < disk_cost(plan) ? nested : plan;
+}
+
+}  // namespace outcore

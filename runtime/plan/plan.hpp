@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "residency/tally.hpp"
+#include "residency/tiered_graph.hpp"
+
+// From shapes and budgets to a tile size, blocks, workers and exact peaks. Nothing here touches the machine.
+
+namespace outcore {
+
+/// What the plan needs to know of an operation.
+struct Workload {
+  DType dtype = DType::f64;
+  std::vector<Shape> shapes;  ///< one for each shape of matrix that it makes
+  Box extent{1, 1, 1};        ///< its largest loop nest, in elements
+  double elements = 0;        ///< how many it holds at once, if nothing spills
+  double flops = 0;
+};
+
+struct Resources {
+  int cpus = 1;
+  int gpus = 0;
+  Bytes gpu_budget = 0;  ///< for each GPU
+  Bytes host_budget = 0;
+  std::optional<Index> tile;
+};
+
+struct Workers {
+  int cpu = 1;
+  int output = 1;
+  int disk = 1;
+  int streams = 0;          ///< that compute, on each GPU; it has one more for each direction of copy
+  Bytes gpu_workspace = 0;  ///< of each such stream
+  Index window = 1;         ///< the most commands that are submitted and not finished
+  bool serial = false;      ///< the problem is one tile, and the caller's thread does it all
+};
+
+struct Plan {
+  Residency residency;
+  Workers workers;
+  Bytes host_overhead = 0;  ///< an allowance for I/O buffers, BLAS's packing buffers and bookkeeping
+
+  // From the dry run:
+  Tally tally;
+  double effort = 0;             ///< the sum of effort_of over all commands
+  std::vector<Command> samples;  ///< one GPU task of each kind and shape, to load its code ahead of time
+  std::shared_ptr<const void> sampled_matrices;  ///< keeps the samples' tiles valid
+
+  [[nodiscard]] Bytes peak_gpu(const Tally& counts) const {
+    return counts.gpu_extent + workers.streams * workers.gpu_workspace;
+  }
+  [[nodiscard]] Bytes peak_host(const Tally& counts) const { return counts.host_extent + host_overhead; }
+
+  /// A rough model of a command's seconds, by which a progress bar weighs arithmetic against I/O.
+  [[nodiscard]] double effort_of(const Command& command) const;
+};
+
+/// Submits an operation's tasks: the same ones each time that it is called.
+using Program = std::function<void(Graph&)>;
+
+/// Plans and dry-runs `program`. Throws, naming the minimum, if a budget is too small.
+Plan make_plan(const Workload& workload, const Resources& resources, const Program& program);
+
+}  // namespace outcore

@@ -1,0 +1,112 @@
+#include "plan/tile_size.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/fail.hpp"
+#include "plan/layout.hpp"
+
+namespace outcore {
+namespace {
+
+constexpr Index smallest_tile = 32;
+constexpr Index largest_tile = Index{1} << 24;
+
+Index longest_extent(const Workload& workload) {
+  return std::max({workload.extent.rows, workload.extent.cols, workload.extent.depth, Index{1}});
+}
+
+/// Sizes that suit the vendors' kernels, ascending, about 6% apart, from the smallest with few enough tasks
+/// up to one that holds the whole problem.
+std::vector<Index> candidates(const Workload& workload) {
+  std::vector<Index> tiles;
+  for (Index tile = smallest_tile; tile <= largest_tile;) {
+    if (Tiling(workload, tile).loop_points() <= most_loop_points) tiles.push_back(tile);
+    if (tile >= longest_extent(workload)) break;
+    tile += round_up(tile / 16, tile < 1024 ? 32 : 128);
+    tile -= tile < 1024 ? 0 : tile % 128;
+  }
+  return tiles;
+}
+
+bool fits(const Tiling& tiling, const Resources& resources) {
+  return tiling.least_host_budget(resources.gpus) <= resources.host_budget &&
+         (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
+}
+
+/// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
+bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
+  const Tiling tiling(workload, tile);
+  const Bytes elements = tiling.slot() / size_of(workload.dtype);
+  const double tiles = workload.elements / static_cast<double>(elements);
+  if (resources.gpus > 0) {
+    return elements <= 4096 * 4096 && resources.gpu_budget / tiling.slot() >= 112 &&
+           resources.host_budget / tiling.slot() >= 64 && (tiles >= 64 * resources.gpus || elements <= 1024 * 1024);
+  }
+  const Index slots_wanted = elements <= 128 * 128 ? 24 : std::max(48, 8 * resources.cpus);
+  return elements <= 1024 * 1024 && resources.host_budget / tiling.slot() >= slots_wanted &&
+         (tiles >= std::max(48, 12 * resources.cpus) || elements <= 256 * 256);
+}
+
+/// Rounds up to a size that the options accept and a person can retype.
+std::string as_option(Bytes bytes) {
+  return bytes <= 16 * MiB ? fmt::format("{}KiB", ceil_div(bytes, KiB)) : fmt::format("{}MiB", ceil_div(bytes, MiB));
+}
+
+[[noreturn]] void refuse(const Workload& workload, const Resources& resources, const std::vector<Index>& tiles) {
+  // Bookkeeping grows as tiles shrink, so the smallest tile need not take the least host memory.
+  const auto shortfall = [&](Index tile) {
+    const Tiling tiling(workload, tile);
+    const Bytes gpu = resources.gpus == 0 ? 0 : tiling.least_gpu_budget() - resources.gpu_budget;
+    const Bytes host = tiling.least_host_budget(resources.gpus) - resources.host_budget;
+    return std::max<Bytes>(gpu, 0) + std::max<Bytes>(host, 0);
+  };
+  const Index tile =
+      *std::min_element(tiles.begin(), tiles.end(), [&](Index a, Index b) { return shortfall(a) < shortfall(b); });
+  const Tiling tiling(workload, tile);
+
+  std::string needs;
+  const auto add = [&](std::string_view tier, Bytes least, Bytes budget) {
+    if (least <= budget) return;
+    needs += fmt::format("{}at least --{}-memory {} (the budget is {})", needs.empty() ? "" : " and ", tier,
+                         as_option(least), format_bytes(budget));
+  };
+  if (resources.gpus > 0) add("gpu", tiling.least_gpu_budget(), resources.gpu_budget);
+  add("host", tiling.least_host_budget(resources.gpus), resources.host_budget);
+  fail(ErrorKind::resources, "too little memory: {} needs {}{}",
+       resources.tile ? fmt::format("with --tile {} this run", tile) : "this run", needs,
+       resources.tile ? ". Without --tile, the plan picks a size that fits if there is one" : "");
+}
+
+}  // namespace
+
+Index choose_tile(const Workload& workload, const Resources& resources) {
+  if (resources.tile) {
+    const Index tile = std::min({*resources.tile, longest_extent(workload), largest_tile});
+    const Tiling tiling(workload, tile);
+    if (tiling.loop_points() > most_loop_points) {
+      fail(ErrorKind::usage, "--tile {} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile",
+           tile, tiling.loop_points(), most_loop_points);
+    }
+    if (!fits(tiling, resources)) refuse(workload, resources, {tile});
+    return tile;
+  }
+
+  const std::vector<Index> all = candidates(workload);
+  if (all.empty()) fail(ErrorKind::resources, "the problem is too large: no tile size keeps it under {:.0g} tasks", most_loop_points);
+  std::vector<Index> feasible;
+  std::copy_if(all.begin(), all.end(), std::back_inserter(feasible),
+               [&](Index tile) { return fits(Tiling(workload, tile), resources); });
+  if (feasible.empty()) refuse(workload, resources, all);
+
+  const auto largest = std::find_if(feasible.rbegin(), feasible.rend(),
+                                    [&](Index tile) { return is_small_enough(workload, resources, tile); });
+  if (largest == feasible.rend()) return feasible.front();
+
+  // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
+  const Index extent = longest_extent(workload);
+  const Index even = round_up(ceil_div(extent, ceil_div(extent, *largest)), *largest < 1024 ? 32 : 128);
+  return std::min(even, *largest);
+}
+
+}  // namespace outcore

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "residency/command.hpp"
+
+namespace outcore {
+
+/// The addresses of one memory. A buffer is in use, or retired: waiting in line to be overwritten.
+/// The wait lets its last users finish, so that the transfer which replaces it can start early.
+class BufferPool {
+ public:
+  explicit BufferPool(Bytes capacity) : capacity_(capacity) {}
+
+  /// Retired and never-used bytes.
+  [[nodiscard]] Bytes spare() const { return retired_bytes_ + untouched(); }
+
+  /// Where `size` bytes should go. Fresh space is taken only while under `reserve` bytes would stay in line,
+  /// which keeps the memory that a run touches close to what it needs.
+  [[nodiscard]] std::optional<Bytes> find(Bytes size, Bytes reserve) const;
+
+  /// A place for `size` bytes among the retired neighbours of the retired buffer at `offset`.
+  [[nodiscard]] std::optional<Bytes> find_around(Bytes offset, Bytes size) const;
+
+  /// Makes a buffer over spare bytes, and appends the retired buffers that it overlaps to `replaced`.
+  Buffer take(Bytes offset, Bytes size, BufferId id, std::vector<Buffer>& replaced);
+
+  void retire(Bytes offset);
+  void revive(Bytes offset);
+
+ private:
+  struct Block {
+    Buffer buffer;
+    std::uint64_t ticket = 0;  ///< its place in line, or 0 while in use
+  };
+
+  [[nodiscard]] Bytes untouched() const { return capacity_ - touched_; }
+  void join_line(Block& block, std::uint64_t ticket);
+  void leave_line(Block& block);
+
+  Bytes capacity_;
+  Bytes touched_ = 0;
+  Bytes retired_bytes_ = 0;
+  std::uint64_t last_ticket_ = 0;
+  std::map<Bytes, Block> blocks_;  // by offset; they cover [0, touched_)
+  std::map<std::uint64_t, const Block*> line_;
+};
+
+}  // namespace outcore

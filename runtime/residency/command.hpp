@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "graph/task.hpp"
+
+namespace outcore {
+
+enum class Tier : std::uint8_t { gpu, host, scratch };
+
+struct Memory {
+  Tier tier = Tier::host;
+  int gpu = 0;
+
+  friend bool operator==(const Memory&, const Memory&) = default;
+};
+
+/// Names one stay of one tile in one memory. It is never used again.
+using BufferId = std::uint64_t;
+
+struct Buffer {
+  Bytes offset = 0;
+  Bytes size = 0;
+  BufferId id = 0;
+};
+
+/// An operand and the place where a command finds it.
+struct Binding {
+  Tile tile;
+  Access access = Access::read;
+  Memory memory;
+  Buffer buffer;  ///< its id is 0 until the memory's TileCache has seen the command
+  Index next_use = 0;  ///< that TileCache's note of when the tile is needed again
+
+  [[nodiscard]] bool bound() const { return buffer.id != 0; }
+};
+
+/// A task, or a copy of one tile from bindings[0] to bindings[1], at fixed addresses.
+///
+/// Its only dependencies are on earlier commands that use its buffers, or the buffers that it overwrites. So
+/// the oldest unfinished command can always run: no budget and no schedule can make a run hang.
+struct Command {
+  enum class Kind : std::uint8_t { task, load, copy, discard };
+
+  Kind kind = Kind::task;  ///< a load runs a matrix's origin; a discard never reaches an executor
+  std::shared_ptr<const Kernel> kernel;
+  std::vector<Binding> bindings;
+  std::vector<BufferId> overwrites;  ///< older buffers at the addresses that this command is first to write
+  double flops = 0;
+};
+
+/// The kind of worker that runs a command.
+enum class Lane : std::uint8_t { cpu, output, disk, upload, download, gpu };
+
+inline constexpr std::size_t lane_count = 6;
+
+struct Route {
+  Lane lane = Lane::cpu;
+  int gpu = 0;
+
+  [[nodiscard]] bool on_gpu() const { return lane >= Lane::upload; }
+};
+
+inline Route route_of(const Command& command) {
+  const Memory first = command.bindings.front().memory;
+  const Memory last = command.bindings.back().memory;
+  if (command.kernel) {
+    if (first.tier == Tier::gpu) return {Lane::gpu, first.gpu};
+    return {command.kernel->traits().placement == Placement::output ? Lane::output : Lane::cpu};
+  }
+  if (last.tier == Tier::gpu) return {Lane::upload, last.gpu};
+  if (first.tier == Tier::gpu) return {Lane::download, first.gpu};
+  return {Lane::disk};
+}
+
+inline std::string_view name_of(const Command& command) {
+  if (command.kernel) return command.kernel->traits().name;
+  const Lane lane = route_of(command).lane;
+  if (lane != Lane::disk) return lane == Lane::upload ? "upload" : "download";
+  return command.bindings.front().memory.tier == Tier::scratch ? "scratch read" : "scratch write";
+}
+
+/// A stage on the way from tasks to workers.
+class CommandSink {
+ public:
+  virtual ~CommandSink() = default;
+  virtual void push(Command command) = 0;
+  /// Returns when every command so far has run.
+  virtual void drain() = 0;
+};
+
+}  // namespace outcore

@@ -1,0 +1,42 @@
+#include "residency/tiered_graph.hpp"
+
+#include <algorithm>
+
+namespace outcore {
+
+TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
+    : Graph(residency.tile, residency.blocking), gpus_(residency.gpus) {
+  // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
+  caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0, executor);
+  caches_.emplace_front(Memory{Tier::host}, residency.host, residency.lookahead, caches_.front());
+  for (int gpu = 0; gpu < gpus_; ++gpu) {
+    caches_.emplace_front(Memory{Tier::gpu, gpu}, residency.gpu, residency.lookahead, caches_.front());
+  }
+}
+
+void TieredGraph::discard(Tile tile) {
+  Command command{.kind = Command::Kind::discard};
+  command.bindings = {{.tile = tile}};
+  caches_.front().push(std::move(command));
+}
+
+void TieredGraph::enqueue(Task task) {
+  const Memory memory = place(task);
+  Command command{.kernel = std::move(task.kernel), .flops = task.flops};
+  command.bindings.reserve(task.operands.size());
+  for (const Operand& operand : task.operands) command.bindings.push_back({operand.tile, operand.access, memory});
+  caches_.front().push(std::move(command));
+}
+
+// Cores get no arithmetic beside a GPU: one tile that is hundreds of times late would stall it.
+// The GPUs take the rows of result tiles in turn, so each holds its share of every block.
+Memory TieredGraph::place(const Task& task) const {
+  if (gpus_ == 0 || task.kernel->traits().placement != Placement::arithmetic) return {Tier::host};
+  const auto result = std::find_if(task.operands.begin(), task.operands.end(),
+                                   [](const Operand& operand) { return writes(operand.access); });
+  const Tile tile = result->tile;
+  const bool single_row = tile.matrix->shape.rows <= tile.matrix->tile;
+  return {Tier::gpu, static_cast<int>((single_row ? tile.j : tile.i) % gpus_)};
+}
+
+}  // namespace outcore

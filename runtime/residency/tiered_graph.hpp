@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+
+#include "graph/graph.hpp"
+#include "residency/tile_cache.hpp"
+
+namespace outcore {
+
+/// All that decides which commands a program turns into.
+struct Residency {
+  Index tile = 1;
+  Blocking blocking;
+  int gpus = 0;
+  CacheLimits gpu;
+  CacheLimits host;
+  Index lookahead = 0;
+};
+
+/// Sends tasks through a cache for each GPU, then the host's and the scratch file's, to an executor.
+class TieredGraph final : public Graph {
+ public:
+  TieredGraph(const Residency& residency, CommandSink& executor);
+
+  void discard(Tile tile) override;
+  void wait() override { caches_.front().drain(); }
+
+ private:
+  void enqueue(Task task) override;
+  [[nodiscard]] Memory place(const Task& task) const;
+
+  int gpus_;
+  std::deque<TileCache> caches_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "plan/plan.hpp"
+
+namespace outcore {
+
+using Clock = std::chrono::steady_clock;
+
+/// A command that has run.
+struct Completion {
+  const Command& command;
+  int worker = 0;
+  Clock::time_point start;
+  Clock::time_point end;
+};
+
+struct ExecutorOptions {
+  std::filesystem::path scratch_directory;
+  /// Called for each command, on the submitting thread.
+  std::function<void(const Completion&)> on_completion;
+  /// Once set, no further command starts and the run ends with ErrorKind::cancelled.
+  const std::atomic<bool>* cancel = nullptr;
+
+  void throw_if_cancelled() const {
+    if (cancel != nullptr && *cancel) throw Error(ErrorKind::cancelled, "stopped on request");
+  }
+};
+
+/// Runs commands. After one fails, later ones are skipped, and push() or drain() throws the error of the
+/// earliest failed command once nothing is running any more.
+class Executor : public CommandSink {
+ public:
+  [[nodiscard]] virtual bool pinned() const { return true; }
+};
+
+/// Allocates the plan's memory and starts its workers. StarPU is one per process, so a second executor that
+/// needs it waits here for the first to end.
+std::unique_ptr<Executor> start_executor(const Plan& plan, ExecutorOptions options);
+
+}  // namespace outcore

@@ -1,0 +1,57 @@
+#include "starpu/handles.hpp"
+
+#include <algorithm>
+
+namespace outcore {
+
+Handles::~Handles() {
+  for (const auto& [buffer, loan] : loans_) idle_.push_back(loan.handle);
+  for (starpu_data_handle_t handle : idle_) starpu_data_unregister_no_coherency(handle);
+}
+
+std::size_t Handles::count_for(const Command& command) const {
+  return command.bindings.size() + std::count_if(command.overwrites.begin(), command.overwrites.end(),
+                                                 [&](BufferId buffer) { return loans_.contains(buffer); });
+}
+
+std::vector<BufferId> Handles::attach(const Command& command, starpu_task& task) {
+  std::vector<BufferId> buffers;
+  const auto add = [&](BufferId buffer, bool exclusive) {
+    const auto index = std::find(buffers.begin(), buffers.end(), buffer) - buffers.begin();
+    if (index == std::ssize(buffers)) {
+      buffers.push_back(buffer);
+      task.handles[index] = borrow(buffer);
+      task.modes[index] = STARPU_R;
+    }
+    if (exclusive) task.modes[index] = STARPU_RW;
+  };
+  for (const Binding& binding : command.bindings) add(binding.buffer.id, writes(binding.access));
+  for (const BufferId buffer : command.overwrites) {
+    if (loans_.contains(buffer)) add(buffer, true);
+  }
+  task.nbuffers = static_cast<int>(buffers.size());
+  return buffers;
+}
+
+void Handles::release(const std::vector<BufferId>& buffers) {
+  for (const BufferId buffer : buffers) {
+    if (Loan& loan = loans_.at(buffer); --loan.users == 0) {
+      idle_.push_back(loan.handle);
+      loans_.erase(buffer);
+    }
+  }
+}
+
+starpu_data_handle_t Handles::borrow(BufferId buffer) {
+  Loan& loan = loans_[buffer];
+  if (loan.users++ > 0) return loan.handle;
+  if (idle_.empty()) {
+    starpu_void_data_register(&loan.handle);
+  } else {
+    loan.handle = idle_.back();
+    idle_.pop_back();
+  }
+  return loan.handle;
+}
+
+}  // namespace outcore

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <starpu.h>
+
+#include <unordered_map>
+#include <vector>
+
+#include "residency/command.hpp"
+
+namespace outcore {
+
+/// Lends a StarPU data handle to each buffer while unfinished commands use it. A handle costs kilobytes, so
+/// their number follows the submission window and not the matrix.
+class Handles {
+ public:
+  Handles() = default;
+  Handles(const Handles&) = delete;
+  Handles& operator=(const Handles&) = delete;
+  ~Handles();
+
+  /// At most how many handles attach() would give the command now. It falls as commands finish.
+  [[nodiscard]] std::size_t count_for(const Command& command) const;
+
+  /// Gives `task` the command's dependencies. Returns what to release() when it has finished.
+  std::vector<BufferId> attach(const Command& command, starpu_task& task);
+
+  void release(const std::vector<BufferId>& buffers);
+
+ private:
+  struct Loan {
+    starpu_data_handle_t handle = nullptr;
+    Index users = 0;
+  };
+
+  starpu_data_handle_t borrow(BufferId buffer);
+
+  std::unordered_map<BufferId, Loan> loans_;
+  std::vector<starpu_data_handle_t> idle_;
+};
+
+}  // namespace outcore

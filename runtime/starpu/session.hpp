@@ -1,0 +1,23 @@
+#pragma once
+
+#include <starpu.h>
+
+#include <mutex>
+
+#include "plan/plan.hpp"
+
+namespace outcore {
+
+/// StarPU, started with the plan's workers and the given policy, whatever the environment says.
+class Session {
+ public:
+  Session(const Plan& plan, starpu_sched_policy& policy);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// Hold this while StarPU, or anything global that serves it, is in use.
+  static std::unique_lock<std::mutex> take_turn();
+};
+
+}  // namespace outcore

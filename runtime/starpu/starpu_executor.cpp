@@ -1,0 +1,188 @@
+#include "starpu/starpu_executor.hpp"
+
+#include <starpu.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <limits>
+#include <mutex>
+
+#include "kernels/host/host_device.hpp"
+#include "starpu/handles.hpp"
+#include "starpu/scheduler.hpp"
+#include "starpu/session.hpp"
+#include "starpu/tiers.hpp"
+
+namespace outcore {
+namespace {
+
+class StarpuExecutor final : public Executor {
+ public:
+  StarpuExecutor(const Plan& plan, ExecutorOptions options)
+      : options_(std::move(options)), window_(plan.workers.window), scheduler_(plan), session_(plan, scheduler_.policy()) {
+    // After StarPU's start, since an unpatched StarPU resets the GPUs when it calibrates.
+    tiers_.emplace(plan, options_.scratch_directory);
+    worker_free_since_.resize(starpu_worker_get_count());
+    describe_codelet(core_codelet_).cpu_funcs[0] = run;
+    describe_codelet(gpu_codelet_).cuda_funcs[0] = run;
+    gpu_codelet_.cuda_flags[0] = STARPU_CUDA_ASYNC;
+    scheduler_.assign_workers();
+  }
+
+  StarpuExecutor(const StarpuExecutor&) = delete;
+  StarpuExecutor& operator=(const StarpuExecutor&) = delete;
+
+  ~StarpuExecutor() override {
+    first_failed_ = 0;  // if the submitter threw, what it left behind is skipped
+    starpu_task_wait_for_all();
+    scheduler_.release_workers();
+  }
+
+  [[nodiscard]] bool pinned() const override { return tiers_.value().pinned(); }
+
+  void push(Command command) override {
+    collect_until([&] { return in_flight_ < window_ && handles_.count_for(command) <= STARPU_NMAXBUFS; });
+    const bool urgent = command.kernel && command.kernel->traits().urgent;
+    auto item = std::make_unique<Item>(Ticket{route_of(command), urgent, submitted_++}, this, std::move(command));
+
+    starpu_task* const task = starpu_task_create();
+    task->cl = item->route.on_gpu() ? &gpu_codelet_ : &core_codelet_;
+    task->cl_arg = task->callback_arg = static_cast<Ticket*>(item.get());
+    task->callback_func = finish;
+    item->buffers = handles_.attach(item->command, *task);
+    if (const int status = starpu_task_submit(task); status != 0) {
+      fail(ErrorKind::internal, "StarPU refused a {} task with status {}", name_of(item->command), status);
+    }
+    std::ignore = item.release();  // finish() takes it back
+    ++in_flight_;
+  }
+
+  void drain() override {
+    collect_until([&] { return in_flight_ == 0; });
+  }
+
+ private:
+  static constexpr Index none = std::numeric_limits<Index>::max();
+
+  struct Item : Ticket {
+    Item(Ticket ticket, StarpuExecutor* owner, Command work) : Ticket(ticket), executor(owner), command(std::move(work)) {}
+
+    StarpuExecutor* executor;
+    Command command;
+    std::vector<BufferId> buffers;
+    bool ran = false;
+    int worker = 0;
+    Clock::time_point start;
+    Clock::time_point end;
+  };
+
+  static Item& item_of(void* argument) { return static_cast<Item&>(*static_cast<Ticket*>(argument)); }
+
+  /// The commands carry addresses, so StarPU is to order the handles and never to fetch them.
+  static starpu_codelet& describe_codelet(starpu_codelet& codelet) {
+    starpu_codelet_init(&codelet);
+    codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
+    codelet.specific_nodes = 1;
+    std::fill(std::begin(codelet.nodes), std::end(codelet.nodes), STARPU_SPECIFIC_NODE_NONE);
+    return codelet;
+  }
+
+  /// The one entry point of every kernel and copy.
+  static void run(void** /*buffers*/, void* argument) {
+    Item& item = item_of(argument);
+    StarpuExecutor& self = *item.executor;
+    item.worker = starpu_worker_get_id();
+    item.start = Clock::now();
+    // Earlier commands still run, so the error that is reported does not depend on timing.
+    if (item.sequence >= self.first_failed_) return;
+    try {
+      self.options_.throw_if_cancelled();
+      if (item.route.on_gpu()) {
+        self.tiers_.value().queue_on_gpu(item.command, current_stream(), self.scheduler_.post_of(item.worker).index);
+      } else {
+        self.tiers_.value().run_on_core(item.command);
+      }
+      item.ran = true;
+    } catch (...) {
+      const std::lock_guard lock(self.mutex_);
+      if (item.sequence < self.first_failed_) {
+        self.first_failed_ = item.sequence;
+        self.error_ = std::current_exception();
+      }
+    }
+  }
+
+  static cuda::Stream current_stream() {
+#ifdef STARPU_USE_CUDA
+    return starpu_cuda_get_local_stream();
+#else
+    return nullptr;
+#endif
+  }
+
+  static void finish(void* argument) {
+    std::unique_ptr<Item> item(&item_of(argument));
+    StarpuExecutor& self = *item->executor;
+    item->end = Clock::now();
+    // On a stream, a command starts when the one before it ends, however early it was queued.
+    item->start = std::max(item->start, std::exchange(self.worker_free_since_[item->worker], item->end));
+    self.scheduler_.task_finished(item->route);
+    const std::lock_guard lock(self.mutex_);
+    self.finished_.push_back(std::move(item));
+    self.progress_.notify_one();
+  }
+
+  /// Takes in finished commands until `enough`. After a failure: until none is left, and then throws.
+  template <class Predicate>
+  void collect_until(Predicate enough) {
+    collect(false);
+    while (in_flight_ > 0 && (first_failed_ != none || !enough())) collect(true);
+    if (first_failed_ != none) std::rethrow_exception(error_);
+  }
+
+  void collect(bool wait) {
+    std::vector<std::unique_ptr<Item>> items;
+    {
+      std::unique_lock lock(mutex_);
+      progress_.wait(lock, [&] { return !wait || !finished_.empty(); });
+      items.swap(finished_);
+    }
+    in_flight_ -= std::ssize(items);
+    for (const auto& item : items) {
+      handles_.release(item->buffers);
+      if (item->ran) options_.on_completion({item->command, item->worker, item->start, item->end});
+    }
+  }
+
+  std::unique_lock<std::mutex> turn_ = Session::take_turn();
+  ExecutorOptions options_;
+  Index window_;
+  host::BlasThreads blas_threads_{1};
+  starpu_codelet core_codelet_{};
+  starpu_codelet gpu_codelet_{};
+  Scheduler scheduler_;
+  Session session_;
+  std::optional<Tiers> tiers_;
+  Handles handles_;
+
+  // The submitting thread's.
+  Index submitted_ = 0;
+  Index in_flight_ = 0;
+
+  // Shared with the workers.
+  std::vector<Clock::time_point> worker_free_since_;
+  std::mutex mutex_;
+  std::condition_variable progress_;
+  std::vector<std::unique_ptr<Item>> finished_;
+  std::atomic<Index> first_failed_ = none;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> start_starpu_executor(const Plan& plan, ExecutorOptions options) {
+  return std::make_unique<StarpuExecutor>(plan, std::move(options));
+}
+
+}  // namespace outcore

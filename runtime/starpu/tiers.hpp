@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kernels/cuda/gpu.hpp"
+#include "plan/plan.hpp"
+#include "starpu/disk_store.hpp"
+#include "starpu/host_arena.hpp"
+
+namespace outcore {
+
+/// The memory of a run, allocated once to the plan's measure, and the means to run a command on it.
+class Tiers {
+ public:
+  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory);
+
+  /// Whether copies to and from the GPUs run at full speed.
+  [[nodiscard]] bool pinned() const { return pinned_; }
+
+  /// Runs a command of a CPU, output or disk lane.
+  void run_on_core(const Command& command) const;
+
+  /// Queues a command of a GPU's lanes. `stream_index` picks the workspace of a compute stream.
+  void queue_on_gpu(const Command& command, cuda::Stream stream, int stream_index) const;
+
+ private:
+  struct Gpu {
+    std::shared_ptr<std::byte> memory;  // the tiles, then a workspace for each stream
+    std::unique_ptr<cuda::GpuDevice> device;
+  };
+
+  void start_gpu(int gpu, const Plan& plan);
+  [[nodiscard]] std::span<std::byte> workspace(int gpu, int stream_index) const;
+  [[nodiscard]] std::byte* address(const Binding& binding) const;
+  void run_kernel(const Command& command, Device& device) const;
+
+  std::optional<DiskStore> disk_;
+  HostArena host_;
+  std::vector<Gpu> gpus_;
+  Bytes gpu_tiles_;
+  Bytes gpu_workspace_;
+  bool pinned_ = true;
+};
+
+}  // namespace outcore

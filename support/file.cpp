@@ -1,0 +1,113 @@
+#include "support/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace outcore {
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+File File::open_input(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), path.string(), ErrorKind::input);
+  struct stat status {};
+  if (file.descriptor_ < 0 || fstat(file.descriptor_, &status) != 0) file.fail_with_errno("open");
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorKind::input, "cannot read {}: it is {}, and a matrix must be a regular file", path.string(),
+         S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+  }
+  return file;
+}
+
+File File::create_unnamed(const std::filesystem::path& directory, std::string label) {
+  int descriptor = open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) {  // NFS, for one, has no O_TMPFILE
+    std::string name = directory / ".outcore-XXXXXX";
+    descriptor = mkostemp(name.data(), O_CLOEXEC);
+    if (descriptor >= 0) unlink(name.c_str());
+  }
+  File file(descriptor, std::move(label), ErrorKind::resources);
+  if (descriptor < 0) file.fail_with_errno("create");
+  return file;
+}
+
+File::File(int descriptor, std::string label, ErrorKind fault)
+    : descriptor_(descriptor), label_(std::move(label)), fault_(fault) {}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), label_(std::move(other.label_)), fault_(other.fault_) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+Bytes File::size() const {
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) fail_with_errno("examine");
+  return status.st_size;
+}
+
+void File::read(Bytes offset, std::byte* target, Bytes bytes) const {
+  for (Bytes done = 0; done < bytes;) {
+    const Bytes count = pread(descriptor_, target + done, bytes - done, offset + done);
+    if (count == 0) {
+      fail(fault_, "{} is truncated: expected at least {} bytes, found {}", label_, offset + bytes, size());
+    }
+    if (count < 0 && errno != EINTR) fail_with_errno("read");
+    done += std::max<Bytes>(count, 0);
+  }
+}
+
+void File::write(Bytes offset, const std::byte* source, Bytes bytes) const {
+  for (Bytes done = 0; done < bytes;) {
+    const Bytes count = pwrite(descriptor_, source + done, bytes - done, offset + done);
+    if (count < 0 && errno != EINTR) fail_with_errno("write");
+    done += std::max<Bytes>(count, 0);
+  }
+}
+
+bool File::read_cached(Bytes offset, std::byte* target, Bytes bytes) const {
+  const iovec range{target, static_cast<std::size_t>(bytes)};
+  return preadv2(descriptor_, &range, 1, offset, RWF_NOWAIT) == bytes;
+}
+
+void File::prefetch(Bytes offset, Bytes bytes) const { posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED); }
+
+void File::allocate(Bytes size) const {
+  // Asking first spares other users of the disk a failed allocation, which fills it for a moment.
+  struct statvfs disk {};
+  if (fstatvfs(descriptor_, &disk) == 0 && disk.f_blocks > 0) {
+    if (const auto free = static_cast<Bytes>(disk.f_bavail * disk.f_frsize); free < size) {
+      fail(ErrorKind::resources, "no space for {}: it needs {} ({} bytes), and the disk has {} free", label_,
+           format_bytes(size), size, format_bytes(free));
+    }
+  }
+  int status = 0;
+  do {
+    status = fallocate(descriptor_, 0, 0, size);
+  } while (status != 0 && errno == EINTR);
+  if (status != 0 && errno == EOPNOTSUPP) status = ftruncate(descriptor_, size);
+  if (status != 0) fail_with_errno(fmt::format("set aside {} bytes for", size));
+}
+
+void File::bypass_cache() const { fcntl(descriptor_, F_SETFL, fcntl(descriptor_, F_GETFL) | O_DIRECT); }
+
+void File::sync() const {
+  if (fdatasync(descriptor_) != 0) fail_with_errno("write");
+}
+
+void File::fail_with_errno(std::string_view action) const {
+  const int code = errno;
+  const char* const hint = code == EFBIG ? " (see `ulimit -f`, and the file system's largest file)" : "";
+  const bool resources = code == EMFILE || code == ENFILE || code == ENOMEM;
+  fail(resources ? ErrorKind::resources : fault_, "cannot {} {}: {}{}", action, label_, last_system_error(), hint);
+}
+
+}  // namespace outcore

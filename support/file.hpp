@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+#include "support/sizes.hpp"
+
+namespace outcore {
+
+/// An open file, for positioned reads and writes from many threads. Errors name the file by its label.
+class File {
+ public:
+  static File open_input(const std::filesystem::path& path);
+
+  /// A new file that has no name, and so vanishes with the process.
+  static File create_unnamed(const std::filesystem::path& directory, std::string label);
+
+  /// Takes over a descriptor. Its failures will be errors of kind `fault`.
+  File(int descriptor, std::string label, ErrorKind fault);
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] const std::string& label() const { return label_; }
+  [[nodiscard]] Bytes size() const;
+
+  void read(Bytes offset, std::byte* target, Bytes bytes) const;
+  void write(Bytes offset, const std::byte* source, Bytes bytes) const;
+
+  /// Reads only if no wait for the disk is needed, and says whether it did.
+  bool read_cached(Bytes offset, std::byte* target, Bytes bytes) const;
+  /// Starts to bring a range into the page cache.
+  void prefetch(Bytes offset, Bytes bytes) const;
+
+  /// Grows the file to `size` bytes that read as zeros, with disk space set aside where the file system can.
+  void allocate(Bytes size) const;
+  /// Direct I/O, where the file system has it. Offsets, addresses and sizes must then be whole pages.
+  void bypass_cache() const;
+  void sync() const;
+
+  [[noreturn]] void fail_with_errno(std::string_view action) const;
+
+ private:
+  int descriptor_;
+  std::string label_;
+  ErrorKind fault_;
+};
+
+/// The system's words for errno.
+std::string last_system_error();
+
+}  // namespace outcore

@@ -1,0 +1,82 @@
+#include "support/pending_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <random>
+
+namespace outcore {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A symbolic link stays, and the file that it names is replaced.
+fs::path follow_links(fs::path path) {
+  std::error_code error;
+  for (int hops = 0; hops < 40 && fs::is_symlink(path, error); ++hops) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path.has_parent_path() ? path : "." / path;
+}
+
+fs::path temporary_name_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".outcore-{:08x}{:08x}.partial", random(), random());
+}
+
+std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+}  // namespace
+
+PendingFile::PendingFile(const fs::path& path)
+    : target_(follow_links(path)), temporary_(temporary_name_beside(target_)), file_(create(path)) {}
+
+File PendingFile::create(const fs::path& path) {
+  struct stat earlier {};
+  const bool replaces = stat(target_.c_str(), &earlier) == 0;
+  if (replaces && !S_ISREG(earlier.st_mode)) {
+    fail(ErrorKind::usage, "cannot write {}: it exists and is not a regular file", path.string());
+  }
+  if (replaces ? access(target_.c_str(), W_OK) != 0 : errno != ENOENT) {
+    fail(ErrorKind::resources, "cannot write {}: {}", path.string(), last_system_error());
+  }
+
+  // Where it can, the file gets its temporary name only at the end, so that even a kill leaves nothing.
+  constexpr mode_t everyone = 0666;
+  int descriptor = -1;
+  if (access("/proc/self/fd", X_OK) == 0) {
+    descriptor = open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, everyone);
+  }
+  if (descriptor < 0) {
+    descriptor = open(temporary_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, everyone);
+    has_name_ = descriptor >= 0;
+  }
+  if (descriptor < 0) {
+    const ErrorKind kind = errno == ENOENT ? ErrorKind::usage : ErrorKind::resources;
+    fail(kind, "cannot create {}: {}", path.string(), errno == ENOENT ? "its folder does not exist" : last_system_error());
+  }
+  if (replaces) fchmod(descriptor, earlier.st_mode & ALLPERMS);
+  return {descriptor, path.string(), ErrorKind::resources};
+}
+
+PendingFile::~PendingFile() {
+  if (has_name_) unlink(temporary_.c_str());
+}
+
+void PendingFile::publish() {
+  // A crash must not trade an earlier file for one that never reached the disk. A file system without unnamed
+  // files is usually remote, and reports a full disk only now.
+  if (has_name_ || access(target_.c_str(), F_OK) == 0) file_.sync();
+  if (!has_name_) {
+    const std::string source = path_of_descriptor(file_.descriptor());
+    if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      file_.fail_with_errno("name");
+    }
+    has_name_ = true;
+  }
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) file_.fail_with_errno("name");
+  has_name_ = false;
+}
+
+}  // namespace outcore

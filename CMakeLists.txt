@@ -28,7 +28,6 @@ add_subdirectory(runtime)
 add_subdirectory(apps)
 
 if(OUTCORE_TESTS)
-  enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

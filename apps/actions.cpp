@@ -18,7 +18,9 @@ namespace fs = std::filesystem;
 
 bool same_file(const fs::path& a, const fs::path& b) {
   std::error_code error;
-  const auto resolved = [&](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path, error), error); };
+  const auto resolved = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, error), error);
+  };
   return !fs::is_other(a, error) && resolved(a) == resolved(b) && !error;
 }
 
@@ -27,11 +29,13 @@ void refuse_clashes(const Request& request) {
   std::vector<fs::path> taken(request.job.inputs.begin(), request.job.inputs.end());
   if (request.job.add) taken.emplace_back(*request.job.add);
   if (request.job.output) taken.push_back(*request.job.output);
-  for (const auto& [option, path] : {std::pair{"--report", request.report}, std::pair{"--trace", request.trace}}) {
+  for (const auto& [option, path] :
+       {std::pair{"--report", request.report}, std::pair{"--trace", request.trace}}) {
     if (!path) continue;
     for (const fs::path& other : taken) {
       if (same_file(*path, other)) {
-        fail(ErrorKind::usage, "{} {} would overwrite a file that this run uses: choose another name", option, path->string());
+        fail(ErrorKind::usage, "{} {} would overwrite a file that this run uses: choose another name", option,
+             path->string());
       }
     }
     taken.push_back(*path);
@@ -49,7 +53,8 @@ void run_job(const Request& request, const std::atomic<bool>& cancel) {
   if (!request.quiet && isatty(STDERR_FILENO) != 0) bar.emplace(request.job.command);
 
   Hooks hooks{.cancel = &cancel};
-  if (!request.quiet) hooks.notify = [](const std::string& note) { std::cerr << "outcore: note: " << note << '\n'; };
+  if (!request.quiet)
+    hooks.notify = [](const std::string& note) { std::cerr << "outcore: note: " << note << '\n'; };
   hooks.on_completion = [&](const Completion& done, double fraction) {
     if (trace) trace->add(done);
     if (bar) bar->update(fraction, name_of(done.command));

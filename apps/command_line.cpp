@@ -14,16 +14,21 @@ namespace po = boost::program_options;
 std::string overview() {
   std::string text = "Dense linear algebra on matrices larger than GPU memory, or than RAM.\n\nUsage:\n";
   for (const CommandInfo& command : commands()) {
-    text += fmt::format("  outcore {:<30}{}\n", fmt::format("{} {}", command.name, command.arguments), command.summary);
+    text += fmt::format("  outcore {:<30}{}\n", fmt::format("{} {}", command.name, command.arguments),
+                        command.summary);
   }
-  return text + "\nAn input is a .npy file, or gen:KIND:N[xM][:SEED] with KIND one of random, symmetric, spd, minij and\n"
-                "ones-plus-identity. `outcore COMMAND --help` lists a command's options.\n";
+  return text +
+         "\nAn input is a .npy file, or gen:KIND:N[xM][:SEED] with KIND one of random, symmetric, spd, minij "
+         "and\n"
+         "ones-plus-identity. `outcore COMMAND --help` lists a command's options.\n";
 }
 
 std::string help(const CommandInfo& command) {
-  std::string text = fmt::format("Usage: outcore {} {}\nGives {}.\n\n", command.name, command.arguments, command.summary);
+  std::string text =
+      fmt::format("Usage: outcore {} {}\nGives {}.\n\n", command.name, command.arguments, command.summary);
   for (const Option& option : command.options) {
-    const std::string form = fmt::format("{}--{} {}", option.name == "output" ? "-o, " : "", option.name, option.value);
+    const std::string form =
+        fmt::format("{}--{} {}", option.name == "output" ? "-o, " : "", option.name, option.value);
     text += fmt::format("  {:<25}{}\n", form, option.help);
   }
   return text;
@@ -51,15 +56,17 @@ std::vector<po::option> split(const CommandInfo& command, const std::vector<std:
 
 std::variant<Request, Answer> parse(const CommandInfo& command, const std::vector<std::string>& arguments) {
   const std::vector<po::option> given = split(command, arguments);
-  if (std::any_of(given.begin(), given.end(), [](const po::option& item) { return item.string_key == "help"; })) {
+  if (std::any_of(given.begin(), given.end(),
+                  [](const po::option& item) { return item.string_key == "help"; })) {
     return Answer{help(command)};
   }
   Request request{.job = {.command = std::string(command.name)}};
   std::set<std::string> seen;
   for (const po::option& item : given) {
     const std::string value = item.value.empty() ? "" : item.value.front();
-    const auto option = std::find_if(command.options.begin(), command.options.end(),
-                                     [&](const Option& candidate) { return candidate.name == item.string_key; });
+    const auto option =
+        std::find_if(command.options.begin(), command.options.end(),
+                     [&](const Option& candidate) { return candidate.name == item.string_key; });
     if (option == command.options.end()) {
       request.job.inputs.push_back(value);
       continue;

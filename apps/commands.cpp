@@ -52,17 +52,24 @@ Options solver_options() {
        [](Request& r, Text /*name*/, Text text) { r.job.output = text; }},
       {"dtype", "TYPE", "f32, f64, c64 or c128 (default: from the inputs)",
        [](Request& r, Text name, Text text) {
-         r.job.dtype = choose<DType>(name, text, {{"f32", DType::f32}, {"f64", DType::f64}, {"c64", DType::c64}, {"c128", DType::c128}});
+         r.job.dtype = choose<DType>(
+             name, text,
+             {{"f32", DType::f32}, {"f64", DType::f64}, {"c64", DType::c64}, {"c128", DType::c128}});
        }},
-      {"verify", "", "check the result against the input", [](Request& r, Text /*name*/, Text /*text*/) { r.job.verify = true; }},
+      {"verify", "", "check the result against the input",
+       [](Request& r, Text /*name*/, Text /*text*/) { r.job.verify = true; }},
   };
   const Options running{
       {"tile", "N", "rows and columns of a tile (default: from the plan)",
-       [](Request& r, Text name, Text text) { r.job.limits.tile = parse_count(name, text, 1, Index{1} << 32); }},
-      {"dry-run", "", "print the plan and stop", [](Request& r, Text /*name*/, Text /*text*/) { r.job.dry_run = true; }},
+       [](Request& r, Text name, Text text) {
+         r.job.limits.tile = parse_count(name, text, 1, Index{1} << 32);
+       }},
+      {"dry-run", "", "print the plan and stop",
+       [](Request& r, Text /*name*/, Text /*text*/) { r.job.dry_run = true; }},
       {"report", "FILE", "write times, traffic, peaks and results as JSON",
        [](Request& r, Text /*name*/, Text text) { r.report = text; }},
-      {"trace", "FILE", "write every task and transfer for Perfetto", [](Request& r, Text /*name*/, Text text) { r.trace = text; }},
+      {"trace", "FILE", "write every task and transfer for Perfetto",
+       [](Request& r, Text /*name*/, Text text) { r.trace = text; }},
       {"quiet", "", "print errors only", [](Request& r, Text /*name*/, Text /*text*/) { r.quiet = true; }},
   };
   return join({result, limit_options(), running});
@@ -72,9 +79,11 @@ Options spd_options() {
   return {
       {"triangle", "lower|upper", "trust this triangle and ignore the other",
        [](Request& r, Text name, Text text) {
-         r.job.triangle = choose<Triangle>(name, text, {{"lower", Triangle::lower}, {"upper", Triangle::upper}});
+         r.job.triangle =
+             choose<Triangle>(name, text, {{"lower", Triangle::lower}, {"upper", Triangle::upper}});
        }},
-      {"jitter", "X", "add X to the diagonal", [](Request& r, Text name, Text text) { r.job.jitter = parse_real(name, text); }},
+      {"jitter", "X", "add X to the diagonal",
+       [](Request& r, Text name, Text text) { r.job.jitter = parse_real(name, text); }},
       {"jitter-relative", "X", "add X times the mean diagonal entry to the diagonal",
        [](Request& r, Text name, Text text) { r.job.jitter_relative = parse_real(name, text); }},
   };
@@ -84,27 +93,32 @@ Options gemm_options() {
   return {
       {"op-a", "n|t|h", "A, its transpose or its conjugate transpose",
        [](Request& r, Text name, Text text) { r.job.op_a = parse_op(name, text); }},
-      {"op-b", "n|t|h", "the same for B", [](Request& r, Text name, Text text) { r.job.op_b = parse_op(name, text); }},
+      {"op-b", "n|t|h", "the same for B",
+       [](Request& r, Text name, Text text) { r.job.op_b = parse_op(name, text); }},
       {"alpha", "X", "the product's coefficient (default: 1)",
        [](Request& r, Text name, Text text) { r.job.alpha = parse_scalar(name, text); }},
       {"add", "C0", "a matrix to add", [](Request& r, Text /*name*/, Text text) { r.job.add = text; }},
-      {"beta", "X", "C0's coefficient (default: 1)", [](Request& r, Text name, Text text) { r.job.beta = parse_scalar(name, text); }},
+      {"beta", "X", "C0's coefficient (default: 1)",
+       [](Request& r, Text name, Text text) { r.job.beta = parse_scalar(name, text); }},
   };
 }
 
 std::vector<CommandInfo> make_commands() {
-  const Option assume{"assume", "spd|cholesky", "A is Hermitian positive definite, or the lower factor of such a matrix",
-                      [](Request& r, Text name, Text text) {
-                        r.job.assume = choose<Assume>(
-                            name, text, {{"general", Assume::general}, {"spd", Assume::spd}, {"cholesky", Assume::cholesky}});
-                      }};
+  const Option assume{
+      "assume", "spd|cholesky", "A is Hermitian positive definite, or the lower factor of such a matrix",
+      [](Request& r, Text name, Text text) {
+        r.job.assume = choose<Assume>(
+            name, text, {{"general", Assume::general}, {"spd", Assume::spd}, {"cholesky", Assume::cholesky}});
+      }};
   const Option upper{"upper", "", "write the upper factor U, with A = U^H U",
                      [](Request& r, Text /*name*/, Text /*text*/) { r.job.upper = true; }};
   const Option diagonal{"diagonal", "", "only the inverse's diagonal, as a vector",
                         [](Request& r, Text /*name*/, Text /*text*/) { r.job.diagonal = true; }};
-  const Option rows{"rows", "", "X X^H instead", [](Request& r, Text /*name*/, Text /*text*/) { r.job.rows = true; }};
+  const Option rows{"rows", "", "X X^H instead",
+                    [](Request& r, Text /*name*/, Text /*text*/) { r.job.rows = true; }};
   return {
-      {"cholesky", "A -o L", "the lower factor with A = L L^H, and log det A", join({{upper}, spd_options(), solver_options()})},
+      {"cholesky", "A -o L", "the lower factor with A = L L^H, and log det A",
+       join({{upper}, spd_options(), solver_options()})},
       {"inverse", "A --assume spd -o X", "the inverse of a positive definite matrix",
        join({{assume, diagonal}, spd_options(), solver_options()})},
       {"solve", "A B --assume spd -o X", "X with A X = B", join({{assume}, spd_options(), solver_options()})},

@@ -42,9 +42,11 @@ void ProgressBar::update(double fraction, std::string_view activity) {
   constexpr double width = 30;
   fraction = std::clamp(fraction, 0.0, 1.0);
   const double elapsed = std::chrono::duration<double>(now - *start_).count();
-  const std::string left = elapsed > 0 && fraction > 0 ? as_clock(elapsed * (1 - fraction) / fraction) : "-:--";
-  draw(fmt::format("{} [{:<30}] {:3.0f}%  {} left  {}", label_, std::string(std::lround(fraction * width), '#'),
-                   std::floor(100 * fraction), left, activity));
+  const std::string left =
+      elapsed > 0 && fraction > 0 ? as_clock(elapsed * (1 - fraction) / fraction) : "-:--";
+  draw(fmt::format("{} [{:<30}] {:3.0f}%  {} left  {}", label_,
+                   std::string(std::lround(fraction * width), '#'), std::floor(100 * fraction), left,
+                   activity));
 }
 
 }  // namespace outcore::cli

@@ -5,30 +5,35 @@
 namespace outcore::cli {
 namespace {
 
-std::string line(std::string_view topic, std::string_view text) { return fmt::format("{:<14}{}\n", topic, text); }
+std::string line(std::string_view topic, std::string_view text) {
+  return fmt::format("{:<14}{}\n", topic, text);
+}
 
 std::string problem(const Report& report) {
   const int gpus = report.resources.gpus;
   const int cpus = report.resources.cpus;
   const std::string gpu_part = gpus == 0 ? "" : fmt::format("{} GPU{} and ", gpus, gpus == 1 ? "" : "s");
-  return line(report.command, fmt::format("{} x {} {}, tile {}, on {}{} core{}", report.shape.rows, report.shape.cols,
-                                          name_of(report.dtype), report.plan.residency.tile, gpu_part, cpus, cpus == 1 ? "" : "s"));
+  return line(report.command, fmt::format("{} x {} {}, tile {}, on {}{} core{}", report.shape.rows,
+                                          report.shape.cols, name_of(report.dtype),
+                                          report.plan.residency.tile, gpu_part, cpus, cpus == 1 ? "" : "s"));
 }
 
 std::string memory_and_traffic(const Report& report) {
   const Tally& tally = report.tally;
   std::string text;
   if (report.resources.gpus > 0) {
-    text += line("peak gpu", fmt::format("{} of {}; traffic {} in, {} out", format_bytes(report.plan.peak_gpu(tally)),
-                                         format_bytes(report.resources.gpu_budget), format_bytes(tally.to_gpu),
-                                         format_bytes(tally.from_gpu)));
+    text += line("peak gpu",
+                 fmt::format("{} of {}; traffic {} in, {} out", format_bytes(report.plan.peak_gpu(tally)),
+                             format_bytes(report.resources.gpu_budget), format_bytes(tally.to_gpu),
+                             format_bytes(tally.from_gpu)));
   }
   text += line("peak host", fmt::format("{} of {}", format_bytes(report.plan.peak_host(tally)),
                                         format_bytes(report.resources.host_budget)));
   if (tally.scratch_extent > 0 || report.dry_run) {
-    text += line("peak scratch", fmt::format("{} in {}; traffic {} written, {} read", format_bytes(tally.scratch_extent),
-                                             report.scratch_directory.string(), format_bytes(tally.disk_written),
-                                             format_bytes(tally.disk_read)));
+    text += line("peak scratch",
+                 fmt::format("{} in {}; traffic {} written, {} read", format_bytes(tally.scratch_extent),
+                             report.scratch_directory.string(), format_bytes(tally.disk_written),
+                             format_bytes(tally.disk_read)));
   }
   return text;
 }
@@ -42,12 +47,14 @@ std::string summarize_run(const Report& report) {
                             : rate >= 1e12    ? fmt::format(" at {:.1f} TFLOP/s", rate / 1e12)
                                               : fmt::format(" at {:.1f} GFLOP/s", rate / 1e9);
   std::string text = problem(report);
-  text += line("time", fmt::format("{:.2f} s: set-up {:.2f} s, compute {:.2f} s{}", seconds.total, seconds.setup, seconds.compute, speed));
+  text += line("time", fmt::format("{:.2f} s: set-up {:.2f} s, compute {:.2f} s{}", seconds.total,
+                                   seconds.setup, seconds.compute, speed));
   text += memory_and_traffic(report);
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));
   if (report.jitter.value_or(0) != 0) text += line("jitter", fmt::format("{}", *report.jitter));
   if (report.residual) {
-    text += line("verify", fmt::format("passed: scaled residual {:.2g}, limit {}", *report.residual, residual_limit));
+    text += line("verify",
+                 fmt::format("passed: scaled residual {:.2g}, limit {}", *report.residual, residual_limit));
   }
   return text;
 }
@@ -55,10 +62,12 @@ std::string summarize_run(const Report& report) {
 std::string summarize_plan(const Report& report) {
   const auto describe = [](Box box) { return fmt::format("{} x {} tiles", box.rows, box.cols); };
   const Blocking& blocking = report.plan.residency.blocking;
-  std::string blocks = describe(blocking.inner) + (report.resources.gpus > 0 ? " on the GPU" : " on the host");
+  std::string blocks =
+      describe(blocking.inner) + (report.resources.gpus > 0 ? " on the GPU" : " on the host");
   if (blocking.outer.rows != Box::unbounded) blocks += ", " + describe(blocking.outer) + " on the host";
   return problem(report) + line("blocks", blocks) +
-         line("work", fmt::format("{:.4g} flops in {} GPU and {} CPU tasks", report.flops, report.tally.gpu_tasks, report.tally.cpu_tasks)) +
+         line("work", fmt::format("{:.4g} flops in {} GPU and {} CPU tasks", report.flops,
+                                  report.tally.gpu_tasks, report.tally.cpu_tasks)) +
          memory_and_traffic(report);
 }
 

@@ -10,7 +10,8 @@
 
 namespace outcore::cli {
 
-/// A report or a trace. A file appears whole at finish(); a device or pipe, such as /dev/stdout, is written through.
+/// A report or a trace. A file appears whole at finish(); a device or pipe, such as /dev/stdout, is written
+/// through.
 class TextOutput {
  public:
   explicit TextOutput(const std::filesystem::path& path);

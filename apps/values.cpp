@@ -27,7 +27,8 @@ std::optional<double> unit_size(std::string unit) {
   if (unit.empty() || unit == "b") return 1;
   const std::size_t power = std::string_view("kmgtp").find(unit.front());
   const std::string ending = unit.substr(1);
-  if (power == std::string_view::npos || !(ending.empty() || ending == "b" || ending == "i" || ending == "ib")) {
+  if (power == std::string_view::npos ||
+      !(ending.empty() || ending == "b" || ending == "i" || ending == "ib")) {
     return std::nullopt;
   }
   return std::pow(ending == "b" ? 1000 : 1024, power + 1);
@@ -43,7 +44,8 @@ Bytes parse_size(std::string_view option, std::string_view text) {
   std::string_view rest = text;
   const auto number = take_number(rest);
   const auto unit = unit_size(std::string(rest));
-  if (!number || !unit || *number < 0 || *number * *unit > 0x1p60) refuse(option, text, "a size such as 512MiB, 4GB or 1.5g");
+  if (!number || !unit || *number < 0 || *number * *unit > 0x1p60)
+    refuse(option, text, "a size such as 512MiB, 4GB or 1.5g");
   return std::llround(*number * *unit);
 }
 

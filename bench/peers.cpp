@@ -62,10 +62,13 @@ std::shared_ptr<std::byte> generate_on_gpu(std::string_view kind, Index n, DType
 double time_gemm(Index n, DType dtype) {
   const std::array matrices{generate_on_gpu("random", n, dtype), generate_on_gpu("symmetric", n, dtype),
                             cuda::allocate(0, n * n * size_of(dtype))};
-  const auto view = [&](std::size_t which) { return TileView::packed(matrices.at(which).get(), dtype, {n, n}); };
+  const auto view = [&](std::size_t which) {
+    return TileView::packed(matrices.at(which).get(), dtype, {n, n});
+  };
   const auto device = cuda::make_device(0);
   std::array<double, 6> times{};
-  for (double& time : times) time = seconds_of([&] { device->gemm(Op::none, Op::none, 1, view(0), view(1), 0, view(2)); });
+  for (double& time : times)
+    time = seconds_of([&] { device->gemm(Op::none, Op::none, 1, view(0), view(1), 0, view(2)); });
   std::sort(times.begin() + 1, times.end());  // the first is a warm-up
   return times[3];
 }
@@ -79,7 +82,8 @@ double time_potrf(Index n) {
   for (const Index order : {Index{8192}, n}) {  // the first is a warm-up
     const auto a = generate_on_gpu("spd", order, DType::f64);
     time = seconds_of([&] {
-      device->potrf(TileView::packed(a.get(), DType::f64, {order, order}), reinterpret_cast<std::int32_t*>(status.get()));
+      device->potrf(TileView::packed(a.get(), DType::f64, {order, order}),
+                    reinterpret_cast<std::int32_t*>(status.get()));
     });
   }
   std::int32_t failed = 0;
@@ -106,7 +110,8 @@ double time_xt_gemm(Index n, int block) {
   double time = 0;
   for (const Index order : {std::min<Index>(block, n), n}) {  // the first is a warm-up
     time = seconds_of([&] {
-      cuda::check(cublasXtDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one, a, n, b, n, &zero, b + n * n, n),
+      cuda::check(cublasXtDgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one, a, n, b, n,
+                                &zero, b + n * n, n),
                   "cublasXtDgemm");
     });
   }

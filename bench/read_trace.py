@@ -40,7 +40,9 @@ def summarize(path: Path) -> str:
         shares = (busy_within(busy, first + c * step, first + (c + 1) * step) / step for c in range(COLUMNS))
         strip = "".join(".123456789#"[round(10 * share)] for share in shares)
         lines.append(f"{lane:<14}{busy_within(busy, first, first + length):7.3f} s {strip}")
-        means = (f"{name} {len(s)} x {1e3 * sum(b - a for a, b in s) / len(s):.2f} ms" for name, s in kinds.items())
+        means = (
+            f"{name} {len(s)} x {1e3 * sum(b - a for a, b in s) / len(s):.2f} ms" for name, s in kinds.items()
+        )
         lines.append(" " * 24 + ", ".join(means))
     return "\n".join(lines)
 

@@ -17,7 +17,9 @@ struct Gemm {
   Scalar beta = 1;
 
   static constexpr KernelTraits traits{.name = "gemm"};
-  [[nodiscard]] auto access() const { return std::array{Access::read, Access::read, accumulator_access(beta)}; }
+  [[nodiscard]] auto access() const {
+    return std::array{Access::read, Access::read, accumulator_access(beta)};
+  }
   [[nodiscard]] double flops(TileView a, TileView /*b*/, TileView c) const {
     return 2 * volume(c.rows, c.cols, op_a == Op::none ? a.cols : a.rows);
   }

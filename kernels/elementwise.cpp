@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "support/fail.hpp"
 #include "kernels/scalar.hpp"
+#include "support/fail.hpp"
 
 namespace outcore {
 namespace {
@@ -89,8 +89,8 @@ void CheckResult::operator()(Device& /*device*/, TileView tile) const {
     if (all_finite(tile.block(first, j, {tile.rows - first, 1}))) continue;
     Index i = first;
     while (all_finite(tile.block(i, j, {1, 1}))) ++i;
-    fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}", name_of(tile.dtype),
-         tile.first_row + i, tile.first_col + j,
+    fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
+         name_of(tile.dtype), tile.first_row + i, tile.first_col + j,
          is_double_precision(tile.dtype) ? "" : ", or use a --dtype of double precision");
   }
 }
@@ -126,7 +126,8 @@ void TakeLargestMagnitude::operator()(Device& /*device*/, TileView a, TileView l
 }
 
 void AddScaled::operator()(Device& /*device*/, TileView x, TileView y) const {
-  for_each_element(y, [&]<class T>(T& sum, Index i, Index j) { sum += scalar_cast<T>(alpha) * x.at<T>(i, j); });
+  for_each_element(y,
+                   [&]<class T>(T& sum, Index i, Index j) { sum += scalar_cast<T>(alpha) * x.at<T>(i, j); });
 }
 
 bool all_finite(TileView a) {

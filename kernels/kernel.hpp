@@ -24,7 +24,8 @@ enum class Placement : std::uint8_t {
   output,      ///< as host, on workers of its own, so that a slow file never holds up the input
 };
 
-/// A host kernel may allocate two buffers, each no larger than this or than its tile. The plan allows for them.
+/// A host kernel may allocate two buffers, each no larger than this or than its tile. The plan allows for
+/// them.
 inline constexpr Bytes staging_limit = Bytes{512} * 1024;
 
 struct KernelTraits {

@@ -38,7 +38,12 @@ struct TileView {
   }
 
   [[nodiscard]] TileView block(Index row, Index col, Shape shape) const {
-    return {data + (row + col * ld) * size_of(dtype), dtype, shape.rows, shape.cols, ld, first_row + row,
+    return {data + (row + col * ld) * size_of(dtype),
+            dtype,
+            shape.rows,
+            shape.cols,
+            ld,
+            first_row + row,
             first_col + col};
   }
 };

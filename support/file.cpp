@@ -42,7 +42,9 @@ File::File(int descriptor, std::string label, ErrorKind fault)
     : descriptor_(descriptor), label_(std::move(label)), fault_(fault) {}
 
 File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), label_(std::move(other.label_)), fault_(other.fault_) {}
+    : descriptor_(std::exchange(other.descriptor_, -1)),
+      label_(std::move(other.label_)),
+      fault_(other.fault_) {}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -78,7 +80,9 @@ bool File::read_cached(Bytes offset, std::byte* target, Bytes bytes) const {
   return preadv2(descriptor_, &range, 1, offset, RWF_NOWAIT) == bytes;
 }
 
-void File::prefetch(Bytes offset, Bytes bytes) const { posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED); }
+void File::prefetch(Bytes offset, Bytes bytes) const {
+  posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
+}
 
 void File::allocate(Bytes size) const {
   // Asking first spares other users of the disk a failed allocation, which fills it for a moment.
@@ -107,7 +111,8 @@ void File::fail_with_errno(std::string_view action) const {
   const int code = errno;
   const char* const hint = code == EFBIG ? " (see `ulimit -f`, and the file system's largest file)" : "";
   const bool resources = code == EMFILE || code == ENFILE || code == ENOMEM;
-  fail(resources ? ErrorKind::resources : fault_, "cannot {} {}: {}{}", action, label_, last_system_error(), hint);
+  fail(resources ? ErrorKind::resources : fault_, "cannot {} {}: {}{}", action, label_, last_system_error(),
+       hint);
 }
 
 }  // namespace outcore

@@ -9,7 +9,8 @@
 
 namespace outcore {
 
-/// Calls body(0) … body(count − 1), started in that order, on up to `threads` threads. For work outside a graph.
+/// Calls body(0) … body(count − 1), started in that order, on up to `threads` threads. For work outside a
+/// graph.
 template <class Body>
 void parallel_for(Index count, int threads, Body body) {
   std::atomic<Index> next = 0;

@@ -54,7 +54,8 @@ File PendingFile::create(const fs::path& path) {
   }
   if (descriptor < 0) {
     const ErrorKind kind = errno == ENOENT ? ErrorKind::usage : ErrorKind::resources;
-    fail(kind, "cannot create {}: {}", path.string(), errno == ENOENT ? "its folder does not exist" : last_system_error());
+    fail(kind, "cannot create {}: {}", path.string(),
+         errno == ENOENT ? "its folder does not exist" : last_system_error());
   }
   if (replaces) fchmod(descriptor, earlier.st_mode & ALLPERMS);
   return {descriptor, path.string(), ErrorKind::resources};

@@ -6,8 +6,8 @@
 #include <limits>
 #include <string>
 
-#include "support/fail.hpp"
 #include "outcore/types.hpp"
+#include "support/fail.hpp"
 
 namespace outcore {
 

@@ -24,7 +24,8 @@ void upload(Stream /*stream*/, std::byte* /*gpu_target*/, const std::byte* /*hos
   refuse();
 }
 
-void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*gpu_source*/, Bytes /*bytes*/) {
+void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*gpu_source*/,
+              Bytes /*bytes*/) {
   refuse();
 }
 

@@ -33,7 +33,8 @@ inline void check(cublasStatus_t status, std::string_view call) {
 
 inline void check(cusolverStatus_t status, std::string_view call) {
   if (status == CUSOLVER_STATUS_SUCCESS) return;
-  call_failed(call, fmt::format("status {}", static_cast<int>(status)), status == CUSOLVER_STATUS_ALLOC_FAILED);
+  call_failed(call, fmt::format("status {}", static_cast<int>(status)),
+              status == CUSOLVER_STATUS_ALLOC_FAILED);
 }
 
 }  // namespace outcore::cuda

@@ -55,8 +55,8 @@ class CudaDevice final : public GpuDevice {
       const auto keep = coefficient<T>(beta);
       check(for_type<T>(cublasSgemm, cublasDgemm, cublasCgemm, cublasZgemm)(
                 blas_.get(), to_cublas<T>(op_a), to_cublas<T>(op_b), narrow(c.rows), narrow(c.cols),
-                narrow(op_a == Op::none ? a.cols : a.rows), &scale, a.as<Cu<T>>(), narrow(a.ld), b.as<Cu<T>>(),
-                narrow(b.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
+                narrow(op_a == Op::none ? a.cols : a.rows), &scale, a.as<Cu<T>>(), narrow(a.ld),
+                b.as<Cu<T>>(), narrow(b.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
             "cuBLAS gemm");
     });
   }
@@ -65,10 +65,11 @@ class CudaDevice final : public GpuDevice {
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = static_cast<RealOf<T>>(alpha);
       const auto keep = static_cast<RealOf<T>>(beta);
-      check(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
-                blas_.get(), lower, to_cublas<T>(op), narrow(c.rows), narrow(op == Op::none ? a.cols : a.rows),
-                &scale, a.as<Cu<T>>(), narrow(a.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
-            "cuBLAS herk");
+      check(
+          for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
+              blas_.get(), lower, to_cublas<T>(op), narrow(c.rows), narrow(op == Op::none ? a.cols : a.rows),
+              &scale, a.as<Cu<T>>(), narrow(a.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
+          "cuBLAS herk");
     });
   }
 
@@ -87,8 +88,8 @@ class CudaDevice final : public GpuDevice {
       const auto scale = coefficient<T>(alpha);
       check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
                 blas_.get(), to_cublas(side), lower, to_cublas<T>(op), CUBLAS_DIAG_NON_UNIT, narrow(c.rows),
-                narrow(c.cols), &scale, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld), c.as<Cu<T>>(),
-                narrow(c.ld)),
+                narrow(c.cols), &scale, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld),
+                c.as<Cu<T>>(), narrow(c.ld)),
             "cuBLAS trmm");
     });
   }
@@ -98,13 +99,13 @@ class CudaDevice final : public GpuDevice {
       check(cudaMemsetAsync(status, 0, sizeof *status, stream_), "cudaMemsetAsync");
       return;
     }
-    const cudaDataType type =
-        dispatch(a.dtype, []<class T>(T) { return for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F); });
+    const cudaDataType type = dispatch(
+        a.dtype, []<class T>(T) { return for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F); });
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
     std::size_t host_bytes = 0;
-    check(cusolverDnXpotrf_bufferSize(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld, type,
-                                      &gpu_bytes, &host_bytes),
+    check(cusolverDnXpotrf_bufferSize(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld,
+                                      type, &gpu_bytes, &host_bytes),
           "cuSOLVER potrf's workspace query");
     if (gpu_bytes > workspace_.size()) {
       fail(ErrorKind::resources,
@@ -126,7 +127,8 @@ class CudaDevice final : public GpuDevice {
   std::span<std::byte> workspace_;  // both libraries use it, in turn, since they share the stream
   std::vector<std::byte> host_workspace_;
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
-  std::shared_ptr<cusolverDnContext> solver_ = make_handle(cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");
+  std::shared_ptr<cusolverDnContext> solver_ =
+      make_handle(cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");
   std::shared_ptr<cusolverDnParams> parameters_ =
       make_handle(cusolverDnCreateParams, cusolverDnDestroyParams, "cusolverDnCreateParams");
 };

@@ -46,12 +46,14 @@ std::shared_ptr<void> pin(std::byte* data, Bytes bytes) {
 }
 
 void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, Bytes bytes) {
-  check(cudaMemcpyAsync(gpu_target, host_source, bytes, cudaMemcpyHostToDevice, static_cast<cudaStream_t>(stream)),
+  check(cudaMemcpyAsync(gpu_target, host_source, bytes, cudaMemcpyHostToDevice,
+                        static_cast<cudaStream_t>(stream)),
         "a copy to the GPU");
 }
 
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes) {
-  check(cudaMemcpyAsync(host_target, gpu_source, bytes, cudaMemcpyDeviceToHost, static_cast<cudaStream_t>(stream)),
+  check(cudaMemcpyAsync(host_target, gpu_source, bytes, cudaMemcpyDeviceToHost,
+                        static_cast<cudaStream_t>(stream)),
         "a copy from the GPU");
 }
 

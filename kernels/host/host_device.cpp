@@ -53,9 +53,9 @@ class HostDevice final : public Device {
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
     dispatch(c.dtype, [&]<class T>(T) {
       for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-          CblasColMajor, CblasLower, to_cblas<T>(op), narrow(c.rows), narrow(op == Op::none ? a.cols : a.rows),
-          static_cast<RealOf<T>>(alpha), a.as<T>(), narrow(a.ld), static_cast<RealOf<T>>(beta), c.as<T>(),
-          narrow(c.ld));
+          CblasColMajor, CblasLower, to_cblas<T>(op), narrow(c.rows),
+          narrow(op == Op::none ? a.cols : a.rows), static_cast<RealOf<T>>(alpha), a.as<T>(), narrow(a.ld),
+          static_cast<RealOf<T>>(beta), c.as<T>(), narrow(c.ld));
     });
   }
 
@@ -92,7 +92,9 @@ Device& device() {
   return instance;
 }
 
-BlasThreads::BlasThreads(int count) : previous_(openblas_get_num_threads()) { openblas_set_num_threads(count); }
+BlasThreads::BlasThreads(int count) : previous_(openblas_get_num_threads()) {
+  openblas_set_num_threads(count);
+}
 
 BlasThreads::~BlasThreads() { openblas_set_num_threads(previous_); }
 

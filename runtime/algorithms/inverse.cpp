@@ -46,14 +46,16 @@ TiledMatrix triangular_gram(Graph& graph, TiledMatrix x, const Outlet& outlet) {
   return y;
 }
 
-InverseDiagonal inverse_diagonal(Graph& graph, TiledMatrix l, bool keep_inverse_factor, const Outlet& outlet) {
+InverseDiagonal inverse_diagonal(Graph& graph, TiledMatrix l, bool keep_inverse_factor,
+                                 const Outlet& outlet) {
   const Index n = l.tile_rows();
   TiledMatrix diagonal = graph.zeros({l.shape().rows, 1}, l.dtype());
   const auto add_squares = [&](Tile x) {
     graph.submit(AddColumnSquares{}, x, diagonal(x.j, 0));
     if (x.i == n - 1) outlet.deliver(graph, diagonal(x.j, 0));
   };
-  TiledMatrix x = invert_triangular(graph, std::move(l), {.on_final = add_squares, .keep = keep_inverse_factor});
+  TiledMatrix x =
+      invert_triangular(graph, std::move(l), {.on_final = add_squares, .keep = keep_inverse_factor});
   return {std::move(diagonal), std::move(x)};
 }
 

@@ -2,7 +2,8 @@
 
 namespace outcore {
 
-TiledMatrix multiply(Graph& graph, Gemm form, TiledMatrix a, TiledMatrix b, TiledMatrix c, const Outlet& outlet) {
+TiledMatrix multiply(Graph& graph, Gemm form, TiledMatrix a, TiledMatrix b, TiledMatrix c,
+                     const Outlet& outlet) {
   const Box extent{c.tile_rows(), c.tile_cols(), form.op_a == Op::none ? a.tile_cols() : a.tile_rows()};
   Gemm accumulate = form;
   accumulate.beta = 1;

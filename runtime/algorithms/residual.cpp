@@ -91,7 +91,8 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
       z = std::move(product.values);
     }
     if (term.sets_scale) scale += norm;
-    graph.for_each_tile(z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
+    graph.for_each_tile(
+        z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
     discard_all(graph, z);
   }
 

@@ -28,8 +28,9 @@ struct Term {
   bool sets_scale = false;
 };
 
-/// max |(Σ terms) Z| / (n ε s), where n is the longest sum in any product, and s adds up |coefficient| Π ‖factor‖∞ over the terms that set
-/// the scale. A NaN anywhere gives NaN. The first term must have a factor. Waits for the graph.
+/// max |(Σ terms) Z| / (n ε s), where n is the longest sum in any product, and s adds up |coefficient| Π
+/// ‖factor‖∞ over the terms that set the scale. A NaN anywhere gives NaN. The first term must have a factor.
+/// Waits for the graph.
 double scaled_residual(Graph& graph, const std::vector<Term>& terms);
 
 }  // namespace outcore

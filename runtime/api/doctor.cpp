@@ -31,14 +31,18 @@ int examine_devices(const Limits& limits, const Tell& tell) {
   attempt("budgets", tell, [&] {
     for (int gpu = 0; gpu < census.gpus; ++gpu) {
       const cuda::GpuInfo info = cuda::describe_gpu(gpu);
-      tell({fmt::format("gpu {}", gpu), fmt::format("{}, {} free of {}", info.name, format_bytes(info.free), format_bytes(info.total))});
+      tell({fmt::format("gpu {}", gpu),
+            fmt::format("{}, {} free of {}", info.name, format_bytes(info.free), format_bytes(info.total))});
     }
-    const Resources resources = choose_resources(limits, std::numeric_limits<double>::max(), [&](const std::string& note) {
-      tell({"budgets", note, Status::warning});
-    });
+    const Resources resources =
+        choose_resources(limits, std::numeric_limits<double>::max(), [&](const std::string& note) {
+          tell({"budgets", note, Status::warning});
+        });
     gpus = resources.gpus;
-    tell({"host budget", fmt::format("{} of {}", format_bytes(resources.host_budget), format_bytes(host_memory().total))});
-    if (gpus > 0) tell({"gpu budget", fmt::format("{} on each of {}", format_bytes(resources.gpu_budget), gpus)});
+    tell({"host budget",
+          fmt::format("{} of {}", format_bytes(resources.host_budget), format_bytes(host_memory().total))});
+    if (gpus > 0)
+      tell({"gpu budget", fmt::format("{} on each of {}", format_bytes(resources.gpu_budget), gpus)});
   });
   return gpus;
 }
@@ -50,7 +54,8 @@ void examine_scratch(const Limits& limits, const Tell& tell) {
     std::error_code unknown;
     const auto free = static_cast<Bytes>(std::filesystem::space(directory, unknown).available);
     tell({"scratch", fmt::format("{}, {} free", directory.string(), format_bytes(free))});
-    if (is_in_memory(directory)) tell({"scratch", "it is in RAM: name a disk with --scratch", Status::warning});
+    if (is_in_memory(directory))
+      tell({"scratch", "it is in RAM: name a disk with --scratch", Status::warning});
   });
 }
 
@@ -60,12 +65,14 @@ void examine_libraries(const Tell& tell) {
   tell({"OpenBLAS", blas.build});
   if (blas.misses_processor) {
     tell({"OpenBLAS",
-          "it does not know this processor and runs its slow Prescott kernels: install a newer OpenBLAS, or set "
+          "it does not know this processor and runs its slow Prescott kernels: install a newer OpenBLAS, or "
+          "set "
           "OPENBLAS_CORETYPE=Haswell",
           Status::warning});
   }
   const std::vector<cuda::Library> libraries = cuda::loaded_libraries();
-  for (const cuda::Library& library : libraries) tell({library.name, fmt::format("{} at {}", library.version, library.path)});
+  for (const cuda::Library& library : libraries)
+    tell({library.name, fmt::format("{} at {}", library.version, library.path)});
   if (const auto mixture = find_mixed_install(libraries)) tell({"CUDA", *mixture, Status::warning});
 }
 
@@ -76,9 +83,15 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
   for (const DType dtype : all_dtypes) {
     const std::string topic = fmt::format("{} {}", gpus > 0 ? "gpu" : "cpu", name_of(dtype));
     attempt(topic, tell, [&] {
-      const Job job{.command = "inverse", .inputs = {"gen:ones-plus-identity:130"}, .dtype = dtype, .limits = limits,
-                    .verify = true, .assume = Assume::spd};
-      tell({topic, fmt::format("potrf, trsm, trmm, herk, gemm: scaled residual {:.2g}", run(job).residual.value()), Status::ok});
+      const Job job{.command = "inverse",
+                    .inputs = {"gen:ones-plus-identity:130"},
+                    .dtype = dtype,
+                    .limits = limits,
+                    .verify = true,
+                    .assume = Assume::spd};
+      tell({topic,
+            fmt::format("potrf, trsm, trmm, herk, gemm: scaled residual {:.2g}", run(job).residual.value()),
+            Status::ok});
     });
   }
 }
@@ -87,11 +100,13 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
 
 std::optional<std::string> find_mixed_install(const std::vector<cuda::Library>& libraries) {
   const auto named = [&](std::string_view name) {
-    return std::find_if(libraries.begin(), libraries.end(), [&](const auto& library) { return library.name == name; });
+    return std::find_if(libraries.begin(), libraries.end(),
+                        [&](const auto& library) { return library.name == name; });
   };
   const auto mixture = [](const cuda::Library& a, const cuda::Library& b) {
     return fmt::format(
-        "mixed install: {} {} is loaded from {}, but {} {} from {}. Remove one install from LD_LIBRARY_PATH and "
+        "mixed install: {} {} is loaded from {}, but {} {} from {}. Remove one install from LD_LIBRARY_PATH "
+        "and "
         "LD_PRELOAD, so that both come from the same",
         a.name, a.version, a.path, b.name, b.version, b.path);
   };
@@ -102,7 +117,9 @@ std::optional<std::string> find_mixed_install(const std::vector<cuda::Library>& 
   const auto blas = named("libcublas");
   const auto light = named("libcublasLt");
   if (blas == libraries.end() || light == libraries.end()) return std::nullopt;
-  const auto folder = [](const cuda::Library& library) { return std::filesystem::path(library.path).parent_path(); };
+  const auto folder = [](const cuda::Library& library) {
+    return std::filesystem::path(library.path).parent_path();
+  };
   if (blas->version != light->version || folder(*blas) != folder(*light)) return mixture(*blas, *light);
   return std::nullopt;
 }

@@ -15,7 +15,8 @@ DType choose_dtype(const Job& job, const Sources& sources) {
   for (const auto& source : sources) dtype = promote(dtype, source->info().dtype);
   if (job.alpha.imag() != 0 || job.beta.value_or(0).imag() != 0) dtype = promote(dtype, DType::c64);
   if (job.dtype && is_complex(dtype) && !is_complex(*job.dtype)) {
-    fail(ErrorKind::usage, "--dtype {} would drop the imaginary parts of complex data: use c64 or c128", name_of(*job.dtype));
+    fail(ErrorKind::usage, "--dtype {} would drop the imaginary parts of complex data: use c64 or c128",
+         name_of(*job.dtype));
   }
   return job.dtype.value_or(dtype);
 }
@@ -30,7 +31,9 @@ void Operation::add_input(std::shared_ptr<const Source> source, Reading reading)
   inputs.push_back(std::make_shared<const Input>(std::move(source), reading));
 }
 
-TiledMatrix Operation::load(Graph& graph, std::size_t index) const { return tiles_of(graph, inputs.at(index)); }
+TiledMatrix Operation::load(Graph& graph, std::size_t index) const {
+  return tiles_of(graph, inputs.at(index));
+}
 
 TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
   const Reading reading = input->reading();
@@ -46,7 +49,8 @@ std::string describe_shape(const SourceInfo& info) {
 std::unique_ptr<Operation> make_operation(const Job& job, int threads) {
   const std::size_t expected = job.command == "solve" || job.command == "gemm" ? 2 : 1;
   if (job.inputs.size() != expected) {
-    fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, expected, expected == 1 ? "" : "s", job.inputs.size());
+    fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, expected, expected == 1 ? "" : "s",
+         job.inputs.size());
   }
   Sources sources;
   for (const std::string& name : job.inputs) sources.push_back(open_source(name));

@@ -17,10 +17,11 @@ struct ResultForm {
   bool is_vector = false;
   Structure structure = Structure::general;
   bool as_adjoint = false;  ///< it is written as its adjoint
-  bool may_be_non_finite = false;
+  bool can_overflow = true;
 };
 
-/// A job whose inputs are open and whose shapes agree. It is submitted more than once: to dry runs, then for real.
+/// A job whose inputs are open and whose shapes agree. It is submitted more than once: to dry runs, then for
+/// real.
 class Operation {
  public:
   virtual ~Operation() = default;

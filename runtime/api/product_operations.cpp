@@ -10,7 +10,8 @@ namespace {
 /// A vector, taken as one row.
 class RowVector final : public Source {
  public:
-  explicit RowVector(std::shared_ptr<const Source> column) : column_(std::move(column)), info_(column_->info()) {
+  explicit RowVector(std::shared_ptr<const Source> column)
+      : column_(std::move(column)), info_(column_->info()) {
     info_.shape = {1, info_.shape.rows};
     info_.row_major = true;
   }
@@ -27,7 +28,8 @@ class Product final : public Operation {
  public:
   Product(const Job& job, const Sources& sources, DType dtype)
       : gemm_{job.op_a, job.op_b, job.alpha, job.beta.value_or(job.add ? 1 : 0)} {
-    if (gemm_.beta != 0.0 && !job.add) fail(ErrorKind::usage, "--beta scales the matrix that --add names, and there is none");
+    if (gemm_.beta != 0.0 && !job.add)
+      fail(ErrorKind::usage, "--beta scales the matrix that --add names, and there is none");
     for (const Scalar value : {gemm_.alpha, gemm_.beta}) {
       if (!dispatch(dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(value)); })) {
         fail(ErrorKind::usage, "--alpha and --beta must be finite in {}", name_of(dtype));
@@ -41,7 +43,8 @@ class Product final : public Operation {
     const Shape left = apply(gemm_.op_a, a.shape);
     if (left.cols != right.rows) {
       fail(ErrorKind::input,
-           "the shapes do not match: {} is {} and {} is {}, so op(A) has {} columns but op(B) has {} rows. --op-a and "
+           "the shapes do not match: {} is {} and {} is {}, so op(A) has {} columns but op(B) has {} rows. "
+           "--op-a and "
            "--op-b transpose an operand",
            a.name, describe_shape(a), b.name, describe_shape(b), left.cols, right.rows);
     }
@@ -78,10 +81,12 @@ class Product final : public Operation {
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<const Source> shaped_like_result(const std::shared_ptr<const Source>& source) const {
+  [[nodiscard]] std::shared_ptr<const Source> shaped_like_result(
+      const std::shared_ptr<const Source>& source) const {
     const SourceInfo& added = source->info();
     if (added.shape == form.shape) return source;
-    if (added.is_vector && form.shape == Shape{1, added.shape.rows}) return std::make_shared<RowVector>(source);
+    if (added.is_vector && form.shape == Shape{1, added.shape.rows})
+      return std::make_shared<RowVector>(source);
     fail(ErrorKind::input, "the shapes do not match: the product is {} x {}, but {} is {}", form.shape.rows,
          form.shape.cols, added.name, describe_shape(added));
   }
@@ -101,7 +106,9 @@ class Gram final : public Operation {
     workload.flops = flop_weight(dtype) * volume(order, order, depth);
   }
 
-  TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return gram(graph, op_, load(graph, 0), outlet); }
+  TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
+    return gram(graph, op_, load(graph, 0), outlet);
+  }
 
   double verify(Graph& graph, const Factor& g) override {
     const TiledMatrix x = load(graph, 0);
@@ -118,7 +125,7 @@ class Convert final : public Operation {
   Convert(const Sources& sources, DType dtype) {
     add_input(sources[0], {.dtype = dtype, .allow_non_finite = true});
     const SourceInfo& info = sources[0]->info();
-    form = {.shape = info.shape, .is_vector = info.is_vector, .may_be_non_finite = true};
+    form = {.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false};
     workload.extent = {info.shape.rows, info.shape.cols, 1};
   }
 

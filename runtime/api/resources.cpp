@@ -16,9 +16,11 @@ constexpr double flops_worth_a_gpu = 4e9;
 /// What cuBLAS and cuSOLVER take on a GPU for their handles and code, after its free memory is measured.
 constexpr Bytes gpu_library_cost = 512 * MiB;
 
-Bytes within(std::optional<Bytes> asked, Bytes usual, Bytes most, std::string_view option, const Notify& notify) {
+Bytes within(std::optional<Bytes> asked, Bytes usual, Bytes most, std::string_view option,
+             const Notify& notify) {
   if (asked.value_or(0) > most) {
-    notify(fmt::format("{} {} is more than there is; using {}", option, format_bytes(*asked), format_bytes(most)));
+    notify(fmt::format("{} {} is more than there is; using {}", option, format_bytes(*asked),
+                       format_bytes(most)));
   }
   return std::min(asked.value_or(usual), most);
 }
@@ -29,7 +31,8 @@ int choose_gpus(const Limits& limits, double flops) {
   const cuda::Census census = cuda::count_gpus();
   const int usable = std::min(census.gpus, most_gpus);
   if (limits.gpus.value_or(0) > usable) {
-    fail(ErrorKind::resources, "--gpus {} was demanded, but {}. Leave --gpus out to use what there is", *limits.gpus,
+    fail(ErrorKind::resources, "--gpus {} was demanded, but {}. Leave --gpus out to use what there is",
+         *limits.gpus,
          usable == 0 ? "there is no GPU: " + census.why_none : fmt::format("only {} can be used", usable));
   }
   return flops == 0 ? 0 : limits.gpus.value_or(usable);
@@ -37,13 +40,16 @@ int choose_gpus(const Limits& limits, double flops) {
 
 }  // namespace
 
-int choose_cpus(const Limits& limits) { return std::min(limits.cpus ? *limits.cpus : usable_cores(), most_cpus); }
+int choose_cpus(const Limits& limits) {
+  return std::min(limits.cpus ? *limits.cpus : usable_cores(), most_cpus);
+}
 
 Resources choose_resources(const Limits& limits, double flops, const Notify& notify) {
   Resources resources{.cpus = choose_cpus(limits), .gpus = choose_gpus(limits, flops), .tile = limits.tile};
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory();
-  resources.host_budget = within(limits.host_memory, host.available / 5 * 4, host.total / 10 * 9, "--host-memory", notify);
+  resources.host_budget =
+      within(limits.host_memory, host.available / 5 * 4, host.total / 10 * 9, "--host-memory", notify);
 
   if (resources.gpus > 0) {
     Bytes free = std::numeric_limits<Bytes>::max();
@@ -57,7 +63,8 @@ Resources choose_resources(const Limits& limits, double flops, const Notify& not
 std::filesystem::path choose_scratch_directory(const Limits& limits) {
   if (!limits.scratch) return default_scratch_directory();
   if (std::error_code error; !std::filesystem::is_directory(*limits.scratch, error)) {
-    fail(ErrorKind::usage, "--scratch {} is not a folder: create it, or name another", limits.scratch->string());
+    fail(ErrorKind::usage, "--scratch {} is not a folder: create it, or name another",
+         limits.scratch->string());
   }
   return *limits.scratch;
 }

@@ -12,7 +12,8 @@ namespace outcore {
 using Notify = std::function<void(const std::string&)>;
 
 /// Fills in what `limits` leaves open from the machine, and says where it had to lower a budget.
-/// Unless a GPU option is given, fewer than a few GFLOP stay on the cores, which finish before a GPU has started.
+/// Unless a GPU option is given, fewer than a few GFLOP stay on the cores, which finish before a GPU has
+/// started.
 Resources choose_resources(const Limits& limits, double flops, const Notify& notify);
 
 int choose_cpus(const Limits& limits);

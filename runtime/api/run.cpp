@@ -9,11 +9,14 @@
 namespace outcore {
 namespace {
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 class Run {
  public:
-  Run(const Job& job, const Hooks& hooks) : job_(job), hooks_(hooks), operation_(make_operation(job, choose_cpus(job.limits))) {
+  Run(const Job& job, const Hooks& hooks)
+      : job_(job), hooks_(hooks), operation_(make_operation(job, choose_cpus(job.limits))) {
     Workload& workload = operation_->workload;
     const ResultForm& form = operation_->form;
     if (job.output) sink_ = prepare_sink(*job.output, form.shape, form.is_vector, workload.dtype);
@@ -59,8 +62,9 @@ class Run {
     if (report_.tally.scratch_extent == 0) return;
     if (!job_.dry_run) DiskStore::check_room(report_.scratch_directory, report_.tally.scratch_extent);
     if (is_in_memory(report_.scratch_directory)) {
-      hooks_.notify(fmt::format("the scratch folder {} is in RAM, so spilling saves no memory: name a disk with --scratch",
-                                report_.scratch_directory.string()));
+      hooks_.notify(fmt::format(
+          "the scratch folder {} is in RAM, so spilling saves no memory: name a disk with --scratch",
+          report_.scratch_directory.string()));
     }
   }
 
@@ -74,14 +78,16 @@ class Run {
       hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
     };
     const auto executor = start_executor(plan, {report_.scratch_directory, count, hooks_.cancel});
-    if (!executor->pinned()) hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
+    if (!executor->pinned())
+      hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
     TieredGraph graph(plan.residency, *executor);
     report_.seconds.setup = seconds_since(start_);
     submit(graph, report_);
 
     if (report_.residual && !(*report_.residual < residual_limit)) {
       fail(ErrorKind::numerical,
-           "--verify failed: the scaled residual is {:.3g}, and it must be below {}. `outcore doctor` checks the libraries",
+           "--verify failed: the scaled residual is {:.3g}, and it must be below {}. `outcore doctor` checks "
+           "the libraries",
            *report_.residual, residual_limit);
     }
   }
@@ -90,19 +96,26 @@ class Run {
   void submit(Graph& graph, Report& report) {
     const ResultForm& form = operation_->form;
     const auto deliver = [&](Tile tile) {
-      if (!form.may_be_non_finite) graph.submit(CheckResult{form.structure}, tile);
-      if (sink_) graph.submit(Store{sink_, form.structure, form.as_adjoint}, tile);
+      if (form.can_overflow) graph.submit(CheckResult{form.structure}, tile);
+      if (sink_) {
+        graph.submit(Store{sink_, form.structure, form.as_adjoint}, tile);
+      } else if (!form.can_overflow) {
+        graph.submit(Inspect{[](TileView /*on_host*/) {}},
+                     tile);  // a result is not done while only a GPU has it
+      }
     };
     const auto start = Clock::now();
     TiledMatrix result = operation_->compute(graph, {.on_final = deliver, .keep = !sink_});
-    if (auto logdet = std::exchange(operation_->logdet, std::nullopt)) report.logdet = graph.await_scalar(std::move(*logdet));
+    if (auto logdet = std::exchange(operation_->logdet, std::nullopt))
+      report.logdet = graph.await_scalar(std::move(*logdet));
     graph.wait();
     report.seconds.compute = seconds_since(start);
     if (!job_.verify) return;
 
     // Where there is a file, it is the file that is checked.
     if (sink_) {
-      Reading reading{report_.dtype, form.structure, form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
+      Reading reading{report_.dtype, form.structure,
+                      form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
       result = tiles_of(graph, std::make_shared<const Input>(sink_, reading));
     }
     report.residual = operation_->verify(graph, {.matrix = &result, .reloadable = sink_ != nullptr});

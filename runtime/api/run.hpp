@@ -18,7 +18,8 @@ inline constexpr double residual_limit = 30;
 struct Hooks {
   Notify notify = [](const std::string& /*message*/) {};
   /// Each command that has run, and the fraction of the whole job that is then done.
-  std::function<void(const Completion&, double)> on_completion = [](const Completion& /*done*/, double /*fraction*/) {};
+  std::function<void(const Completion&, double)> on_completion = [](const Completion& /*done*/,
+                                                                    double /*fraction*/) {};
   /// The last step that can fail before the output gets its name: the place to save the report.
   std::function<void(const Report&)> before_publishing = [](const Report& /*report*/) {};
   const std::atomic<bool>* cancel = nullptr;

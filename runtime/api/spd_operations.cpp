@@ -13,16 +13,19 @@ namespace {
 /// Its first input is a positive definite A, or A's factor.
 class SpdOperation : public Operation {
  protected:
-  SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype, int threads)
+  SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype,
+               int threads)
       : order(a->info().shape.rows), is_factored_(assume == Assume::cholesky) {
     if (assume == Assume::general) {
       fail(ErrorKind::usage,
-           "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite matrix, or "
+           "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite "
+           "matrix, or "
            "--assume cholesky for its factor",
            job.command);
     }
     if (a->info().is_vector || a->info().shape.cols != order) {
-      fail(ErrorKind::input, "{} needs a square matrix, and {} is {}", job.command, a->info().name, describe_shape(a->info()));
+      fail(ErrorKind::input, "{} needs a square matrix, and {} is {}", job.command, a->info().name,
+           describe_shape(a->info()));
     }
     Reading reading{dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle};
     reading.jitter = choose_jitter(job, a, reading, threads);
@@ -32,10 +35,13 @@ class SpdOperation : public Operation {
     workload.flops = is_factored_ ? 0 : third_of_cube();
   }
 
-  [[nodiscard]] double third_of_cube() const { return flop_weight(workload.dtype) * volume(order, order, order) / 3; }
+  [[nodiscard]] double third_of_cube() const {
+    return flop_weight(workload.dtype) * volume(order, order, order) / 3;
+  }
 
   TiledMatrix factor(Graph& graph, const Outlet& outlet = {}) {
-    CholeskyFactor result = is_factored_ ? adopt_factor(graph, load(graph, 0)) : cholesky(graph, load(graph, 0), outlet);
+    CholeskyFactor result =
+        is_factored_ ? adopt_factor(graph, load(graph, 0)) : cholesky(graph, load(graph, 0), outlet);
     logdet = std::move(result.logdet);
     return std::move(result.l);
   }
@@ -52,11 +58,14 @@ class SpdOperation : public Operation {
   Index order;
 
  private:
-  [[nodiscard]] double choose_jitter(const Job& job, const std::shared_ptr<const Source>& a, Reading reading, int threads) const {
+  [[nodiscard]] double choose_jitter(const Job& job, const std::shared_ptr<const Source>& a, Reading reading,
+                                     int threads) const {
     for (const double value : {job.jitter, job.jitter_relative}) {
-      if (!std::isfinite(value) || value < 0) fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
+      if (!std::isfinite(value) || value < 0)
+        fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
       if (value > 0 && is_factored_) {
-        fail(ErrorKind::usage, "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
+        fail(ErrorKind::usage,
+             "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
       }
     }
     if (job.jitter_relative == 0) return job.jitter;
@@ -73,7 +82,12 @@ class Cholesky final : public SpdOperation {
  public:
   Cholesky(const Job& job, const Sources& sources, DType dtype, int threads)
       : SpdOperation(job, Assume::spd, sources[0], dtype, threads) {
-    form = {.shape = {order, order}, .structure = Structure::triangular, .as_adjoint = job.upper};
+    // |L(i, j)|² ≤ A(i, i) for a definite A, so an overflow is a sign that it is not, and a later pivot says
+    // so.
+    form = {.shape = {order, order},
+            .structure = Structure::triangular,
+            .as_adjoint = job.upper,
+            .can_overflow = false};
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return factor(graph, outlet); }
@@ -130,8 +144,8 @@ class Solve final : public SpdOperation {
       : SpdOperation(job, job.assume, sources[0], dtype, threads) {
     const SourceInfo& b = sources[1]->info();
     if (b.shape.rows != order) {
-      fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}", inputs[0]->info().name,
-           describe_shape(inputs[0]->info()), b.name, order, describe_shape(b));
+      fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}",
+           inputs[0]->info().name, describe_shape(inputs[0]->info()), b.name, order, describe_shape(b));
     }
     add_input(sources[1], {dtype});
     form = {.shape = b.shape, .is_vector = b.is_vector};

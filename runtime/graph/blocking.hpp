@@ -41,7 +41,8 @@ void for_each_blocked(Box extent, const Blocking& blocking, Body body) {
   };
   split(Box{0, 0, 0}, extent, blocking.outer, [&](Box outer_first, Box outer_end) {
     split(outer_first, outer_end, blocking.inner, [&](Box first, Box end) {
-      split(first, end, Box{1, 1, 1}, [&](Box point, Box /*end*/) { body(point.rows, point.cols, point.depth); });
+      split(first, end, Box{1, 1, 1},
+            [&](Box point, Box /*end*/) { body(point.rows, point.cols, point.depth); });
     });
   });
 }

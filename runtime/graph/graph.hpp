@@ -25,7 +25,9 @@ class Graph {
     return TiledMatrix(matrices_->emplace_back(MatrixLayout{id, shape, dtype, tile_, std::move(origin)}));
   }
 
-  TiledMatrix zeros(Shape shape, DType dtype) { return create(shape, dtype, erase(SetIdentity{.diagonal = 0})); }
+  TiledMatrix zeros(Shape shape, DType dtype) {
+    return create(shape, dtype, erase(SetIdentity{.diagonal = 0}));
+  }
 
   template <class Body, class... Tiles>
   void submit(Body body, Tiles... tiles) {

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "kernels/elementwise.hpp"
-#include "support/sizes.hpp"
 #include "kernels/tile_view.hpp"
+#include "support/sizes.hpp"
 
 namespace outcore {
 
@@ -37,7 +37,8 @@ struct Tile {
   /// The tile as it lies at `data`.
   [[nodiscard]] TileView view(std::byte* data = nullptr) const {
     const Index size = matrix->tile;
-    const Shape shape{std::min(size, matrix->shape.rows - i * size), std::min(size, matrix->shape.cols - j * size)};
+    const Shape shape{std::min(size, matrix->shape.rows - i * size),
+                      std::min(size, matrix->shape.cols - j * size)};
     return TileView::packed(data, matrix->dtype, shape, i * size, j * size);
   }
 

@@ -25,7 +25,8 @@ float value_of(Half half) {
   // Moved into a float's fields, the number is 2¹¹² too small, subnormals included.
   const std::uint32_t magnitude = (half.bits & 0x7fffU) << 13U;
   const bool special = (half.bits & 0x7c00U) == 0x7c00U;
-  const float value = special ? std::bit_cast<float>(magnitude | 0x7f800000U) : std::bit_cast<float>(magnitude) * 0x1p112F;
+  const float value =
+      special ? std::bit_cast<float>(magnitude | 0x7f800000U) : std::bit_cast<float>(magnitude) * 0x1p112F;
   return (half.bits & 0x8000U) != 0 ? -value : value;
 }
 
@@ -49,7 +50,8 @@ bool dispatch_stored(StoredType type, Body body) {
   switch (type.kind) {
     case Kind::boolean: return by_size(Boolean{});
     case Kind::signed_integer: return by_size(std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
-    case Kind::unsigned_integer: return by_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
+    case Kind::unsigned_integer:
+      return by_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
     case Kind::real: return by_size(Half{}, float{}, double{});
     case Kind::complex: break;
   }
@@ -89,8 +91,8 @@ struct Runs {
   Bytes memory_stride;
 };
 
-/// Short reads, one at a time, would leave a disk idle. So ask for all remaining runs at once, each widened to
-/// take in the neighbouring tiles, which are needed next.
+/// Short reads, one at a time, would leave a disk idle. So ask for all remaining runs at once, each widened
+/// to take in the neighbouring tiles, which are needed next.
 void prefetch_runs(const File& file, const Runs& runs, Index from, Bytes run_bytes) {
   constexpr Bytes grain = 128 * KiB;
   Bytes covered = 0;
@@ -149,7 +151,8 @@ void BinaryArray::read(const File& file, TileView block) const {
 void BinaryArray::write(const File& file, TileView block) const {
   const Runs runs(*this, block);
   for (Index run = 0; run < runs.count; ++run) {
-    file.write(runs.first + run * runs.file_stride, block.data + run * runs.memory_stride, runs.length * type.size);
+    file.write(runs.first + run * runs.file_stride, block.data + run * runs.memory_stride,
+               runs.length * type.size);
   }
 }
 

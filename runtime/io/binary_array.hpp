@@ -17,7 +17,9 @@ struct StoredType {
   Bytes size = 8;
   bool swapped = false;  ///< in the other byte order than this machine's
 
-  static StoredType of(DType dtype) { return {is_complex(dtype) ? Kind::complex : Kind::real, size_of(dtype)}; }
+  static StoredType of(DType dtype) {
+    return {is_complex(dtype) ? Kind::complex : Kind::real, size_of(dtype)};
+  }
 
   [[nodiscard]] bool is_supported() const;
   /// As NumPy calls it.

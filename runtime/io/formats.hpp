@@ -13,6 +13,7 @@ namespace outcore {
 std::shared_ptr<const Source> open_source(const std::string& name);
 
 /// Touches no file before Sink::open().
-std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector, DType dtype);
+std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,
+                                   DType dtype);
 
 }  // namespace outcore

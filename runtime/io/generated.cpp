@@ -14,7 +14,8 @@ namespace {
 
 enum class Kind { random, symmetric, spd, minij, ones_plus_identity };
 
-constexpr std::array<std::string_view, 5> kind_names{"random", "symmetric", "spd", "minij", "ones-plus-identity"};
+constexpr std::array<std::string_view, 5> kind_names{"random", "symmetric", "spd", "minij",
+                                                     "ones-plus-identity"};
 
 class Generated final : public Source {
  public:
@@ -51,15 +52,16 @@ class Generated final : public Source {
         case Kind::random: return fill(random);
         case Kind::symmetric:
         case Kind::spd: return fill(hermitian);
-        case Kind::minij: return fill([](Index i, Index j) { return static_cast<double>(std::min(i, j) + 1); });
+        case Kind::minij:
+          return fill([](Index i, Index j) { return static_cast<double>(std::min(i, j) + 1); });
         case Kind::ones_plus_identity: return fill([](Index i, Index j) { return i == j ? 2.0 : 1.0; });
       }
     });
   }
 
  private:
-  /// Scaled to a unit diagonal, the rest of the matrix has Frobenius norm under √2 Σᵢ 1/(33 i), which is below 1
-  /// for any n < 2³². So the matrix is positive definite without its entries depending on n.
+  /// Scaled to a unit diagonal, the rest of the matrix has Frobenius norm under √2 Σᵢ 1/(33 i), which is
+  /// below 1 for any n < 2³². So the matrix is positive definite without its entries depending on n.
   static double spd_diagonal(Index i) { return 33 * static_cast<double>(i + 1); }
 
   SourceInfo info_;
@@ -80,7 +82,8 @@ Index parse_count(std::string_view text, const std::string& name) {
   Index value = -1;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end() || value < 0) {
-    fail(ErrorKind::usage, "{}: '{}' is not a whole number below 2^63. The form is gen:KIND:N[xM][:SEED]", name, text);
+    fail(ErrorKind::usage, "{}: '{}' is not a whole number below 2^63. The form is gen:KIND:N[xM][:SEED]",
+         name, text);
   }
   return value;
 }
@@ -93,7 +96,8 @@ std::shared_ptr<const Source> open_generated(const std::string& name) {
   const std::string_view kind_name = cut(rest, ':');
   const auto* const known = std::find(kind_names.begin(), kind_names.end(), kind_name);
   if (known == kind_names.end()) {
-    fail(ErrorKind::usage, "{}: there is no kind '{}'. The kinds are random, symmetric, spd, minij and ones-plus-identity",
+    fail(ErrorKind::usage,
+         "{}: there is no kind '{}'. The kinds are random, symmetric, spd, minij and ones-plus-identity",
          name, kind_name);
   }
   const auto kind = static_cast<Kind>(known - kind_names.begin());

@@ -12,8 +12,8 @@
 namespace outcore {
 namespace {
 
-/// How far two entries may differ, relative to their scale, and still be equal to rounding: room for the error
-/// of a long sum, but far below anything that shows in a result of that precision.
+/// How far two entries may differ, relative to their scale, and still be equal to rounding: room for the
+/// error of a long sum, but far below anything that shows in a result of that precision.
 double symmetry_tolerance(double stored_epsilon, DType dtype) {
   if (stored_epsilon > epsilon_of(DType::f32)) return 2 * stored_epsilon;
   const bool single = stored_epsilon == epsilon_of(DType::f32) || !is_double_precision(dtype);
@@ -21,7 +21,8 @@ double symmetry_tolerance(double stored_epsilon, DType dtype) {
 }
 
 std::string show(Scalar value) {
-  return value.imag() == 0 ? fmt::format("{}", value.real()) : fmt::format("{}{:+}j", value.real(), value.imag());
+  return value.imag() == 0 ? fmt::format("{}", value.real())
+                           : fmt::format("{}{:+}j", value.real(), value.imag());
 }
 
 template <class Defect>
@@ -83,8 +84,8 @@ void Input::read_trusted(TileView tile) const {
   });
 }
 
-// Of a tile and its mirror image, the file has one in the tile's own layout. That one is read straight in, and
-// the other passes by in patches.
+// Of a tile and its mirror image, the file has one in the tile's own layout. That one is read straight in,
+// and the other passes by in patches.
 std::optional<Input::Defect> Input::read_and_compare(TileView tile) const {
   std::optional<Defect> defect;
   const bool patch_is_lower = info().row_major;
@@ -100,7 +101,8 @@ std::optional<Input::Defect> Input::read_and_compare(TileView tile) const {
         if (upper == (hermitian ? conjugate(lower) : T{})) return;
         const Defect here{part.first_row + i, part.first_col + j};
         if (here.row < here.col || (defect && *defect < here)) return;
-        if (!triangles_agree(scalar_cast<Scalar>(lower), scalar_cast<Scalar>(upper), here.row, here.col)) defect = here;
+        if (!triangles_agree(scalar_cast<Scalar>(lower), scalar_cast<Scalar>(upper), here.row, here.col))
+          defect = here;
       });
     });
   });
@@ -138,13 +140,14 @@ void Input::refuse(Defect defect) const {
   const auto check_entry = [&](Index row, Index col) {
     const Scalar value = entry(row, col);
     if (!is_finite(value)) {
-      fail(ErrorKind::input, "{} has {} at row {}, column {}. Replace or remove the entries that are not finite",
-           info().name, std::isnan(magnitude(value)) ? "NaN" : "Inf", row, col);
+      fail(ErrorKind::input,
+           "{} has {} at row {}, column {}. Replace or remove the entries that are not finite", info().name,
+           std::isnan(magnitude(value)) ? "NaN" : "Inf", row, col);
     }
     const Scalar used = value + (row == col ? reading_.jitter : 0);
     if (!dispatch(reading_.dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(used)); })) {
-      fail(ErrorKind::input, "{} has {} at row {}, column {}, which overflows {}. Scale the matrix{}", info().name,
-           show(used), row, col, name_of(reading_.dtype),
+      fail(ErrorKind::input, "{} has {} at row {}, column {}, which overflows {}. Scale the matrix{}",
+           info().name, show(used), row, col, name_of(reading_.dtype),
            is_double_precision(reading_.dtype) ? "" : ", or use a --dtype of double precision");
     }
     return value;
@@ -154,24 +157,30 @@ void Input::refuse(Defect defect) const {
   const Scalar upper = uses_upper ? check_entry(col, row) : 0;
   const Scalar lower = reading_.triangle != Triangle::upper ? check_entry(row, col) : 0;
 
-  if (!uses_upper || reading_.triangle) fail(ErrorKind::input, "{} changed while it was being read", info().name);
+  if (!uses_upper || reading_.triangle)
+    fail(ErrorKind::input, "{} changed while it was being read", info().name);
   if (reading_.structure == Structure::triangular) {
     fail(ErrorKind::input,
-         "{} is not a lower Cholesky factor: it has {} above the diagonal, at row {}, column {}. Pass --triangle "
-         "upper for an upper factor, --triangle lower to ignore those entries, or --assume spd if it is not factored",
+         "{} is not a lower Cholesky factor: it has {} above the diagonal, at row {}, column {}. Pass "
+         "--triangle "
+         "upper for an upper factor, --triangle lower to ignore those entries, or --assume spd if it is not "
+         "factored",
          info().name, show(upper), col, row);
   }
   const std::string evidence =
       row == col ? fmt::format("its diagonal entry at row {0}, column {0} is {1}", row, show(lower))
-                 : fmt::format("row {0}, column {1} is {2}, but row {1}, column {0} is {3}", row, col, show(lower), show(upper));
-  fail(ErrorKind::input, "{} is not {}: {}. Pass --triangle lower or --triangle upper to use one triangle only",
-       info().name, is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence);
+                 : fmt::format("row {0}, column {1} is {2}, but row {1}, column {0} is {3}", row, col,
+                               show(lower), show(upper));
+  fail(ErrorKind::input,
+       "{} is not {}: {}. Pass --triangle lower or --triangle upper to use one triangle only", info().name,
+       is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence);
 }
 
 void Input::check_all(int threads, Bytes buffer_bytes) const {
   if (info().is_hermitian && reading_.structure != Structure::triangular) return;
   const Shape shape = info().shape;
-  const Index side = std::max<Index>(std::llround(std::floor(std::sqrt(buffer_bytes / size_of(reading_.dtype)))), 1);
+  const Index side =
+      std::max<Index>(std::llround(std::floor(std::sqrt(buffer_bytes / size_of(reading_.dtype)))), 1);
   std::mutex mutex;
   std::optional<Defect> first;
   std::atomic<Index> end_row = shape.rows;
@@ -183,7 +192,8 @@ void Input::check_all(int threads, Bytes buffer_bytes) const {
     const Index end_col = reading_.structure == Structure::general ? shape.cols : row + rows;
     std::vector<std::byte> buffer(rows * std::min(side, end_col) * size_of(reading_.dtype));
     for (Index col = 0; col < end_col && row < end_row; col += side) {
-      const auto defect = fill(TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col));
+      const auto defect = fill(
+          TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col));
       const std::lock_guard lock(mutex);
       keep_first(first, defect);
       if (first) end_row = first->row + 1;
@@ -194,7 +204,8 @@ void Input::check_all(int threads, Bytes buffer_bytes) const {
 
 double Input::mean_diagonal(int threads) const {
   const Index n = info().shape.rows;
-  parallel_for(std::ssize(diagonal_), threads, [&](Index chunk) { std::ignore = diagonal(chunk * diagonal_chunk); });
+  parallel_for(std::ssize(diagonal_), threads,
+               [&](Index chunk) { std::ignore = diagonal(chunk * diagonal_chunk); });
   double mean = 0;
   for (Index i = 0; i < n; ++i) mean += diagonal(i) / static_cast<double>(n);
   return mean;
@@ -204,7 +215,8 @@ Scalar Input::entry(Index row, Index col) const {
   if (info().row_major) std::swap(row, col);
   Scalar value;
   // A generator makes complex entries only when it is asked for them.
-  source_->read(TileView::packed(&value, is_complex(reading_.dtype) ? DType::c128 : DType::f64, {1, 1}, row, col));
+  source_->read(
+      TileView::packed(&value, is_complex(reading_.dtype) ? DType::c128 : DType::f64, {1, 1}, row, col));
   return value;
 }
 

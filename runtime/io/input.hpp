@@ -17,10 +17,11 @@ enum class Triangle { lower, upper };
 struct Reading {
   DType dtype = DType::f64;
   Structure structure = Structure::general;
-  /// Of a structured matrix, the triangle to trust; the other is then never used. An upper one is taken as the
-  /// adjoint of the lower. Without this, the upper must mirror the lower, or for a triangular matrix be zero.
+  /// Of a structured matrix, the triangle to trust; the other is then never used. An upper one is taken as
+  /// the adjoint of the lower. Without this, the upper must mirror the lower, or for a triangular matrix be
+  /// zero.
   std::optional<Triangle> triangle;
-  double jitter = 0;             ///< added to the diagonal
+  double jitter = 0;              ///< added to the diagonal
   bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow
 };
 
@@ -35,8 +36,8 @@ class Input {
   /// Throws at an invalid entry. A structured matrix has only tiles on and below the diagonal.
   void load(TileView tile) const;
 
-  /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by rows.
-  /// Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
+  /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by
+  /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
   void check_all(int threads, Bytes buffer_bytes) const;
 
   /// The mean of the diagonal's real parts.

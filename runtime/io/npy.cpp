@@ -12,7 +12,8 @@ namespace {
 SourceInfo describe(const std::string& name, const NpyHeader& header) {
   const std::size_t dimensions = header.shape.size();
   if (dimensions != 1 && dimensions != 2) {
-    fail(ErrorKind::input, "{} has {} dimensions, and a matrix has 2 (a vector 1): reshape it", name, dimensions);
+    fail(ErrorKind::input, "{} has {} dimensions, and a matrix has 2 (a vector 1): reshape it", name,
+         dimensions);
   }
   const Shape shape{header.shape[0], dimensions == 2 ? header.shape[1] : 1};
   check_size_limits(name, shape);
@@ -39,7 +40,8 @@ class NpySource final : public Source {
     array_ = array_of(header, info_);
     if (const Bytes expected = header.data_offset + info_.bytes; file_.size() < expected) {
       fail(ErrorKind::input,
-           "{} is truncated: expected {} bytes ({} of header and {} of data for {} x {} {}), found {} ({} of data). "
+           "{} is truncated: expected {} bytes ({} of header and {} of data for {} x {} {}), found {} ({} of "
+           "data). "
            "Copy or save it again",
            info_.name, expected, header.data_offset, info_.bytes, info_.shape.rows, info_.shape.cols,
            info_.stored_type, file_.size(), file_.size() - header.data_offset);
@@ -86,9 +88,12 @@ class NpySink final : public Sink {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_npy(const std::filesystem::path& path) { return std::make_shared<NpySource>(path); }
+std::shared_ptr<const Source> open_npy(const std::filesystem::path& path) {
+  return std::make_shared<NpySource>(path);
+}
 
-std::shared_ptr<Sink> prepare_npy(const std::filesystem::path& path, Shape shape, bool is_vector, DType dtype) {
+std::shared_ptr<Sink> prepare_npy(const std::filesystem::path& path, Shape shape, bool is_vector,
+                                  DType dtype) {
   return std::make_shared<NpySink>(path, shape, is_vector, dtype);
 }
 

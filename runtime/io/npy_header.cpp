@@ -40,8 +40,8 @@ class DictionaryParser {
 
  private:
   [[noreturn]] void malformed(std::string_view expected) const {
-    fail(ErrorKind::input, "{} has a damaged .npy header: expected {} at character {} of its dictionary", name_,
-         expected, position_);
+    fail(ErrorKind::input, "{} has a damaged .npy header: expected {} at character {} of its dictionary",
+         name_, expected, position_);
   }
 
   void skip_spaces() { position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size()); }
@@ -88,7 +88,8 @@ class DictionaryParser {
   }
 
   StoredType parse_type() {
-    if (accept("[")) fail(ErrorKind::input, "{} holds records, not numbers: save one numeric field of it", name_);
+    if (accept("["))
+      fail(ErrorKind::input, "{} holds records, not numbers: save one numeric field of it", name_);
     const std::string_view descr = parse_string();
     std::string_view code = descr;
     char order = '=';
@@ -97,7 +98,8 @@ class DictionaryParser {
       code.remove_prefix(1);
     }
     // In the order of StoredType::Kind.
-    const std::size_t kind = code.empty() ? std::string_view::npos : std::string_view("biufc").find(code.front());
+    const std::size_t kind =
+        code.empty() ? std::string_view::npos : std::string_view("biufc").find(code.front());
     if (kind != std::string_view::npos) {
       StoredType type{.kind = static_cast<StoredType::Kind>(kind), .size = 0};
       const char* const end = std::from_chars(code.begin() + 1, code.end(), type.size).ptr;
@@ -105,9 +107,11 @@ class DictionaryParser {
       if (end == code.end() && type.is_supported()) return type;
     }
     std::string shown(descr.substr(0, 20));
-    std::replace_if(shown.begin(), shown.end(), [](unsigned char c) { return std::isprint(c) == 0; }, '?');
+    std::replace_if(
+        shown.begin(), shown.end(), [](unsigned char c) { return std::isprint(c) == 0; }, '?');
     fail(ErrorKind::input,
-         "{} has entries of type '{}'. Save it as bool, an integer type, float16, float32, float64, complex64 or "
+         "{} has entries of type '{}'. Save it as bool, an integer type, float16, float32, float64, "
+         "complex64 or "
          "complex128",
          name_, shown);
   }
@@ -129,7 +133,8 @@ NpyHeader read_npy_header(const File& file) {
   const std::string start = read_text(file, 0, std::min(file.size(), std::ssize(magic)));
   if (!magic.starts_with(start)) {
     fail(ErrorKind::input, "{} is not a .npy file: it does not start with \\x93NUMPY{}", file.label(),
-         start.starts_with("PK") ? ". It looks like a .npz archive: save one array of it with numpy.save" : "");
+         start.starts_with("PK") ? ". It looks like a .npz archive: save one array of it with numpy.save"
+                                 : "");
   }
   const std::string version = read_text(file, std::ssize(magic), 2);
   NpyHeader header{.version = static_cast<unsigned char>(version[0])};
@@ -141,9 +146,11 @@ NpyHeader read_npy_header(const File& file) {
   const Bytes field_offset = std::ssize(magic) + 2;
   const std::string field = read_text(file, field_offset, header.version == 1 ? 2 : 4);
   Bytes length = 0;
-  for (auto byte = field.rbegin(); byte != field.rend(); ++byte) length = length * 256 + static_cast<unsigned char>(*byte);
+  for (auto byte = field.rbegin(); byte != field.rend(); ++byte)
+    length = length * 256 + static_cast<unsigned char>(*byte);
   if (length > longest_npy_header) {
-    fail(ErrorKind::input, "{} declares a header of {} bytes, and the limit is {}", file.label(), length, longest_npy_header);
+    fail(ErrorKind::input, "{} declares a header of {} bytes, and the limit is {}", file.label(), length,
+         longest_npy_header);
   }
   const std::string dictionary = read_text(file, field_offset + std::ssize(field), length);
   DictionaryParser(dictionary, file.label()).parse_into(header);
@@ -152,13 +159,15 @@ NpyHeader read_npy_header(const File& file) {
 }
 
 std::string format_npy_header(DType dtype, const std::vector<Index>& shape) {
-  const std::string extents = shape.size() == 1 ? fmt::format("{},", shape[0]) : fmt::format("{}, {}", shape[0], shape[1]);
-  std::string dictionary = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", native_order,
-                                       is_complex(dtype) ? 'c' : 'f', size_of(dtype), extents);
+  const std::string extents =
+      shape.size() == 1 ? fmt::format("{},", shape[0]) : fmt::format("{}, {}", shape[0], shape[1]);
+  std::string dictionary = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                       native_order, is_complex(dtype) ? 'c' : 'f', size_of(dtype), extents);
   const Bytes preamble = std::ssize(magic) + 4;
   const Bytes length = round_up(preamble + std::ssize(dictionary) + 1, 64) - preamble;
   dictionary.resize(length - 1, ' ');
-  const std::string version_and_length{1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)};
+  const std::string version_and_length{1, 0, static_cast<char>(length % 256),
+                                       static_cast<char>(length / 256)};
   return std::string(magic) + version_and_length + dictionary + '\n';
 }
 

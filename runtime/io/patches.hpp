@@ -5,8 +5,8 @@
 
 #include "kernels/kernel.hpp"
 
-// Files are often row-major and tiles are column-major. A patch is a piece of a tile, small enough for the cache,
-// laid out as the file has it.
+// Files are often row-major and tiles are column-major. A patch is a piece of a tile, small enough for the
+// cache, laid out as the file has it.
 
 namespace outcore {
 
@@ -44,7 +44,8 @@ void zip_transposed(TileView part, TileView patch, Body body) {
   for (Index j0 = 0; j0 < part.cols; j0 += 2 * side) {
     for (Index i0 = 0; i0 < part.rows; i0 += side) {
       for (Index j = j0; j < std::min(j0 + 2 * side, part.cols); ++j) {
-        for (Index i = i0; i < std::min(i0 + side, part.rows); ++i) body(part.at<T>(i, j), patch.at<T>(j, i), i, j);
+        for (Index i = i0; i < std::min(i0 + side, part.rows); ++i)
+          body(part.at<T>(i, j), patch.at<T>(j, i), i, j);
       }
     }
   }

@@ -7,7 +7,10 @@
 namespace outcore {
 namespace {
 
-Index knob(const char* name, Index fallback) { const char* v = std::getenv(name); return v ? std::atoll(v) : fallback; }
+Index knob(const char* name, Index fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atoll(v) : fallback;
+}
 
 // Bookkeeping, rounded up from the sizes of the structures.
 constexpr Bytes bytes_per_tile = 384;
@@ -20,7 +23,9 @@ constexpr Index fewest_held = 16;
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 
 /// The smallest step that covers `extent` in as few steps as `limit` does.
-Index even_step(Index extent, Index limit) { return ceil_div(extent, ceil_div(extent, std::max<Index>(limit, 1))); }
+Index even_step(Index extent, Index limit) {
+  return ceil_div(extent, ceil_div(extent, std::max<Index>(limit, 1)));
+}
 
 struct Block {
   Box box;
@@ -31,18 +36,21 @@ struct Block {
 /// the link busy through the burst of transfers between one block and the next.
 Block gpu_block(Box extent, Index slots, int gpus, bool all_fits) {
   // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
-  Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 11 / 20);
+  Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
   side = knob("OC_SIDE", side);
   const Index rows = even_step(ceil_div(extent.rows, gpus), side);
   const Index cols = even_step(extent.cols, side);
-  const Index depth = knob("OC_DEPTH", slots >= 32 ? 2 : 1);
+  const Index depth = knob("OC_DEPTH", 1);
   const Index spare = slots - rows * cols - (rows + 1) * depth;
-  return {{rows * gpus, cols, depth}, knob("OC_RESERVE", std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3))};
+  return {{rows * gpus, cols, depth},
+          knob("OC_RESERVE", std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3))};
 }
 
 /// The largest block of whole `unit`s that fits in `slots` with its panels.
 Box host_block(Box extent, Index slots, Box unit) {
-  const auto fits = [&](Index rows, Index cols) { return rows * cols + (rows + unit.cols) * unit.depth <= slots; };
+  const auto fits = [&](Index rows, Index cols) {
+    return rows * cols + (rows + unit.cols) * unit.depth <= slots;
+  };
   Index rows = unit.rows;
   Index cols = unit.cols;
   for (bool grew = true; grew;) {
@@ -62,9 +70,10 @@ Box host_block(Box extent, Index slots, Box unit) {
 /// As many workers as the budget affords: their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
   Workers workers{.cpu = std::max(resources.cpus - resources.gpus, 1), .output = 3, .disk = 4};
-  workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command, fewest_submitted,
-                                     std::min<Index>(tiling.most_commands(), 4096));
-  const Bytes allowed = std::min(resources.host_budget / 3, resources.host_budget - fewest_slots * tiling.slot());
+  workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command,
+                                     fewest_submitted, std::min<Index>(tiling.most_commands(), 4096));
+  const Bytes allowed =
+      std::min(resources.host_budget / 3, resources.host_budget - fewest_slots * tiling.slot());
   while (tiling.host_overhead(workers, resources.gpus, lookahead) > allowed) {
     if (workers.output > 1 && workers.cpu <= 4 * workers.output) {
       --workers.output;
@@ -89,7 +98,8 @@ Tiling::Tiling(const Workload& workload, Index tile)
     : extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
               tile_count(workload.extent.depth, tile)} {
   for (const Shape shape : workload.shapes) {
-    slot_ = std::max(slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.dtype));
+    slot_ =
+        std::max(slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.dtype));
     tiles_ += volume(tile_count(shape.rows, tile), tile_count(shape.cols, tile), 1);
     longest_diagonal_ = std::max(longest_diagonal_, std::min(shape.rows, shape.cols));
   }
@@ -118,8 +128,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   const Tiling tiling(workload, tile);
   const Bytes slot = tiling.slot();
   const Box extent = tiling.extent();
-  const auto data_slots = static_cast<Index>(workload.elements * static_cast<double>(size_of(workload.dtype)) /
-                                             static_cast<double>(slot));
+  const auto data_slots = static_cast<Index>(
+      workload.elements * static_cast<double>(size_of(workload.dtype)) / static_cast<double>(slot));
   Plan plan;
   Residency& residency = plan.residency;
   residency.tile = tile;
@@ -127,7 +137,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
 
   const Bytes above_least = resources.host_budget - tiling.least_host_budget(resources.gpus);
   residency.lookahead =
-      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command, tiling.most_commands(), Index{1} << 16});
+      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command,
+                tiling.most_commands(), Index{1} << 16});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
   plan.host_overhead = tiling.host_overhead(plan.workers, resources.gpus, residency.lookahead);
   residency.host = {.capacity = resources.host_budget - plan.host_overhead, .alignment = tiling.alignment()};
@@ -136,12 +147,15 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   // Each core needs a tile to work ahead on; a GPU needs a block's worth.
   Index host_reserve = 2 * Index{plan.workers.cpu};
   if (resources.gpus > 0) {
-    const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - knob("OC_MARGIN", 0) * MiB;
+    const Bytes capacity =
+        resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - knob("OC_MARGIN", 0) * MiB;
     const Index slots = capacity / slot;
-    const Block block = gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
+    const Block block =
+        gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
     residency.gpu = {.capacity = capacity, .reserve = block.reserve * slot};
     residency.blocking.inner = block.box;
-    host_reserve = std::max(host_reserve, std::min(2 * block.box.rows * block.box.cols, data_slots / 6));
+    host_reserve = std::max(host_reserve,
+                            std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));
   }
   host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
   residency.host.reserve = knob("OC_HRESERVE", host_reserve) * slot;
@@ -151,7 +165,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   } else if (host_use == HostUse::own_blocks) {
     // At this depth the GPU does enough work on a block to pay for moving it in and out.
     const Box inner = residency.blocking.inner;
-    residency.blocking.outer = host_block(extent, host_slots - host_reserve, {inner.rows, inner.cols, inner.cols});
+    residency.blocking.outer =
+        host_block(extent, host_slots - host_reserve, {inner.rows, inner.cols, inner.cols});
   }
   return plan;
 }

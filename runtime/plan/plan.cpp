@@ -33,8 +33,8 @@ class DryRun final : public CommandSink {
     const TileView a = first.tile.view();
     const TileView c = last.tile.view();
     return {name_of(command),
-            {first.tile.matrix->id, last.tile.matrix->id, static_cast<Index>(last.access), a.rows, a.cols, c.rows,
-             c.cols}};
+            {first.tile.matrix->id, last.tile.matrix->id, static_cast<Index>(last.access), a.rows, a.cols,
+             c.rows, c.cols}};
   }
 
   Plan& plan_;
@@ -79,7 +79,8 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Progr
   if (plan.tally.scratch_extent == 0) return plan;
 
   // It spills. If the bytes kept for prefetching are all that is lacking, give them up.
-  if (workload.elements * static_cast<double>(size_of(workload.dtype)) <= static_cast<double>(resources.host_budget)) {
+  if (workload.elements * static_cast<double>(size_of(workload.dtype)) <=
+      static_cast<double>(resources.host_budget)) {
     Plan tight = dry_run(lay_out(workload, resources, tile, HostUse::hold_all), program);
     if (tight.tally.scratch_extent == 0) return tight;
   }

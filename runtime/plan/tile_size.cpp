@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/fail.hpp"
 #include "plan/layout.hpp"
+#include "support/fail.hpp"
 
 namespace outcore {
 namespace {
@@ -16,15 +16,17 @@ Index longest_extent(const Workload& workload) {
   return std::max({workload.extent.rows, workload.extent.cols, workload.extent.depth, Index{1}});
 }
 
-/// Sizes that suit the vendors' kernels, ascending, about 6% apart, from the smallest with few enough tasks
+/// The vendors' kernels are fastest on multiples of this.
+Index granule(Index tile) { return tile < 1024 ? 32 : 256; }
+
+/// Sizes that suit the vendors' kernels, ascending, from the smallest with few enough tasks
 /// up to one that holds the whole problem.
 std::vector<Index> candidates(const Workload& workload) {
   std::vector<Index> tiles;
   for (Index tile = smallest_tile; tile <= largest_tile;) {
     if (Tiling(workload, tile).loop_points() <= most_loop_points) tiles.push_back(tile);
     if (tile >= longest_extent(workload)) break;
-    tile += round_up(tile / 16, tile < 1024 ? 32 : 128);
-    tile -= tile < 1024 ? 0 : tile % 128;
+    tile += granule(tile) * std::max<Index>(tile / 16 / granule(tile), 1);
   }
   return tiles;
 }
@@ -41,7 +43,8 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   const double tiles = workload.elements / static_cast<double>(elements);
   if (resources.gpus > 0) {
     return elements <= 4096 * 4096 && resources.gpu_budget / tiling.slot() >= 112 &&
-           resources.host_budget / tiling.slot() >= 64 && (tiles >= 64 * resources.gpus || elements <= 1024 * 1024);
+           resources.host_budget / tiling.slot() >= 64 &&
+           (tiles >= 64 * resources.gpus || elements <= 1024 * 1024);
   }
   const Index slots_wanted = elements <= 128 * 128 ? 24 : std::max(48, 8 * resources.cpus);
   return elements <= 1024 * 1024 && resources.host_budget / tiling.slot() >= slots_wanted &&
@@ -50,10 +53,12 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
 
 /// Rounds up to a size that the options accept and a person can retype.
 std::string as_option(Bytes bytes) {
-  return bytes <= 16 * MiB ? fmt::format("{}KiB", ceil_div(bytes, KiB)) : fmt::format("{}MiB", ceil_div(bytes, MiB));
+  return bytes <= 16 * MiB ? fmt::format("{}KiB", ceil_div(bytes, KiB))
+                           : fmt::format("{}MiB", ceil_div(bytes, MiB));
 }
 
-[[noreturn]] void refuse(const Workload& workload, const Resources& resources, const std::vector<Index>& tiles) {
+[[noreturn]] void refuse(const Workload& workload, const Resources& resources,
+                         const std::vector<Index>& tiles) {
   // Bookkeeping grows as tiles shrink, so the smallest tile need not take the least host memory.
   const auto shortfall = [&](Index tile) {
     const Tiling tiling(workload, tile);
@@ -61,8 +66,8 @@ std::string as_option(Bytes bytes) {
     const Bytes host = tiling.least_host_budget(resources.gpus) - resources.host_budget;
     return std::max<Bytes>(gpu, 0) + std::max<Bytes>(host, 0);
   };
-  const Index tile =
-      *std::min_element(tiles.begin(), tiles.end(), [&](Index a, Index b) { return shortfall(a) < shortfall(b); });
+  const Index tile = *std::min_element(tiles.begin(), tiles.end(),
+                                       [&](Index a, Index b) { return shortfall(a) < shortfall(b); });
   const Tiling tiling(workload, tile);
 
   std::string needs;
@@ -85,15 +90,18 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
     const Index tile = std::min({*resources.tile, longest_extent(workload), largest_tile});
     const Tiling tiling(workload, tile);
     if (tiling.loop_points() > most_loop_points) {
-      fail(ErrorKind::usage, "--tile {} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile",
-           tile, tiling.loop_points(), most_loop_points);
+      fail(ErrorKind::usage,
+           "--tile {} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile", tile,
+           tiling.loop_points(), most_loop_points);
     }
     if (!fits(tiling, resources)) refuse(workload, resources, {tile});
     return tile;
   }
 
   const std::vector<Index> all = candidates(workload);
-  if (all.empty()) fail(ErrorKind::resources, "the problem is too large: no tile size keeps it under {:.0g} tasks", most_loop_points);
+  if (all.empty())
+    fail(ErrorKind::resources, "the problem is too large: no tile size keeps it under {:.0g} tasks",
+         most_loop_points);
   std::vector<Index> feasible;
   std::copy_if(all.begin(), all.end(), std::back_inserter(feasible),
                [&](Index tile) { return fits(Tiling(workload, tile), resources); });
@@ -105,7 +113,7 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
 
   // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
   const Index extent = longest_extent(workload);
-  const Index even = round_up(ceil_div(extent, ceil_div(extent, *largest)), *largest < 1024 ? 32 : 128);
+  const Index even = round_up(ceil_div(extent, ceil_div(extent, *largest)), granule(*largest));
   return std::min(even, *largest);
 }
 

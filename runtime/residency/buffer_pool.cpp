@@ -21,7 +21,9 @@ std::optional<Bytes> BufferPool::find(Bytes size, Bytes reserve) const {
 std::optional<Bytes> BufferPool::find_around(Bytes offset, Bytes size) const {
   auto first = blocks_.find(offset);
   auto after = std::next(first);
-  const auto fits = [&] { return (after == blocks_.end() ? capacity_ : after->first) - first->first >= size; };
+  const auto fits = [&] {
+    return (after == blocks_.end() ? capacity_ : after->first) - first->first >= size;
+  };
   while (!fits() && after != blocks_.end() && after->second.ticket != 0) ++after;
   while (!fits() && first != blocks_.begin() && std::prev(first)->second.ticket != 0) --first;
   return fits() ? std::optional(first->first) : std::nullopt;
@@ -29,7 +31,8 @@ std::optional<Bytes> BufferPool::find_around(Bytes offset, Bytes size) const {
 
 Buffer BufferPool::take(Bytes offset, Bytes size, BufferId id, std::vector<Buffer>& replaced) {
   const Bytes end = offset + size;
-  for (auto at = blocks_.lower_bound(offset); at != blocks_.end() && at->first < end; at = blocks_.erase(at)) {
+  for (auto at = blocks_.lower_bound(offset); at != blocks_.end() && at->first < end;
+       at = blocks_.erase(at)) {
     const Block old = at->second;
     replaced.push_back(old.buffer);
     leave_line(at->second);

@@ -32,7 +32,7 @@ struct Binding {
   Tile tile;
   Access access = Access::read;
   Memory memory;
-  Buffer buffer;  ///< its id is 0 until the memory's TileCache has seen the command
+  Buffer buffer;       ///< its id is 0 until the memory's TileCache has seen the command
   Index next_use = 0;  ///< that TileCache's note of when the tile is needed again
 
   [[nodiscard]] bool bound() const { return buffer.id != 0; }

@@ -17,7 +17,8 @@ void Tally::add(const Command& command) {
   }
   for (const Binding& binding : command.bindings) {
     const Tier tier = binding.memory.tier;
-    Bytes& extent = *std::array{&gpu_extent, &host_extent, &scratch_extent}.at(static_cast<std::size_t>(tier));
+    Bytes& extent =
+        *std::array{&gpu_extent, &host_extent, &scratch_extent}.at(static_cast<std::size_t>(tier));
     extent = std::max(extent, binding.buffer.offset + binding.buffer.size);
   }
 }

@@ -7,7 +7,8 @@ namespace outcore {
 TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
     : Graph(residency.tile, residency.blocking), gpus_(residency.gpus) {
   // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
-  caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0, executor);
+  caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0,
+                        executor);
   caches_.emplace_front(Memory{Tier::host}, residency.host, residency.lookahead, caches_.front());
   for (int gpu = 0; gpu < gpus_; ++gpu) {
     caches_.emplace_front(Memory{Tier::gpu, gpu}, residency.gpu, residency.lookahead, caches_.front());
@@ -24,7 +25,8 @@ void TieredGraph::enqueue(Task task) {
   const Memory memory = place(task);
   Command command{.kernel = std::move(task.kernel), .flops = task.flops};
   command.bindings.reserve(task.operands.size());
-  for (const Operand& operand : task.operands) command.bindings.push_back({operand.tile, operand.access, memory});
+  for (const Operand& operand : task.operands)
+    command.bindings.push_back({operand.tile, operand.access, memory});
   caches_.front().push(std::move(command));
 }
 

@@ -167,7 +167,8 @@ void TileCache::admit(const Binding& binding, Bytes offset, Command& user, std::
 }
 
 Command TileCache::fetch_command(Tile tile, Buffer target) const {
-  if (memory_.tier == Tier::gpu || spilled_.contains(tile)) return copy_command(tile, behind_, {}, memory_, target);
+  if (memory_.tier == Tier::gpu || spilled_.contains(tile))
+    return copy_command(tile, behind_, {}, memory_, target);
   if (memory_.tier == Tier::scratch || !tile.matrix->origin) {
     fail(ErrorKind::internal, "tile ({}, {}) of matrix {} is read before it has a value", tile.i, tile.j,
          tile.matrix->id);

@@ -41,7 +41,9 @@ class TileCache final : public CommandSink {
 
   /// Sorts the best victim first.
   using Rank = std::tuple<Index, Index, BufferId>;
-  static Rank rank_of(const Resident& resident) { return {-resident.next_use, resident.last_use, resident.buffer.id}; }
+  static Rank rank_of(const Resident& resident) {
+    return {-resident.next_use, resident.last_use, resident.buffer.id};
+  }
 
   void pass_on_oldest();
   void keep_coherent(const Command& command, const Binding& elsewhere);
@@ -71,7 +73,8 @@ class TileCache final : public CommandSink {
   BufferId last_id_;
   std::unordered_map<Tile, Resident, TileHash> residents_;  // retired ones too, until they are overwritten
   std::unordered_map<BufferId, Tile> owners_;
-  std::map<Rank, Bytes> victims_;  // offsets of the residents that are neither retired nor in the current command
+  std::map<Rank, Bytes>
+      victims_;  // offsets of the residents that are neither retired nor in the current command
   std::unordered_set<Tile, TileHash> spilled_;  // their values no longer come from their origin
 };
 

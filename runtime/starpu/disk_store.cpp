@@ -24,7 +24,8 @@ void DiskStore::check_room(const std::filesystem::path& directory, Bytes size) {
   std::error_code unknown;
   const auto free = static_cast<Bytes>(std::filesystem::space(directory, unknown).available);
   if (!unknown && free < size) {
-    fail(ErrorKind::resources, "too little scratch space: this run needs {} ({} bytes) in {}, which has {} free. {}",
+    fail(ErrorKind::resources,
+         "too little scratch space: this run needs {} ({} bytes) in {}, which has {} free. {}",
          format_bytes(size), size, directory.string(), format_bytes(free), way_out);
   }
 }

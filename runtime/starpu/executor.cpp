@@ -11,7 +11,9 @@ namespace {
 class SerialExecutor final : public Executor {
  public:
   SerialExecutor(const Plan& plan, ExecutorOptions options)
-      : options_(std::move(options)), blas_threads_(plan.workers.cpu), tiers_(plan, options_.scratch_directory) {}
+      : options_(std::move(options)),
+        blas_threads_(plan.workers.cpu),
+        tiers_(plan, options_.scratch_directory) {}
 
   void push(Command command) override {
     options_.throw_if_cancelled();

@@ -18,7 +18,8 @@ constexpr Bytes page = 4 * KiB;
 HostArena::HostArena(Bytes size) : size_(round_up(std::max<Bytes>(size, 1), page)) {
   void* const mapping = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {
-    fail(ErrorKind::resources, "the system refused {} of host memory: lower --host-memory", format_bytes(size_));
+    fail(ErrorKind::resources, "the system refused {} of host memory: lower --host-memory",
+         format_bytes(size_));
   }
   memory_.reset(static_cast<std::byte*>(mapping), [size = size_](std::byte* data) { munmap(data, size); });
   madvise(mapping, size_, MADV_HUGEPAGE);

@@ -50,10 +50,12 @@ int cores_in_affinity_mask() {
   if (hwloc_topology_init(&topology) != 0) return 1;
   const std::shared_ptr<hwloc_topology> owner(topology, hwloc_topology_destroy);
   const std::shared_ptr<hwloc_bitmap_s> mask(hwloc_bitmap_alloc(), hwloc_bitmap_free);
-  if (hwloc_topology_load(topology) != 0 || hwloc_get_cpubind(topology, mask.get(), HWLOC_CPUBIND_THREAD) != 0) return 1;
+  if (hwloc_topology_load(topology) != 0 ||
+      hwloc_get_cpubind(topology, mask.get(), HWLOC_CPUBIND_THREAD) != 0)
+    return 1;
   int cores = 0;
-  for (hwloc_obj_t core = nullptr;
-       (core = hwloc_get_next_obj_covering_cpuset_by_type(topology, mask.get(), HWLOC_OBJ_CORE, core)) != nullptr;) {
+  for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_covering_cpuset_by_type(
+                                        topology, mask.get(), HWLOC_OBJ_CORE, core)) != nullptr;) {
     ++cores;
   }
   return std::max(cores > 0 ? cores : hwloc_bitmap_weight(mask.get()), 1);
@@ -82,12 +84,14 @@ HostMemory host_memory(const fs::path& root) {
     const bool unified = fs::exists(folder / "memory.max");
     const auto limit = read_number(folder / (unified ? "memory.max" : "memory.limit_in_bytes"));
     if (!limit) continue;
-    const Bytes used = read_number(folder / (unified ? "memory.current" : "memory.usage_in_bytes")).value_or(0);
+    const Bytes used =
+        read_number(folder / (unified ? "memory.current" : "memory.usage_in_bytes")).value_or(0);
     const std::string prefix = unified ? "" : "total_";
     const Bytes cached = read_number(folder / "memory.stat", prefix + "inactive_file").value_or(0) +
                          read_number(folder / "memory.stat", prefix + "active_file").value_or(0);
     memory.total = std::min(memory.total, *limit);
-    memory.available = std::min(memory.available, std::max<Bytes>(*limit - std::max<Bytes>(used - cached, 0), 0));
+    memory.available =
+        std::min(memory.available, std::max<Bytes>(*limit - std::max<Bytes>(used - cached, 0), 0));
   }
   return memory;
 }
@@ -95,7 +99,8 @@ HostMemory host_memory(const fs::path& root) {
 fs::path default_scratch_directory() {
   const char* const preferred = std::getenv("TMPDIR");
   for (const char* directory : {preferred, "/tmp", "/var/tmp", "."}) {
-    if (directory != nullptr && access(directory, W_OK | X_OK) == 0 && !is_in_memory(directory)) return directory;
+    if (directory != nullptr && access(directory, W_OK | X_OK) == 0 && !is_in_memory(directory))
+      return directory;
   }
   return "/tmp";
 }

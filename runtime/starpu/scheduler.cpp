@@ -43,7 +43,8 @@ void Scheduler::assign_workers() {
     if (starpu_worker_get_type(worker) == STARPU_CUDA_WORKER) {
       const int gpu = starpu_worker_get_devid(worker);
       const int index = gpu_workers.at(gpu)++;
-      posts_.push_back(index < 2 ? Post{{index == 0 ? Lane::upload : Lane::download, gpu}} : Post{{Lane::gpu, gpu}, index - 2});
+      posts_.push_back(index < 2 ? Post{{index == 0 ? Lane::upload : Lane::download, gpu}}
+                                 : Post{{Lane::gpu, gpu}, index - 2});
     } else if (const int index = cpu_workers++; index < workers_.disk + workers_.output) {
       posts_.push_back({{index < workers_.disk ? Lane::disk : Lane::output}});
     } else {
@@ -52,7 +53,8 @@ void Scheduler::assign_workers() {
   }
   // A lane without a worker would hang the run.
   if (cpu_workers <= workers_.disk + workers_.output) {
-    fail(ErrorKind::resources, "StarPU started only {} CPU workers: build it with a larger --enable-maxcpus", cpu_workers);
+    fail(ErrorKind::resources, "StarPU started only {} CPU workers: build it with a larger --enable-maxcpus",
+         cpu_workers);
   }
   for (int gpu = 0; gpu < gpus_; ++gpu) {
     if (gpu_workers[gpu] < 3) {

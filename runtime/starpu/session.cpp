@@ -20,7 +20,8 @@ Variables exchange_settings(const Variables& settings) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
     const std::string name = text.substr(0, text.find('='));
-    if (name.starts_with("STARPU_") && name != "STARPU_HOME" && name != "STARPU_PERF_MODEL_DIR" && name != text) {
+    if (name.starts_with("STARPU_") && name != "STARPU_HOME" && name != "STARPU_PERF_MODEL_DIR" &&
+        name != text) {
       former[name] = text.substr(name.size() + 1);
     }
   }
@@ -50,10 +51,15 @@ Session::Session(const Plan& plan, starpu_sched_policy& policy) {
   const int status = starpu_init(&conf);
   exchange_settings(users_settings);
 
-  if (status != 0) fail(ErrorKind::resources, "StarPU did not start: {}", std::generic_category().message(-status));
+  if (status != 0)
+    fail(ErrorKind::resources, "StarPU did not start: {}", std::generic_category().message(-status));
 }
 
-Session::~Session() { starpu_shutdown(); }
+Session::~Session() {
+  const Variables users_settings = exchange_settings({{"STARPU_SILENT", "1"}});
+  starpu_shutdown();
+  exchange_settings(users_settings);
+}
 
 std::unique_lock<std::mutex> Session::take_turn() {
   static std::mutex turn;

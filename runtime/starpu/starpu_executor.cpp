@@ -20,7 +20,10 @@ namespace {
 class StarpuExecutor final : public Executor {
  public:
   StarpuExecutor(const Plan& plan, ExecutorOptions options)
-      : options_(std::move(options)), window_(plan.workers.window), scheduler_(plan), session_(plan, scheduler_.policy()) {
+      : options_(std::move(options)),
+        window_(plan.workers.window),
+        scheduler_(plan),
+        session_(plan, scheduler_.policy()) {
     // After StarPU's start, since an unpatched StarPU resets the GPUs when it calibrates.
     tiers_.emplace(plan, options_.scratch_directory);
     worker_free_since_.resize(starpu_worker_get_count());
@@ -44,7 +47,8 @@ class StarpuExecutor final : public Executor {
   void push(Command command) override {
     collect_until([&] { return in_flight_ < window_ && handles_.count_for(command) <= STARPU_NMAXBUFS; });
     const bool urgent = command.kernel && command.kernel->traits().urgent;
-    auto item = std::make_unique<Item>(Ticket{route_of(command), urgent, submitted_++}, this, std::move(command));
+    auto item =
+        std::make_unique<Item>(Ticket{route_of(command), urgent, submitted_++}, this, std::move(command));
 
     starpu_task* const task = starpu_task_create();
     task->cl = item->route.on_gpu() ? &gpu_codelet_ : &core_codelet_;
@@ -66,7 +70,8 @@ class StarpuExecutor final : public Executor {
   static constexpr Index none = std::numeric_limits<Index>::max();
 
   struct Item : Ticket {
-    Item(Ticket ticket, StarpuExecutor* owner, Command work) : Ticket(ticket), executor(owner), command(std::move(work)) {}
+    Item(Ticket ticket, StarpuExecutor* owner, Command work)
+        : Ticket(ticket), executor(owner), command(std::move(work)) {}
 
     StarpuExecutor* executor;
     Command command;
@@ -99,7 +104,8 @@ class StarpuExecutor final : public Executor {
     try {
       self.options_.throw_if_cancelled();
       if (item.route.on_gpu()) {
-        self.tiers_.value().queue_on_gpu(item.command, current_stream(), self.scheduler_.post_of(item.worker).index);
+        self.tiers_.value().queue_on_gpu(item.command, current_stream(),
+                                         self.scheduler_.post_of(item.worker).index);
       } else {
         self.tiers_.value().run_on_core(item.command);
       }

@@ -4,7 +4,8 @@
 
 namespace outcore {
 
-/// Each command becomes a StarPU task, and each buffer a data handle from which StarPU infers the dependencies.
+/// Each command becomes a StarPU task, and each buffer a data handle from which StarPU infers the
+/// dependencies.
 std::unique_ptr<Executor> start_starpu_executor(const Plan& plan, ExecutorOptions options);
 
 }  // namespace outcore

@@ -18,7 +18,8 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
   }
   if (gpus_.empty()) return;
   auto touching = std::async(std::launch::async, [&] { host_.touch(plan.workers.cpu); });
-  parallel_for(std::ssize(gpus_), plan.residency.gpus, [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
+  parallel_for(std::ssize(gpus_), plan.residency.gpus,
+               [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
   touching.get();
   pinned_ = host_.pin();
 }
@@ -66,7 +67,8 @@ std::span<std::byte> Tiers::workspace(int gpu, int stream_index) const {
 }
 
 std::byte* Tiers::address(const Binding& binding) const {
-  std::byte* const base = binding.memory.tier == Tier::gpu ? gpus_.at(binding.memory.gpu).memory.get() : host_.data();
+  std::byte* const base =
+      binding.memory.tier == Tier::gpu ? gpus_.at(binding.memory.gpu).memory.get() : host_.data();
   return base + binding.buffer.offset;
 }
 

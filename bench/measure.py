@@ -1,0 +1,118 @@
+"""Runs Outcore and its peers, and watches them from outside."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TIMEOUT = 600
+
+
+@dataclass
+class Run:
+    report: dict[str, Any]
+    wall: float
+    peak_rss: int
+
+    @property
+    def compute(self) -> float:
+        return float(self.report["seconds"]["compute"])
+
+    @property
+    def setup(self) -> float:
+        return float(self.report["seconds"]["setup"])
+
+    @property
+    def rate(self) -> float:
+        return float(self.report["flops"]) / self.compute
+
+
+def output_of(*command: object) -> str:
+    arguments = [str(argument) for argument in command]
+    return subprocess.run(arguments, stdout=subprocess.PIPE, text=True, check=True, timeout=TIMEOUT).stdout
+
+
+def seconds_of(*command: object) -> float:
+    start = time.perf_counter()
+    output_of(*command)
+    return time.perf_counter() - start
+
+
+@dataclass
+class Bench:
+    binaries: Path
+    folder: Path
+    traces: Path | None = None
+
+    def outcore(self, arguments: str, *files: object, trace: str | None = None) -> Run:
+        report = self.folder / "report.json"
+        command = [self.binaries / "outcore", *arguments.split(), *files, "--quiet"]
+        command += ["--report", report, "--scratch", self.folder]
+        if trace and self.traces:
+            command += ["--trace", self.traces / f"{trace}.json"]
+        start = time.perf_counter()
+        process = subprocess.Popen(["timeout", str(TIMEOUT), *map(str, command)])
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        if status != 0:
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+        run = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
+        report.unlink()
+        print(
+            f"{arguments}: {json.dumps(run.report['seconds'])}, wall {wall:.2f}", file=sys.stderr, flush=True
+        )
+        return run
+
+    def watched(self, arguments: str) -> tuple[Run, int]:
+        """A run, and the most GPU memory that the driver saw in use meanwhile."""
+        query = [
+            "nvidia-smi",
+            "--id=0",
+            "--query-gpu=memory.used",
+            "--format=csv,noheader,nounits",
+            "-lms",
+            "20",
+        ]
+        log = self.folder / "gpu-memory.txt"
+        with log.open("w") as file, subprocess.Popen(query, stdout=file) as watcher:
+            try:
+                run = self.outcore(arguments)
+            finally:
+                watcher.terminate()
+        return run, max(map(int, log.read_text().split())) * 2**20
+
+    def vendor(self, *arguments: object) -> float:
+        return float(output_of(self.binaries / "outcore-peers", *arguments))
+
+    def python_peer(self, *arguments: object) -> float:
+        return float(output_of(sys.executable, Path(__file__).with_name("python_peers.py"), *arguments))
+
+    def disk_rates(self) -> tuple[float, float]:
+        """Bytes a second, read and written, by direct I/O on 4 GiB from four processes."""
+        file, streams, blocks, block = self.folder / "disk", 4, 64, 16 * 2**20
+        output_of("fallocate", "--length", streams * blocks * block, file)
+
+        def rate(*options: str) -> float:
+            start = time.perf_counter()
+            common = ["dd", f"bs={block}", f"count={blocks}", "status=none"]
+            copies = [
+                subprocess.Popen(common + [o.format(s * blocks) for o in options]) for s in range(streams)
+            ]
+            if max(abs(copy.wait()) for copy in copies) != 0:
+                raise RuntimeError("dd failed")
+            return streams * blocks * block / (time.perf_counter() - start)
+
+        # Random bytes, since a disk may skip zeros.
+        data = self.folder / "random"
+        with data.open("wb") as source:
+            source.writelines([os.urandom(block)] * blocks)
+        os.sync()
+        written = rate(f"if={data}", f"of={file}", "oflag=direct", "conv=notrunc", "seek={}")
+        read = rate(f"if={file}", "of=/dev/null", "iflag=direct", "skip={}")
+        file.unlink()
+        data.unlink()
+        return read, written

@@ -1,0 +1,47 @@
+"""Times a peer that lives in Python, in a process of its own, and prints the seconds. Imports are not timed."""
+
+import ctypes
+import importlib
+import sys
+import time
+
+
+def torch_inverse(order: str) -> float:
+    """cholesky and cholesky_inverse on a resident f32 matrix, after a warm-up."""
+    torch = importlib.import_module("torch")
+    for n in (4096, int(order)):
+        a = torch.rand(n, n, device="cuda") - 0.5
+        a = a + a.T
+        a.diagonal().copy_(33 * torch.arange(1, n + 1))
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        torch.cholesky_inverse(torch.linalg.cholesky(a))
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def scipy_cholesky(path: str) -> float:
+    """numpy.load and SciPy as installed; a wheel brings its own OpenBLAS."""
+    numpy, linalg = importlib.import_module("numpy"), importlib.import_module("scipy.linalg")
+    start = time.perf_counter()
+    linalg.cholesky(numpy.load(path), lower=True)
+    return time.perf_counter() - start
+
+
+def openblas_cholesky(path: str) -> float:
+    """numpy.load, SciPy's check for NaN, and dpotrf in place in the OpenBLAS that Outcore uses."""
+    numpy, openblas = importlib.import_module("numpy"), ctypes.CDLL("libopenblas.so.0")
+    start = time.perf_counter()
+    a = numpy.asarray_chkfinite(numpy.load(path))
+    n, status = ctypes.c_int(len(a)), ctypes.c_int()
+    openblas.dpotrf_(
+        b"L", ctypes.byref(n), ctypes.c_void_p(a.ctypes.data), ctypes.byref(n), ctypes.byref(status)
+    )
+    if status.value != 0:
+        raise RuntimeError(f"dpotrf gave status {status.value}")
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    peers = {peer.__name__: peer for peer in (torch_inverse, scipy_cholesky, openblas_cholesky)}
+    print(peers[sys.argv[1]](sys.argv[2]))

@@ -1,0 +1,165 @@
+// The contract of Device, which every implementation must meet.
+
+#include <cstring>
+#include <deque>
+#include <limits>
+
+#include "kernels/cuda/gpu.hpp"
+#include "kernels/host/host_device.hpp"
+#include "tests/unit/fixtures.hpp"
+
+namespace outcore::test {
+namespace {
+
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr std::array sizes{Index{0}, Index{1}, Index{37}, Index{130}};
+
+Dense nans(Shape shape) { return nan * random_matrix(shape, DType::f64, 0); }
+
+Dense with_nans_above(Dense a) {
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < j; ++i) a(i, j) = nan;
+  }
+  return a;
+}
+
+class DeviceContract : public OnEachDevice {
+ protected:
+  Device& device() {
+    if (!on_gpu()) return host::device();
+    if (!gpu_) {
+      gpu_ = cuda::make_device(0);
+      gpu_->use(nullptr, {memory_.emplace_back(cuda::allocate(0, MiB)).get(), MiB});
+    }
+    return *gpu_;
+  }
+
+  /// A copy in the device's memory, with a gap after each column.
+  TileView put(const Dense& a, DType dtype) {
+    TileView view{.dtype = dtype, .rows = a.rows, .cols = a.cols, .ld = a.rows + 3};
+    view.data = staging_.emplace_back(span_of(view)).data();
+    a.copy_to(view);
+    if (on_gpu()) {
+      const std::byte* const source =
+          std::exchange(view.data, memory_.emplace_back(cuda::allocate(0, span_of(view))).get());
+      cuda::upload(nullptr, view.data, source, span_of(view));
+    }
+    return view;
+  }
+
+  TileView on_host(TileView view) {
+    if (!on_gpu()) return view;
+    const std::byte* const source = std::exchange(view.data, staging_.emplace_back(span_of(view)).data());
+    cuda::download(nullptr, view.data, source, span_of(view));
+    cuda::synchronize(nullptr);
+    return view;
+  }
+
+  Dense get(TileView view) {
+    Dense a(view.rows, view.cols);
+    a.copy_from(on_host(view));
+    return a;
+  }
+
+  std::int32_t potrf_status(TileView a) {
+    const TileView status = put(nans({1, 1}), DType::f32);
+    device().potrf(a, status.as<std::int32_t>());
+    std::int32_t value = 0;
+    std::memcpy(&value, on_host(status).data, sizeof value);
+    return value;
+  }
+
+  template <class Check>
+  static void for_each_type_and_size(Check check) {
+    for (const DType dtype : all_dtypes) {
+      for (const Index n : sizes) {
+        SCOPED_TRACE(fmt::format("{}, n = {}", name_of(dtype), n));
+        check(dtype, n);
+      }
+    }
+  }
+
+ private:
+  static Bytes span_of(TileView view) { return view.ld * (view.cols + 1) * size_of(view.dtype); }
+
+  std::deque<std::vector<std::byte>> staging_;
+  std::vector<std::shared_ptr<std::byte>> memory_;
+  std::unique_ptr<cuda::GpuDevice> gpu_;
+};
+
+OUTCORE_TEST_ON_EACH_DEVICE(DeviceContract);
+
+TEST_P(DeviceContract, Gemm) {
+  for_each_type_and_size([&](DType dtype, Index k) {
+    for (const Op op_a : {Op::none, Op::transpose, Op::adjoint}) {
+      for (const Op op_b : {Op::none, Op::transpose, Op::adjoint}) {
+        const Dense a = random_matrix(apply(op_a, Shape{9, k}), dtype, 1);
+        const Dense b = random_matrix(apply(op_b, Shape{k, 14}), dtype, 2);
+        const Dense c = random_matrix({9, 14}, dtype, 3);
+        const Scalar alpha{-0.5, is_complex(dtype) ? 2.0 : 0.0};
+        const Scalar beta = op_a == op_b ? 0 : 3;
+        const TileView result = put(beta == 0.0 ? nans(c.shape()) : c, dtype);
+        device().gemm(op_a, op_b, alpha, put(a, dtype), put(b, dtype), beta, result);
+        const Dense expected = alpha * (apply(op_a, a) * apply(op_b, b)) + beta * c;
+        EXPECT_LT(scaled(get(result) - expected, norm(expected), k, dtype), limit);
+      }
+    }
+  });
+}
+
+TEST_P(DeviceContract, Herk) {
+  for_each_type_and_size([&](DType dtype, Index k) {
+    for (const Op op : {Op::none, Op::adjoint}) {
+      for (const double beta : {0.0, 1.0}) {
+        const Dense a = random_matrix(apply(op, Shape{21, k}), dtype, 1);
+        const Dense c = random_spd(21, dtype, 2);
+        const TileView result = put(beta == 0 ? nans(c.shape()) : with_nans_above(c), dtype);
+        device().herk(op, -1, put(a, dtype), beta, result);
+        const Dense expected = beta * c - apply(op, a) * apply(Op::adjoint, apply(op, a));
+        EXPECT_LT(scaled(lower_triangle(get(result) - expected), norm(expected), k, dtype), limit);
+      }
+    }
+  });
+}
+
+TEST_P(DeviceContract, TrmmAndTrsmUndoEachOther) {
+  for_each_type_and_size([&](DType dtype, Index n) {
+    const Dense l = factor_of(random_spd(n, dtype, 1));
+    const TileView triangle = put(with_nans_above(l), dtype);
+    for (const Side side : {Side::left, Side::right}) {
+      for (const Op op : {Op::none, Op::adjoint}) {
+        const Dense b = random_matrix(side == Side::left ? Shape{n, 5} : Shape{5, n}, dtype, 2);
+        const Dense expected = -2.0 * (side == Side::left ? apply(op, l) * b : b * apply(op, l));
+        const TileView c = put(nans(b.shape()), dtype);
+        device().trmm(side, op, -2, triangle, put(b, dtype), c);
+        EXPECT_LT(scaled(get(c) - expected, norm(expected), n, dtype), limit);
+        device().trsm(side, op, triangle, c);
+        EXPECT_LT(scaled(get(c) + 2.0 * b, norm(b), n, dtype), limit);
+      }
+    }
+  });
+}
+
+TEST_P(DeviceContract, Potrf) {
+  for_each_type_and_size([&](DType dtype, Index n) {
+    Dense a = random_spd(n, dtype, 1);
+    const TileView factored = put(with_nans_above(a), dtype);
+    EXPECT_EQ(potrf_status(factored), 0);
+    const Dense l = lower_triangle(get(factored));
+    EXPECT_LT(scaled(l * apply(Op::adjoint, l) - a, norm(a), n, dtype), limit);
+    if (n == 0) return;
+    a(n * 2 / 3, n * 2 / 3) = -1;
+    EXPECT_EQ(potrf_status(put(a, dtype)), n * 2 / 3 + 1);
+  });
+}
+
+TEST_P(DeviceContract, SinglePrecisionKeepsAllItsBits) {
+  constexpr Index n = 256;
+  const Dense a = (1 + 0x1p-20) * identity(n);  // TF32 would round this to 1
+  const TileView c = put(nans({n, n}), DType::f32);
+  device().gemm(Op::none, Op::none, 1, put(a, DType::f32), put(identity(n), DType::f32), 0, c);
+  EXPECT_EQ(norm(get(c) - a), 0);
+}
+
+}  // namespace
+}  // namespace outcore::test

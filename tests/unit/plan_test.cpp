@@ -1,0 +1,89 @@
+// Traffic and peaks at full scale, from dry runs that allocate nothing.
+
+#include <cmath>
+
+#include "api/operation.hpp"
+#include "tests/unit/fixtures.hpp"
+
+namespace outcore::test {
+namespace {
+
+Plan plan_for(const Job& job, const Resources& resources) {
+  const auto operation = make_operation(job, 1);
+  Plan plan = make_plan(operation->workload, resources, [&](Graph& graph) {
+    operation->compute(graph, {.on_final = [&](Tile tile) { graph.submit(CheckResult{}, tile); }});
+  });
+  EXPECT_LE(plan.peak_gpu(plan.tally), resources.gpu_budget);
+  EXPECT_LE(plan.peak_host(plan.tally), resources.host_budget);
+  return plan;
+}
+
+Job cholesky(Index n) { return {.command = "cholesky", .inputs = {fmt::format("gen:spd:{}", n)}}; }
+
+/// The fewest bytes that any f64 schedule of n³ · `share` multiply-adds can read into `memory` bytes.
+double lower_bound(Index n, double share, Bytes memory) {
+  return 8 * share * volume(n, n, n) / std::sqrt(static_cast<double>(memory) / 8);
+}
+
+const double cholesky_share = 1 / (3 * std::sqrt(2.0));
+
+TEST(Plan, GpuTrafficIsNearTheLowerBound) {
+  constexpr Index n = 100'000;
+  const Resources resources{16, 1, 4 * GiB, 512 * GiB};
+  const Plan factor = plan_for(cholesky(n), resources);
+  EXPECT_LT(factor.tally.to_gpu, 2.5 * lower_bound(n, cholesky_share, 4 * GiB));
+  EXPECT_LT(factor.tally.from_gpu, 1.1 * 4 * n * n) << "each result tile should leave once";
+  EXPECT_EQ(factor.tally.scratch_extent, 0);
+
+  const Plan product =
+      plan_for({.command = "gemm", .inputs = {"gen:random:100000", "gen:random:100000"}}, resources);
+  EXPECT_LT(product.tally.to_gpu, 1.6 * lower_bound(n, 2, 4 * GiB));
+  EXPECT_LT(product.tally.from_gpu, 1.1 * 8 * n * n);
+}
+
+TEST(Plan, DiskTrafficFollowsTheHostBudgetNotTheGpus) {
+  constexpr Index n = 200'000;
+  const Plan plan = plan_for(cholesky(n), {16, 1, 2 * GiB, 32 * GiB});
+  EXPECT_LT(plan.tally.disk_read, 2 * lower_bound(n, cholesky_share, 32 * GiB));
+  EXPECT_LT(plan.tally.disk_written, 1.1 * 4 * n * n);
+}
+
+TEST(Plan, ThreeTightTiersMoveLittle) {
+  const Plan plan = plan_for(cholesky(49'152), {16, 1, 2 * GiB, 4 * GiB});
+  EXPECT_GT(plan.tally.disk_read, 0);
+  EXPECT_LT(plan.tally.disk_read + plan.tally.disk_written, 20e9);
+}
+
+TEST(Plan, TheInverseTakesLittleMoreThanOneTriangle) {
+  constexpr Index n = 65'536;
+  for (const int gpus : {0, 1}) {
+    const Job job{.command = "inverse", .inputs = {"gen:spd:65536"}, .assume = Assume::spd};
+    const Plan plan = plan_for(job, {16, gpus, 4 * GiB, 512 * GiB});
+    EXPECT_LT(plan.peak_host(plan.tally), 1.35 * 4 * n * n) << gpus;
+  }
+}
+
+TEST(Plan, AMatrixThatJustFitsDoesNotSpill) {
+  const Plan plan = plan_for(cholesky(65'536), {16, 1, 4 * GiB, 18 * GiB});
+  EXPECT_EQ(plan.tally.scratch_extent, 0);
+}
+
+TEST(Plan, ThinMatricesGetLongTiles) {
+  const Plan plan =
+      plan_for({.command = "gram", .inputs = {"gen:random:30000000x300"}}, {16, 1, 4 * GiB, 8 * GiB});
+  EXPECT_LT(plan.tally.gpu_tasks, 5000);
+  EXPECT_EQ(plan.tally.scratch_extent, 0);
+}
+
+TEST(Plan, OneTileRunsOnTheCallersThread) {
+  EXPECT_TRUE(plan_for(cholesky(100), {16, 0, 0, GiB}).workers.serial);
+  EXPECT_FALSE(plan_for(cholesky(2000), {16, 0, 0, GiB}).workers.serial);
+}
+
+TEST(Plan, ATinyTileIsRefusedBeforeAnyReplay) {
+  const auto plan = [] { plan_for(cholesky(100'000), {1, 0, 0, GiB, 2}); };
+  EXPECT_TRUE(contains(message_of(ErrorKind::usage, plan), "use a larger tile"));
+}
+
+}  // namespace
+}  // namespace outcore::test

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <random>
+#include <vector>
+
+#include "residency/tally.hpp"
+
+namespace outcore::test {
+
+/// Runs commands on the calling thread, with host memory standing in for every GPU and for scratch. It takes
+/// them in a random order that keeps only their declared dependencies, so one that is missing corrupts the
+/// result.
+class ShuffledExecutor final : public CommandSink {
+ public:
+  explicit ShuffledExecutor(std::uint64_t seed) : engine_(seed) {}
+
+  void push(Command command) override { waiting_.push_back(std::move(command)); }
+  void drain() override;
+
+  Tally tally;
+  std::map<int, double> flops_by_gpu;
+
+ private:
+  std::byte* address(const Binding& binding);
+  void run(const Command& command);
+
+  std::mt19937_64 engine_;
+  std::vector<Command> waiting_;
+  std::map<std::pair<Tier, int>, std::vector<std::byte>> memories_;
+};
+
+}  // namespace outcore::test

@@ -42,7 +42,7 @@ void refuse_clashes(const Request& request) {
   }
 }
 
-void run_job(const Request& request, const std::atomic<bool>& cancel) {
+void run_job(const Request& request, Cancellation cancellation) {
   refuse_clashes(request);
   std::optional<TextOutput> report_file;
   std::optional<TextOutput> trace_file;
@@ -52,7 +52,7 @@ void run_job(const Request& request, const std::atomic<bool>& cancel) {
   if (request.trace && !request.job.dry_run) trace.emplace(trace_file.emplace(*request.trace));
   if (!request.quiet && isatty(STDERR_FILENO) != 0) bar.emplace(request.job.command);
 
-  Hooks hooks{.cancel = &cancel};
+  Hooks hooks{.cancellation = cancellation};
   if (!request.quiet)
     hooks.notify = [](const std::string& note) { std::cerr << "outcore: note: " << note << '\n'; };
   hooks.on_completion = [&](const Completion& done, double fraction) {
@@ -70,11 +70,7 @@ void run_job(const Request& request, const std::atomic<bool>& cancel) {
 
   if (report_file) report_file->finish();
   if (trace_file) trace_file->finish();
-  if (report.dry_run) {
-    std::cout << summarize_plan(report);
-  } else if (!request.quiet) {
-    std::cout << summarize_run(report);
-  }
+  if (!request.quiet) std::cout << (report.dry_run ? summarize_plan(report) : summarize_run(report));
 }
 
 void show_info(const Job& job) {
@@ -82,10 +78,11 @@ void show_info(const Job& job) {
   std::cout << summarize_source(open_source(job.inputs.front())->info());
 }
 
-void run_doctor(const Job& job) {
+void run_doctor(const Job& job, Cancellation cancellation) {
   if (!job.inputs.empty()) fail(ErrorKind::usage, "doctor takes no input");
   int failures = 0;
   examine_machine(job.limits, [&](const Finding& finding) {
+    cancellation.check();
     failures += finding.status == Finding::Status::failure ? 1 : 0;
     std::cout << summarize_finding(finding) << std::flush;
   });
@@ -94,10 +91,10 @@ void run_doctor(const Job& job) {
 
 }  // namespace
 
-void carry_out(const Request& request, const std::atomic<bool>& cancel) {
+void carry_out(const Request& request, Cancellation cancellation) {
   if (request.job.command == "info") return show_info(request.job);
-  if (request.job.command == "doctor") return run_doctor(request.job);
-  run_job(request, cancel);
+  if (request.job.command == "doctor") return run_doctor(request.job, cancellation);
+  run_job(request, cancellation);
 }
 
 }  // namespace outcore::cli

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <new>
 
@@ -46,9 +47,7 @@ int complain(outcore::ErrorKind kind, const char* message) {
   return exit_status(kind);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run_command_line(int argc, char** argv) {
   using namespace outcore;
   try {
     handle_signals();
@@ -56,9 +55,9 @@ int main(int argc, char** argv) {
     if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
       std::cout << answer->text;
     } else {
-      cli::carry_out(std::get<cli::Request>(parsed), cancel);
+      cli::carry_out(std::get<cli::Request>(parsed), {&cancel});
     }
-    return 0;
+    return std::cout.flush() ? 0 : complain(ErrorKind::resources, "cannot write to standard output");
   } catch (const Error& error) {
     return complain(error.kind(), error.what());
   } catch (const std::bad_alloc&) {
@@ -67,3 +66,9 @@ int main(int argc, char** argv) {
     return complain(ErrorKind::internal, error.what());
   }
 }
+
+}  // namespace
+
+// The libraries' destructors are skipped: CUDA's are slow, and OpenBLAS's waits for ever for a thread of its
+// own that could not get its buffer under `ulimit -v`.
+int main(int argc, char** argv) { std::quick_exit(run_command_line(argc, argv)); }

@@ -1,4 +1,4 @@
-"""Times a peer that lives in Python, in a process of its own, and prints the seconds. Imports are not timed."""
+"""Times a peer that lives in Python, and prints the seconds. Imports are not timed."""
 
 import ctypes
 import importlib

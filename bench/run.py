@@ -142,13 +142,14 @@ class Suite:
         job = f"inverse --assume spd --verify --gpu-memory {budget} --host-memory {budget}"
         idle, idle_gpu = self.bench.watched(f"{job} gen:spd:512 --tile 128")
         run, gpu = self.bench.watched(f"{job} gen:spd:26000")
+        more_gpu, more_rss = gpu - idle_gpu, run.peak_rss - idle.peak_rss
         return Row(
             "Peak memory, SPD inverse 26,000 f64 (5.4 GB), host 512 MiB",
             "512 MiB",
-            f"{(gpu - idle_gpu) // MIB} MiB of GPU memory and {(run.peak_rss - idle.peak_rss) // MIB} MiB of RSS more",
+            f"{more_gpu // MIB} MiB of GPU memory and {more_rss // MIB} MiB of RSS more",
             f"the same at order 512: {idle_gpu // MIB} MiB and {idle.peak_rss // MIB} MiB",
             "within the budgets",
-            gpu - idle_gpu <= budget and run.peak_rss - idle.peak_rss <= budget,
+            max(more_gpu, more_rss) <= budget,
         )
 
 

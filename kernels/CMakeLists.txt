@@ -1,4 +1,4 @@
-add_library(outcore_kernels STATIC elementwise.cpp host/host_device.cpp)
+add_library(outcore_kernels STATIC arithmetic.cpp elementwise.cpp random.cpp host/host_device.cpp)
 target_link_libraries(outcore_kernels PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
 
 # Always compiled, so that a machine with the toolkit still checks the build without it.

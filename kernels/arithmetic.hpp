@@ -36,7 +36,7 @@ struct Herk {
   static constexpr KernelTraits traits{.name = "herk"};
   [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
   static double flops(TileView a, TileView c) { return volume(c.rows, a.rows, a.cols); }
-  void operator()(Device& device, TileView a, TileView c) const { device.herk(op, alpha, a, beta, c); }
+  void operator()(Device& device, TileView a, TileView c) const;
 };
 
 struct Trsm {
@@ -46,7 +46,7 @@ struct Trsm {
   static constexpr KernelTraits traits{.name = "trsm", .urgent = true};
   static auto access() { return std::array{Access::read, Access::update}; }
   static double flops(TileView l, TileView b) { return volume(l.rows, b.rows, b.cols); }
-  void operator()(Device& device, TileView l, TileView b) const { device.trsm(side, op, l, b); }
+  void operator()(Device& device, TileView l, TileView b) const;
 };
 
 struct Trmm {

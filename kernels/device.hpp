@@ -11,11 +11,21 @@ enum class Side : std::uint8_t { left, right };
 
 constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shape{shape.cols, shape.rows}; }
 
+/// op(a)ᴴ as an op on a, for op none or adjoint.
+constexpr Op adjoint_of(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
+
 /// Tile arithmetic on one CPU core or one GPU stream. A GPU call returns once it is queued.
 /// Triangular and Hermitian operands are lower; what lies above their diagonal is never read.
 class Device {
  public:
   virtual ~Device() = default;
+
+  /// The largest triangles for which the device's own routine beats splitting into gemm calls.
+  struct Leaves {
+    Index trsm = 0;
+    Index herk = 0;
+  };
+  [[nodiscard]] virtual Leaves leaves() const = 0;
 
   /// c ← α op(a) op(b) + β c. With β = 0, c is not read.
   virtual void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) = 0;

@@ -1,9 +1,10 @@
 #include "kernels/elementwise.hpp"
 
 #include <cmath>
-#include <limits>
+#include <cstring>
 
 #include "kernels/scalar.hpp"
+#include "kernels/vectorized.hpp"
 #include "support/fail.hpp"
 
 namespace outcore {
@@ -17,6 +18,21 @@ void for_each_element(TileView a, Body body) {
       for (Index i = 0; i < a.rows; ++i) body(a.at<T>(i, j), i, j);
     }
   });
+}
+
+/// Whether any of the floating-point numbers is NaN or Inf. Adding 1 to an exponent of all ones carries into
+/// the sign bit; integer operations without a branch keep up with memory.
+template <class Bits>
+OUTCORE_VECTORIZED bool has_full_exponent(const std::byte* numbers, Bytes bytes, int fraction_bits) {
+  constexpr Bits sign = ~(~Bits{0} >> 1U);
+  const Bits exponent_unit = Bits{1} << fraction_bits;
+  Bits carries = 0;
+  for (Bytes at = 0; at < bytes; at += sizeof(Bits)) {
+    Bits bits = 0;
+    std::memcpy(&bits, numbers + at, sizeof bits);
+    carries |= (bits & ~sign) + exponent_unit;
+  }
+  return (carries & sign) != 0;
 }
 
 double diagonal_modulus(TileView a, Index i) {
@@ -41,8 +57,11 @@ void add_logdet(TileView l, TileView logdet) {
 }  // namespace
 
 void SetIdentity::operator()(Device& /*device*/, TileView a) const {
-  for_each_element(a, [&]<class T>(T& x, Index i, Index j) {
-    x = scalar_cast<T>(a.first_row + i == a.first_col + j ? diagonal : 0);
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      std::fill_n(&a.at<T>(0, j), a.rows, T{});
+      if (a.on_diagonal() && j < a.rows) a.at<T>(j, j) = scalar_cast<T>(diagonal);
+    }
   });
 }
 
@@ -125,24 +144,25 @@ void TakeLargestMagnitude::operator()(Device& /*device*/, TileView a, TileView l
   for_each_element(a, [&](auto x, Index /*i*/, Index /*j*/) { result = max_or_nan(result, magnitude(x)); });
 }
 
+void CountMismatch::operator()(Device& /*device*/, TileView a, TileView b, TileView count) const {
+  if (std::memcmp(a.data, b.data, a.bytes()) != 0) ++count.at<double>(0, 0);
+}
+
 void AddScaled::operator()(Device& /*device*/, TileView x, TileView y) const {
   for_each_element(y,
                    [&]<class T>(T& sum, Index i, Index j) { sum += scalar_cast<T>(alpha) * x.at<T>(i, j); });
 }
 
 bool all_finite(TileView a) {
-  return dispatch(a.dtype, [&]<class T>(T) {
-    using Real = RealOf<T>;
-    const Index count = a.rows * (is_complex_v<T> ? 2 : 1);
-    Real suspect = 0;  // a select rather than a branch, so that the loop vectorizes
-    for (Index j = 0; j < a.cols; ++j) {
-      const auto* column = reinterpret_cast<const Real*>(a.as<T>() + j * a.ld);
-      for (Index i = 0; i < count; ++i) {
-        suspect = std::abs(column[i]) <= std::numeric_limits<Real>::max() ? suspect : 1;
-      }
-    }
-    return suspect == 0;
-  });
+  const Index column_bytes = a.rows * size_of(a.dtype);
+  for (Index j = 0; j < a.cols; ++j) {
+    const std::byte* const column = a.block(0, j, {a.rows, 1}).data;
+    const bool special = is_double_precision(a.dtype)
+                             ? has_full_exponent<std::uint64_t>(column, column_bytes, 52)
+                             : has_full_exponent<std::uint32_t>(column, column_bytes, 23);
+    if (special) return false;
+  }
+  return true;
 }
 
 }  // namespace outcore

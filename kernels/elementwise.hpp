@@ -77,6 +77,13 @@ struct TakeLargestMagnitude {
   void operator()(Device& device, TileView a, TileView largest) const;
 };
 
+/// count += 1 unless the packed tiles a and b have the same bits.
+struct CountMismatch {
+  static constexpr KernelTraits traits{.name = "compare", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::read, Access::update}; }
+  void operator()(Device& device, TileView a, TileView b, TileView count) const;
+};
+
 /// y += α x
 struct AddScaled {
   Scalar alpha = 1;

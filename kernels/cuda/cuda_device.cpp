@@ -49,6 +49,8 @@ class CudaDevice final : public GpuDevice {
     check(cublasSetWorkspace(blas_.get(), workspace.data(), workspace.size()), "cublasSetWorkspace");
   }
 
+  [[nodiscard]] Leaves leaves() const override { return {.trsm = 256, .herk = 1024}; }
+
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = coefficient<T>(alpha);
@@ -108,9 +110,9 @@ class CudaDevice final : public GpuDevice {
                                       type, &gpu_bytes, &host_bytes),
           "cuSOLVER potrf's workspace query");
     if (gpu_bytes > workspace_.size()) {
-      fail(ErrorKind::resources,
-           "cuSOLVER asks for {} bytes of workspace on a tile of {} rows, and the plan set {} aside. Pass a "
-           "smaller --tile",
+      // Version 12.0 asks for about one column, so the plan's least is ample.
+      fail(ErrorKind::internal,
+           "cuSOLVER asks for {} bytes of workspace on a tile of {} rows, and the plan set {} aside",
            gpu_bytes, a.rows, workspace_.size());
     }
     if (host_bytes > host_workspace_.size()) {

@@ -41,6 +41,8 @@ void triangular(Routine routine, Side side, Op op, T alpha, TileView l, TileView
 
 class HostDevice final : public Device {
  public:
+  [[nodiscard]] Leaves leaves() const override { return {.trsm = 64, .herk = 1024}; }
+
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
     dispatch(c.dtype, [&]<class T>(T) {
       for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(

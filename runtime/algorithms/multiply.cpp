@@ -21,7 +21,6 @@ TiledMatrix gram(Graph& graph, Op op, TiledMatrix x, const Outlet& outlet) {
   const Index order = apply(op, x.shape()).rows;
   TiledMatrix g = graph.create({order, order}, x.dtype()).as(Structure::hermitian);
   const Box extent{g.tile_rows(), g.tile_rows(), op == Op::none ? x.tile_cols() : x.tile_rows()};
-  const Op adjoint_of_op = op == Op::none ? Op::adjoint : Op::none;
 
   graph.for_each(extent, [&](Index i, Index j, Index k) {
     if (j > i) return;
@@ -29,7 +28,7 @@ TiledMatrix gram(Graph& graph, Op op, TiledMatrix x, const Outlet& outlet) {
     if (i == j) {
       graph.submit(Herk{.op = op, .beta = beta}, x(op, j, k), g(j, j));
     } else {
-      graph.submit(Gemm{.op_a = op, .op_b = adjoint_of_op, .beta = beta}, x(op, i, k), x(op, j, k), g(i, j));
+      graph.submit(Gemm{.op_a = op, .op_b = adjoint_of(op), .beta = beta}, x(op, i, k), x(op, j, k), g(i, j));
     }
     if (i == extent.rows - 1) graph.discard(x(op, j, k));
     if (k == extent.depth - 1) outlet.deliver(graph, g(i, j));

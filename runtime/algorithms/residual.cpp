@@ -8,15 +8,17 @@
 namespace outcore {
 namespace {
 
-struct RandomSigns {
+/// Magnitudes from ½ to 1: none is too small to show an error, and no two can cancel exactly.
+struct RandomProbes {
   static constexpr KernelTraits traits{.name = "probe", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }
   void operator()(Device& /*device*/, TileView z) const {
-    constexpr RandomField field(0x70726f6265);
+    const RandomField field(0x70726f6265);
     dispatch(z.dtype, [&]<class T>(T) {
       for (Index j = 0; j < z.cols; ++j) {
         for (Index i = 0; i < z.rows; ++i) {
-          z.at<T>(i, j) = scalar_cast<T>(field(z.first_row + i, z.first_col + j) < 0 ? -1.0 : 1.0);
+          const double u = field(z.first_row + i, z.first_col + j);
+          z.at<T>(i, j) = scalar_cast<T>((u + std::copysign(1.0, u)) / 2);
         }
       }
     });
@@ -76,27 +78,34 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
   const std::vector<Factor>& first = terms.front().factors;
   const DType dtype = first.front().matrix->dtype();
   const TiledMatrix error = graph.zeros({shape_of(first.front()).rows, probe_columns}, dtype);
-  long double scale = 0;  // a product of norms may leave the range of a double
+  // A product of norms may leave the range of a double.
+  long double scale = 0;
+  long double cancelled = 0;
   Index longest_sum = 1;
 
   for (const Term& term : terms) {
-    TiledMatrix z = graph.create({shape_of(first.back()).cols, probe_columns}, dtype, erase(RandomSigns{}));
+    TiledMatrix z = graph.create({shape_of(first.back()).cols, probe_columns}, dtype, erase(RandomProbes{}));
     long double norm = std::abs(term.coefficient);
     for (auto factor = term.factors.rbegin(); factor != term.factors.rend(); ++factor) {
       longest_sum = std::max(longest_sum, shape_of(*factor).cols);
-      Product product = apply_factor(graph, *factor, z, term.sets_scale);
-      if (term.sets_scale) norm *= largest_magnitude(graph, product.row_magnitudes);
+      const bool is_first = factor == term.factors.rbegin();
+      Product product = apply_factor(graph, *factor, z, term.sets_scale && !is_first);
+      if (term.sets_scale)
+        norm *= largest_magnitude(graph, is_first ? product.values : product.row_magnitudes);
       discard_all(graph, product.row_magnitudes);
       discard_all(graph, z);
       z = std::move(product.values);
     }
-    if (term.sets_scale) scale += norm;
+    scale += largest_magnitude(graph, z) * std::abs(term.coefficient);
+    if (term.sets_scale) cancelled += norm;
     graph.for_each_tile(
         z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
     discard_all(graph, z);
   }
 
   const double worst = largest_magnitude(graph, error);
+  scale += cancelled / std::sqrt(longest_sum);
+  if (!std::isfinite(scale)) return std::nan("");
   return worst == 0 ? 0 : static_cast<double>(worst / (scale * longest_sum * epsilon_of(dtype)));
 }
 

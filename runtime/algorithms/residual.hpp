@@ -5,8 +5,7 @@
 #include "graph/graph.hpp"
 
 // Checks an identity between products of matrices, such as A − L Lᴴ = 0, in O(n²): both sides are applied to
-// a few columns Z of random signs, on the cores, so that a fault on a GPU cannot vouch for itself.
-// max |E Z| is at most ‖E‖∞, and a single wrong entry of E always shows in full.
+// a few random columns Z, on the cores, so that a fault on a GPU cannot vouch for itself.
 
 namespace outcore {
 
@@ -28,9 +27,14 @@ struct Term {
   bool sets_scale = false;
 };
 
-/// max |(Σ terms) Z| / (n ε s), where n is the longest sum in any product, and s adds up |coefficient| Π
-/// ‖factor‖∞ over the terms that set the scale. A NaN anywhere gives NaN. The first term must have a factor.
-/// Waits for the graph.
+/// max |(Σ terms) Z| / (n ε s), where n is the longest sum in any product. NaN if any step has one, or
+/// overflows.
+///
+/// s adds up max |term Z| over all terms. For what cancels inside a product F₁ ⋯ Fₖ, each term that sets the
+/// scale adds ‖F₁‖∞ ⋯ ‖Fₖ₋₁‖∞ max |Fₖ Z| / √n: rounding errors grow like √n there. The worst case, without
+/// that root, would pass a zero matrix as an f32 product from n = 5,000.
+///
+/// The first term must have a factor. Waits for the graph.
 double scaled_residual(Graph& graph, const std::vector<Term>& terms);
 
 }  // namespace outcore

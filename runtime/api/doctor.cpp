@@ -80,6 +80,7 @@ void examine_libraries(const Tell& tell) {
 void run_kernels(Limits limits, int gpus, const Tell& tell) {
   limits.gpus = gpus;
   limits.tile = 48;
+  limits.gpu_memory = limits.host_memory = std::nullopt;
   for (const DType dtype : all_dtypes) {
     const std::string topic = fmt::format("{} {}", gpus > 0 ? "gpu" : "cpu", name_of(dtype));
     attempt(topic, tell, [&] {

@@ -39,7 +39,9 @@ class Product final : public Operation {
     const SourceInfo& b = sources[1]->info();
     // As in NumPy, a vector on the left is a row, unless it meets a row for an outer product.
     const Shape right = apply(gemm_.op_b, b.shape);
-    if (a.is_vector && gemm_.op_a == Op::none && right.rows == a.shape.rows) gemm_.op_a = Op::transpose;
+    const bool b_is_row = b.is_vector && gemm_.op_b != Op::none;
+    if (a.is_vector && gemm_.op_a == Op::none && right.rows == a.shape.rows && !b_is_row)
+      gemm_.op_a = Op::transpose;
     const Shape left = apply(gemm_.op_a, a.shape);
     if (left.cols != right.rows) {
       fail(ErrorKind::input,
@@ -112,8 +114,7 @@ class Gram final : public Operation {
 
   double verify(Graph& graph, const Factor& g) override {
     const TiledMatrix x = load(graph, 0);
-    const Op adjoint_of_op = op_ == Op::none ? Op::adjoint : Op::none;
-    return scaled_residual(graph, {{1, {{&x, op_}, {&x, adjoint_of_op}}, true}, {-1, {g}}});
+    return scaled_residual(graph, {{1, {{&x, op_}, {&x, adjoint_of(op_)}}, true}, {-1, {g}}});
   }
 
  private:
@@ -138,9 +139,17 @@ class Convert final : public Operation {
     return a;
   }
 
+  /// A copy is exact, NaN included, or wrong.
   double verify(Graph& graph, const Factor& copy) override {
     const TiledMatrix a = load(graph, 0);
-    return scaled_residual(graph, {{1, {{&a}}, true}, {-1, {copy}}});
+    TiledMatrix mismatches = graph.zeros({1, 1}, DType::f64);
+    graph.for_each_tile(a, [&](Tile tile) {
+      const Tile copied = (*copy.matrix)(tile.i, tile.j);
+      graph.submit(CountMismatch{}, tile, copied, mismatches(0, 0));
+      graph.discard(tile);
+      graph.discard(copied);
+    });
+    return graph.await_scalar(std::move(mismatches)) == 0 ? 0 : std::numeric_limits<double>::infinity();
   }
 };
 

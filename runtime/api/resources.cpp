@@ -10,7 +10,7 @@ namespace outcore {
 namespace {
 
 constexpr int most_cpus = 240;
-constexpr int most_gpus = 8;
+constexpr std::size_t most_gpus = 8;
 constexpr double flops_worth_a_gpu = 4e9;
 
 /// What cuBLAS and cuSOLVER take on a GPU for their handles and code, after its free memory is measured.
@@ -25,17 +25,72 @@ Bytes within(std::optional<Bytes> asked, Bytes usual, Bytes most, std::string_vi
   return std::min(asked.value_or(usual), most);
 }
 
-int choose_gpus(const Limits& limits, double flops) {
-  const bool worthwhile = flops >= flops_worth_a_gpu || (flops > 0 && limits.gpu_memory);
-  if (limits.gpus ? *limits.gpus == 0 : !worthwhile) return 0;
-  const cuda::Census census = cuda::count_gpus();
-  const int usable = std::min(census.gpus, most_gpus);
-  if (limits.gpus.value_or(0) > usable) {
-    fail(ErrorKind::resources, "--gpus {} was demanded, but {}. Leave --gpus out to use what there is",
-         *limits.gpus,
-         usable == 0 ? "there is no GPU: " + census.why_none : fmt::format("only {} can be used", usable));
+struct Candidate {
+  int id = 0;
+  Bytes free = 0;
+};
+
+/// The GPUs that have room for tiles, the emptiest first. `obstacle` says what is wrong with the others.
+std::vector<Candidate> usable_gpus(const cuda::Census& census, std::string& obstacle) {
+  std::vector<Candidate> usable;
+  for (int id = 0; id < census.gpus; ++id) {
+    try {
+      const Bytes free = cuda::describe_gpu(id).free;
+      if (free >= gpu_library_cost + 16 * MiB) {
+        usable.push_back({id, free - gpu_library_cost});
+      } else {
+        obstacle = fmt::format("other processes leave only {} free on GPU {}", format_bytes(free), id);
+      }
+    } catch (const Error& error) {
+      obstacle = fmt::format("GPU {} cannot be used: {}", id, error.what());
+    }
   }
-  return flops == 0 ? 0 : limits.gpus.value_or(usable);
+  std::stable_sort(usable.begin(), usable.end(), [](Candidate a, Candidate b) { return a.free > b.free; });
+  usable.resize(std::min(usable.size(), most_gpus));
+  return usable;
+}
+
+void choose_gpus(const Limits& limits, double flops, const Notify& notify, Resources& resources) {
+  const bool worthwhile = flops >= flops_worth_a_gpu || (flops > 0 && limits.gpu_memory);
+  if (limits.gpus ? *limits.gpus == 0 : !worthwhile) return;
+  std::string obstacle;
+  const cuda::Census census = cuda::count_gpus();
+  std::vector<Candidate> gpus = usable_gpus(census, obstacle);
+  if (limits.gpus > std::ssize(gpus)) {
+    const std::string reason = census.why_none + obstacle;
+    fail(ErrorKind::resources,
+         "--gpus {} was demanded, but {} can be used{}. Leave --gpus out to use what there is", *limits.gpus,
+         gpus.size(), reason.empty() ? "" : ": " + reason);
+  }
+  if (!limits.gpus && !obstacle.empty()) notify(obstacle + ", so the run does without it");
+  if (gpus.empty() || flops == 0) return;
+
+  // All get one budget, so a GPU that is mostly taken would shrink the others' blocks.
+  const Bytes enough = std::min(gpus.front().free / 2, limits.gpu_memory.value_or(gpus.front().free));
+  gpus.resize(limits.gpus ? *limits.gpus : std::count_if(gpus.begin(), gpus.end(), [&](Candidate gpu) {
+    return gpu.free >= enough;
+  }));
+  resources.gpus = static_cast<int>(gpus.size());
+  for (const Candidate gpu : gpus) resources.gpu_ids.push_back(gpu.id);
+  resources.gpu_budget =
+      within(limits.gpu_memory, gpus.back().free / 10 * 9, gpus.back().free, "--gpu-memory", notify);
+}
+
+/// Under `ulimit -v`, StarPU aborts if it cannot start a thread, and OpenBLAS retries for ever if it cannot
+/// map its buffer. So both are paid for before the tiles are.
+void fit_address_space(Bytes left, Resources& resources) {
+  constexpr Bytes thread = 72 * MiB;  // a stack and a malloc arena
+  constexpr Bytes core = thread + 136 * MiB;
+  constexpr Bytes least_tiles = 16 * MiB;
+  const Bytes fixed = (Workers::most_output + Workers::most_disk + 2 + resources.gpus) * thread +
+                      resources.gpus * resources.gpu_budget;
+  if (left < fixed + core + least_tiles) {
+    fail(ErrorKind::resources,
+         "too little address space for the threads and their buffers: raise `ulimit -v` by {} KiB",
+         ceil_div(fixed + core + least_tiles - left, KiB));
+  }
+  resources.cpus = static_cast<int>(std::clamp<Index>((left - fixed) / 2 / core, 1, resources.cpus));
+  resources.host_budget = std::min(resources.host_budget, left - fixed - resources.cpus * core);
 }
 
 }  // namespace
@@ -45,18 +100,14 @@ int choose_cpus(const Limits& limits) {
 }
 
 Resources choose_resources(const Limits& limits, double flops, const Notify& notify) {
-  Resources resources{.cpus = choose_cpus(limits), .gpus = choose_gpus(limits, flops), .tile = limits.tile};
+  Resources resources{.cpus = choose_cpus(limits), .tile = limits.tile};
+  choose_gpus(limits, flops, notify, resources);
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory();
   resources.host_budget =
       within(limits.host_memory, host.available / 5 * 4, host.total / 10 * 9, "--host-memory", notify);
 
-  if (resources.gpus > 0) {
-    Bytes free = std::numeric_limits<Bytes>::max();
-    for (int gpu = 0; gpu < resources.gpus; ++gpu) free = std::min(free, cuda::describe_gpu(gpu).free);
-    free = std::max<Bytes>(free - gpu_library_cost, 0);
-    resources.gpu_budget = within(limits.gpu_memory, free / 10 * 9, free, "--gpu-memory", notify);
-  }
+  if (const auto left = address_space_left()) fit_address_space(*left, resources);
   return resources;
 }
 

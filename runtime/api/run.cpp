@@ -1,5 +1,7 @@
 #include "api/run.hpp"
 
+#include <cmath>
+
 #include "api/operation.hpp"
 #include "io/formats.hpp"
 #include "io/store.hpp"
@@ -45,6 +47,7 @@ class Run {
         throw;
       }
     }
+    hooks_.cancellation.check();
     report_.seconds.total = seconds_since(start_);
     hooks_.before_publishing(report_);
     if (sink_ && !job_.dry_run) sink_->publish();
@@ -54,10 +57,13 @@ class Run {
  private:
   void plan() {
     report_.resources = choose_resources(job_.limits, report_.flops, hooks_.notify);
-    report_.plan = make_plan(operation_->workload, report_.resources, [&](Graph& graph) {
-      Report unused;
-      submit(graph, unused);
-    });
+    report_.plan = make_plan(
+        operation_->workload, report_.resources,
+        [&](Graph& graph) {
+          Report unused;
+          submit(graph, unused);
+        },
+        hooks_.cancellation);
     report_.tally = report_.plan.tally;
     if (report_.tally.scratch_extent == 0) return;
     if (!job_.dry_run) DiskStore::check_room(report_.scratch_directory, report_.tally.scratch_extent);
@@ -77,14 +83,23 @@ class Run {
       effort += plan.effort_of(done.command);
       hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
     };
-    const auto executor = start_executor(plan, {report_.scratch_directory, count, hooks_.cancel});
+    std::shared_ptr<const void> matrices;  // if the graph unwinds first, running commands still name them
+    const auto executor = start_executor(plan, {report_.scratch_directory, count, hooks_.cancellation});
     if (!executor->pinned())
       hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
     TieredGraph graph(plan.residency, *executor);
+    matrices = graph.matrices();
     report_.seconds.setup = seconds_since(start_);
     submit(graph, report_);
 
-    if (report_.residual && !(*report_.residual < residual_limit)) {
+    // The inputs and the result are known to be finite by now.
+    if (std::isnan(report_.residual.value_or(0))) {
+      fail(ErrorKind::numerical,
+           "--verify cannot judge this result, since its own sums overflow {}: scale the input down, or "
+           "leave --verify out",
+           name_of(report_.dtype));
+    }
+    if (report_.residual && *report_.residual >= residual_limit) {
       fail(ErrorKind::numerical,
            "--verify failed: the scaled residual is {:.3g}, and it must be below {}. `outcore doctor` checks "
            "the libraries",
@@ -116,6 +131,7 @@ class Run {
     if (sink_) {
       Reading reading{report_.dtype, form.structure,
                       form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
+      reading.allow_non_finite = !form.can_overflow;
       result = tiles_of(graph, std::make_shared<const Input>(sink_, reading));
     }
     report.residual = operation_->verify(graph, {.matrix = &result, .reloadable = sink_ != nullptr});
@@ -125,7 +141,7 @@ class Run {
   void check_inputs() const {
     const int threads = report_.plan.workers.cpu;
     const Bytes buffer_bytes = std::clamp(report_.resources.host_budget / 4 / threads, KiB, 8 * MiB);
-    for (const auto& input : operation_->inputs) input->check_all(threads, buffer_bytes);
+    for (const auto& input : operation_->inputs) input->check_all(threads, buffer_bytes, hooks_.cancellation);
   }
 
   Clock::time_point start_ = Clock::now();

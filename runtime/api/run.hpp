@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <string_view>
 
@@ -22,7 +21,7 @@ struct Hooks {
                                                                     double /*fraction*/) {};
   /// The last step that can fail before the output gets its name: the place to save the report.
   std::function<void(const Report&)> before_publishing = [](const Report& /*report*/) {};
-  const std::atomic<bool>* cancel = nullptr;
+  Cancellation cancellation;
 };
 
 /// Plans the job and, unless it is a dry run, runs it. After an Error there is no output file.

@@ -63,6 +63,9 @@ class SpdOperation : public Operation {
     for (const double value : {job.jitter, job.jitter_relative}) {
       if (!std::isfinite(value) || value < 0)
         fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
+      if (!is_double_precision(reading.dtype) && value > std::numeric_limits<float>::max()) {
+        fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(reading.dtype));
+      }
       if (value > 0 && is_factored_) {
         fail(ErrorKind::usage,
              "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");

@@ -26,40 +26,62 @@ class Generated final : public Source {
              .shape = shape,
              .stored_type = "float64",
              .bytes = shape.rows * shape.cols * size_of(DType::f64),
-             .is_hermitian = kind != Kind::random};
+             .is_hermitian = kind != Kind::random,
+             .is_finite = true};
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
   void read(TileView block) const override {
     dispatch(block.dtype, [&]<class T>(T) {
-      const auto fill = [block](auto entry) {
-        for (Index j = 0; j < block.cols; ++j) {
-          for (Index i = 0; i < block.rows; ++i) {
-            block.at<T>(i, j) = scalar_cast<T>(entry(block.first_row + i, block.first_col + j));
-          }
+      for (Index j = 0; j < block.cols; ++j) {
+        for (Index i = 0; i < block.rows; i += longest_run) {
+          fill_run(block.first_row + i, block.first_col + j, &block.at<T>(i, j),
+                   std::min(longest_run, block.rows - i));
         }
-      };
-      // Copies, which a store to the block cannot alias.
-      const auto random = [real = real_, imaginary = imaginary_](Index i, Index j) {
-        return scalar_cast<T>(Scalar{real(i, j), is_complex_v<T> ? imaginary(i, j) : 0});
-      };
-      const auto hermitian = [=, real = real_, spd = kind_ == Kind::spd](Index i, Index j) {
-        if (i != j) return i > j ? random(i, j) : conjugate(random(j, i));
-        return scalar_cast<T>(spd ? spd_diagonal(i) : real(i, i));
-      };
-      switch (kind_) {
-        case Kind::random: return fill(random);
-        case Kind::symmetric:
-        case Kind::spd: return fill(hermitian);
-        case Kind::minij:
-          return fill([](Index i, Index j) { return static_cast<double>(std::min(i, j) + 1); });
-        case Kind::ones_plus_identity: return fill([](Index i, Index j) { return i == j ? 2.0 : 1.0; });
       }
     });
   }
 
  private:
+  static constexpr Index longest_run = 512;
+
+  template <class T>
+  void fill_run(Index row, Index col, T* target, Index count) const {
+    std::array<double, longest_run> real;
+    std::array<double, longest_run> imaginary;
+    const std::span real_parts(real.data(), count);
+    const Index diagonal = col - row;
+    const bool has_diagonal = diagonal >= 0 && diagonal < count;
+    const bool is_random = kind_ != Kind::minij && kind_ != Kind::ones_plus_identity;
+
+    if (is_random) {
+      draw(real_, row, col, real_parts, 1);
+      if (has_diagonal && kind_ == Kind::spd) real_parts[diagonal] = spd_diagonal(col);
+    } else if (kind_ == Kind::minij) {
+      for (Index i = 0; i < count; ++i) real_parts[i] = static_cast<double>(std::min(row + i, col) + 1);
+    } else {
+      for (Index i = 0; i < count; ++i) real_parts[i] = i == diagonal ? 2 : 1;
+    }
+
+    if (is_complex_v<T> && is_random) {
+      draw(imaginary_, row, col, std::span(imaginary.data(), count), -1);
+      if (has_diagonal && info_.is_hermitian) imaginary[diagonal] = 0;
+      for (Index i = 0; i < count; ++i) target[i] = scalar_cast<T>(Scalar{real[i], imaginary[i]});
+    } else {
+      std::transform(real_parts.begin(), real_parts.end(), target,
+                     [](double value) { return scalar_cast<T>(value); });
+    }
+  }
+
+  /// Part of a column. In a Hermitian matrix, what lies above the diagonal is `sign` times its mirror image.
+  void draw(const RandomField& field, Index row, Index col, std::span<double> values, double sign) const {
+    const Index above = info_.is_hermitian ? std::clamp<Index>(col - row, 0, std::ssize(values)) : 0;
+    field.read_across(/*row=*/col, /*col=*/row, values.first(above));
+    for (double& value : values.first(above)) value *= sign;
+    field.read_down(row + above, col, values.subspan(above));
+  }
+
   /// Scaled to a unit diagonal, the rest of the matrix has Frobenius norm under √2 Σᵢ 1/(33 i), which is
   /// below 1 for any n < 2³². So the matrix is positive definite without its entries depending on n.
   static double spd_diagonal(Index i) { return 33 * static_cast<double>(i + 1); }

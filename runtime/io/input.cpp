@@ -120,6 +120,7 @@ bool Input::triangles_agree(Scalar lower, Scalar upper, Index row, Index col) co
 }
 
 std::optional<Input::Defect> Input::find_non_finite(TileView tile) const {
+  if (info().is_finite && reading_.jitter == 0) return std::nullopt;
   const bool can_overflow = is_double_precision(info().dtype) && !is_double_precision(tile.dtype);
   if ((reading_.allow_non_finite && !can_overflow) || all_finite(tile)) return std::nullopt;
   return dispatch(tile.dtype, [&]<class T>(T) -> std::optional<Defect> {
@@ -176,8 +177,9 @@ void Input::refuse(Defect defect) const {
        is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence);
 }
 
-void Input::check_all(int threads, Bytes buffer_bytes) const {
-  if (info().is_hermitian && reading_.structure != Structure::triangular) return;
+void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
+  const bool compares = reading_.structure != Structure::general && !reading_.triangle;
+  if (info().is_finite && !compares) return;
   const Shape shape = info().shape;
   const Index side =
       std::max<Index>(std::llround(std::floor(std::sqrt(buffer_bytes / size_of(reading_.dtype)))), 1);
@@ -192,6 +194,7 @@ void Input::check_all(int threads, Bytes buffer_bytes) const {
     const Index end_col = reading_.structure == Structure::general ? shape.cols : row + rows;
     std::vector<std::byte> buffer(rows * std::min(side, end_col) * size_of(reading_.dtype));
     for (Index col = 0; col < end_col && row < end_row; col += side) {
+      cancellation.check();
       const auto defect = fill(
           TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col));
       const std::lock_guard lock(mutex);

@@ -8,6 +8,7 @@
 
 #include "io/source.hpp"
 #include "kernels/elementwise.hpp"
+#include "support/cancellation.hpp"
 
 namespace outcore {
 
@@ -38,7 +39,7 @@ class Input {
 
   /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by
   /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
-  void check_all(int threads, Bytes buffer_bytes) const;
+  void check_all(int threads, Bytes buffer_bytes, Cancellation cancellation = {}) const;
 
   /// The mean of the diagonal's real parts.
   [[nodiscard]] double mean_diagonal(int threads) const;
@@ -49,7 +50,7 @@ class Input {
     Index row = 0;
     Index col = 0;
 
-    friend auto operator<=>(const Defect&, const Defect&) = default;
+    bool operator<(const Defect& other) const { return row != other.row ? row < other.row : col < other.col; }
   };
 
   static constexpr Index diagonal_chunk = 256;

@@ -146,8 +146,8 @@ NpyHeader read_npy_header(const File& file) {
   const Bytes field_offset = std::ssize(magic) + 2;
   const std::string field = read_text(file, field_offset, header.version == 1 ? 2 : 4);
   Bytes length = 0;
-  for (auto byte = field.rbegin(); byte != field.rend(); ++byte)
-    length = length * 256 + static_cast<unsigned char>(*byte);
+  for (std::size_t i = 0; i < field.size(); ++i)
+    length += Bytes{static_cast<unsigned char>(field[i])} << (8 * i);
   if (length > longest_npy_header) {
     fail(ErrorKind::input, "{} declares a header of {} bytes, and the limit is {}", file.label(), length,
          longest_npy_header);

@@ -11,13 +11,15 @@ struct SourceInfo {
   std::string name;    ///< as the user gave it
   std::string format;  ///< "npy 1.0"
   Shape shape;
-  bool is_vector = false;     ///< one-dimensional; it is read as n×1
-  std::string stored_type;    ///< "int16"
-  DType dtype = DType::f64;   ///< what it is computed in by default
-  double epsilon = 0;         ///< of the stored type; 0 where that is exact
-  Bytes bytes = 0;            ///< of the stored entries
-  bool row_major = false;     ///< read() gives blocks of the transpose
-  bool is_hermitian = false;  ///< by construction, so that nothing needs checking
+  bool is_vector = false;    ///< one-dimensional; it is read as n×1
+  std::string stored_type;   ///< "int16"
+  DType dtype = DType::f64;  ///< what it is computed in by default
+  double epsilon = 0;        ///< of the stored type; 0 where that is exact
+  Bytes bytes = 0;           ///< of the stored entries
+  bool row_major = false;    ///< read() gives blocks of the transpose
+  // By construction, so that nothing needs checking:
+  bool is_hermitian = false;
+  bool is_finite = false;  ///< in every DType
 };
 
 /// A matrix outside the runtime, from which any thread can read any block, any number of times.

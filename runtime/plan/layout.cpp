@@ -2,15 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 namespace outcore {
 namespace {
-
-Index knob(const char* name, Index fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : fallback;
-}
 
 // Bookkeeping, rounded up from the sizes of the structures.
 constexpr Bytes bytes_per_tile = 384;
@@ -32,18 +26,17 @@ struct Block {
   Index reserve = 0;  ///< slots left over for prefetching
 };
 
-/// Traffic falls with the block's side, and stalls with the slots left for prefetching. Half for each keeps
-/// the link busy through the burst of transfers between one block and the next.
+/// Traffic falls with the block's side. The third of the slots that is kept for prefetching carries the GPU
+/// through the burst of transfers between one block and the next.
 Block gpu_block(Box extent, Index slots, int gpus, bool all_fits) {
   // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
-  Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
-  side = knob("OC_SIDE", side);
+  const Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
+
   const Index rows = even_step(ceil_div(extent.rows, gpus), side);
   const Index cols = even_step(extent.cols, side);
-  const Index depth = knob("OC_DEPTH", 1);
-  const Index spare = slots - rows * cols - (rows + 1) * depth;
-  return {{rows * gpus, cols, depth},
-          knob("OC_RESERVE", std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3))};
+
+  const Index spare = slots - rows * cols - (rows + 1);
+  return {{rows * gpus, cols, 1}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
 }
 
 /// The largest block of whole `unit`s that fits in `slots` with its panels.
@@ -69,7 +62,10 @@ Box host_block(Box extent, Index slots, Box unit) {
 
 /// As many workers as the budget affords: their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
-  Workers workers{.cpu = std::max(resources.cpus - resources.gpus, 1), .output = 3, .disk = 4};
+  Workers workers{.gpu_ids = resources.gpu_ids,
+                  .cpu = std::max(resources.cpus - resources.gpus, 1),
+                  .output = Workers::most_output,
+                  .disk = Workers::most_disk};
   workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command,
                                      fewest_submitted, std::min<Index>(tiling.most_commands(), 4096));
   const Bytes allowed =
@@ -86,7 +82,7 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
   }
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
-    workers.streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? knob("OC_STREAMS", 4) : 1;
+    workers.streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
   }
   workers.serial = resources.gpus == 0 && tiling.loop_points() == 1;
   return workers;
@@ -147,8 +143,9 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   // Each core needs a tile to work ahead on; a GPU needs a block's worth.
   Index host_reserve = 2 * Index{plan.workers.cpu};
   if (resources.gpus > 0) {
-    const Bytes capacity =
-        resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - knob("OC_MARGIN", 0) * MiB;
+    // The libraries load more code for large tiles than for small ones.
+    const Bytes code = std::min(64 * MiB, (resources.gpu_budget - tiling.least_gpu_budget()) / 16);
+    const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - code;
     const Index slots = capacity / slot;
     const Block block =
         gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
@@ -158,7 +155,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
                             std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));
   }
   host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
-  residency.host.reserve = knob("OC_HRESERVE", host_reserve) * slot;
+  residency.host.reserve = host_reserve * slot;
 
   if (resources.gpus == 0) {
     residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});

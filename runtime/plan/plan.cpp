@@ -11,9 +11,10 @@ namespace {
 /// Takes an executor's place, and only counts.
 class DryRun final : public CommandSink {
  public:
-  explicit DryRun(Plan& plan) : plan_(plan) {}
+  DryRun(Plan& plan, Cancellation cancellation) : plan_(plan), cancellation_(cancellation) {}
 
   void push(Command command) override {
+    cancellation_.check();
     plan_.tally.add(command);
     plan_.effort += plan_.effort_of(command);
     if (route_of(command).lane == Lane::gpu && seen_.insert(signature(command)).second) {
@@ -38,11 +39,12 @@ class DryRun final : public CommandSink {
   }
 
   Plan& plan_;
+  Cancellation cancellation_;
   std::set<Signature> seen_;
 };
 
-Plan dry_run(Plan plan, const Program& program) {
-  DryRun counter(plan);
+Plan dry_run(Plan plan, const Program& program, Cancellation cancellation) {
+  DryRun counter(plan, cancellation);
   TieredGraph graph(plan.residency, counter);
   program(graph);
   graph.wait();
@@ -73,20 +75,24 @@ double Plan::effort_of(const Command& command) const {
   return bytes / disk_bytes;
 }
 
-Plan make_plan(const Workload& workload, const Resources& resources, const Program& program) {
+Plan make_plan(const Workload& workload, const Resources& resources, const Program& program,
+               Cancellation cancellation) {
   const Index tile = choose_tile(workload, resources);
-  Plan plan = dry_run(lay_out(workload, resources, tile, HostUse::prefetch), program);
+  const auto try_out = [&](HostUse host_use) {
+    return dry_run(lay_out(workload, resources, tile, host_use), program, cancellation);
+  };
+  Plan plan = try_out(HostUse::prefetch);
   if (plan.tally.scratch_extent == 0) return plan;
 
   // It spills. If the bytes kept for prefetching are all that is lacking, give them up.
   if (workload.elements * static_cast<double>(size_of(workload.dtype)) <=
       static_cast<double>(resources.host_budget)) {
-    Plan tight = dry_run(lay_out(workload, resources, tile, HostUse::hold_all), program);
+    Plan tight = try_out(HostUse::hold_all);
     if (tight.tally.scratch_extent == 0) return tight;
   }
   if (resources.gpus == 0) return plan;
   // Blocks of its own pay only if the host is several times larger than the GPU; counting tells.
-  Plan nested = dry_run(lay_out(workload, resources, tile, HostUse::own_blocks), program);
+  Plan nested = try_out(HostUse::own_blocks);
   return disk_cost(nested) < disk_cost(plan) ? nested : plan;
 }
 

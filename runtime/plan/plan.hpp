@@ -6,6 +6,7 @@
 
 #include "residency/tally.hpp"
 #include "residency/tiered_graph.hpp"
+#include "support/cancellation.hpp"
 
 // From shapes and budgets to a tile size, blocks, workers and exact peaks. Nothing here touches the machine.
 
@@ -26,9 +27,14 @@ struct Resources {
   Bytes gpu_budget = 0;  ///< for each GPU
   Bytes host_budget = 0;
   std::optional<Index> tile;
+  std::vector<int> gpu_ids;  ///< CUDA's number for each of the GPUs
 };
 
 struct Workers {
+  static constexpr int most_output = 3;
+  static constexpr int most_disk = 4;
+
+  std::vector<int> gpu_ids;
   int cpu = 1;
   int output = 1;
   int disk = 1;
@@ -62,6 +68,7 @@ struct Plan {
 using Program = std::function<void(Graph&)>;
 
 /// Plans and dry-runs `program`. Throws, naming the minimum, if a budget is too small.
-Plan make_plan(const Workload& workload, const Resources& resources, const Program& program);
+Plan make_plan(const Workload& workload, const Resources& resources, const Program& program,
+               Cancellation cancellation = {});
 
 }  // namespace outcore

@@ -39,16 +39,16 @@ bool fits(const Tiling& tiling, const Resources& resources) {
 /// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
   const Tiling tiling(workload, tile);
-  const Bytes elements = tiling.slot() / size_of(workload.dtype);
-  const double tiles = workload.elements / static_cast<double>(elements);
+  const double elements = static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.dtype));
+  const double side = std::sqrt(elements);  // of a square tile as large
+  const double tiles = workload.elements / elements;
+  const Index host_slots = resources.host_budget / tiling.slot();
   if (resources.gpus > 0) {
-    return elements <= 4096 * 4096 && resources.gpu_budget / tiling.slot() >= 112 &&
-           resources.host_budget / tiling.slot() >= 64 &&
-           (tiles >= 64 * resources.gpus || elements <= 1024 * 1024);
+    return side <= 4096 && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
+           (tiles >= 64.0 * resources.gpus || side <= 1024);
   }
-  const Index slots_wanted = elements <= 128 * 128 ? 24 : std::max(48, 8 * resources.cpus);
-  return elements <= 1024 * 1024 && resources.host_budget / tiling.slot() >= slots_wanted &&
-         (tiles >= std::max(48, 12 * resources.cpus) || elements <= 256 * 256);
+  return side <= 1024 && host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&
+         (tiles >= std::max(48, 12 * resources.cpus) || side <= 256);
 }
 
 /// Rounds up to a size that the options accept and a person can retype.

@@ -16,7 +16,7 @@ class SerialExecutor final : public Executor {
         tiers_(plan, options_.scratch_directory) {}
 
   void push(Command command) override {
-    options_.throw_if_cancelled();
+    options_.cancellation.check();
     const auto start = Clock::now();
     tiers_.run_on_core(command);
     options_.on_completion({command, 0, start, Clock::now()});

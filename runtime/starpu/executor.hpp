@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <filesystem>
 #include <functional>
@@ -24,12 +23,7 @@ struct ExecutorOptions {
   std::filesystem::path scratch_directory;
   /// Called for each command, on the submitting thread.
   std::function<void(const Completion&)> on_completion;
-  /// Once set, no further command starts and the run ends with ErrorKind::cancelled.
-  const std::atomic<bool>* cancel = nullptr;
-
-  void throw_if_cancelled() const {
-    if (cancel != nullptr && *cancel) throw Error(ErrorKind::cancelled, "stopped on request");
-  }
+  Cancellation cancellation;
 };
 
 /// Runs commands. After one fails, later ones are skipped, and push() or drain() throws the error of the

@@ -3,6 +3,7 @@
 #include <hwloc.h>
 #include <linux/magic.h>
 #include <starpu.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -94,6 +95,12 @@ HostMemory host_memory(const fs::path& root) {
         std::min(memory.available, std::max<Bytes>(*limit - std::max<Bytes>(used - cached, 0), 0));
   }
   return memory;
+}
+
+std::optional<Bytes> address_space_left() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return static_cast<Bytes>(limit.rlim_cur) - read_number("/proc/self/status", "VmSize:").value_or(0) * KiB;
 }
 
 fs::path default_scratch_directory() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "outcore/types.hpp"
@@ -20,6 +21,9 @@ struct HostMemory {
 /// Physical memory, within the limits of the process's cgroups (v1 or v2) and their parents.
 /// `root` stands for "/", so that tests can supply /proc and /sys.
 HostMemory host_memory(const std::filesystem::path& root = "/");
+
+/// What `ulimit -v` leaves of the address space, if it is set.
+std::optional<Bytes> address_space_left();
 
 /// $TMPDIR, /tmp, /var/tmp or the working directory: the first that is writable and on a real disk.
 std::filesystem::path default_scratch_directory();

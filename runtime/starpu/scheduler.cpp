@@ -1,5 +1,6 @@
 #include "starpu/scheduler.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "support/fail.hpp"
@@ -41,7 +42,9 @@ void Scheduler::assign_workers() {
   std::vector<int> gpu_workers(gpus_);
   for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
     if (starpu_worker_get_type(worker) == STARPU_CUDA_WORKER) {
-      const int gpu = starpu_worker_get_devid(worker);
+      const std::vector<int>& ids = workers_.gpu_ids;
+      const auto gpu =
+          static_cast<int>(std::find(ids.begin(), ids.end(), starpu_worker_get_devid(worker)) - ids.begin());
       const int index = gpu_workers.at(gpu)++;
       posts_.push_back(index < 2 ? Post{{index == 0 ? Lane::upload : Lane::download, gpu}}
                                  : Post{{Lane::gpu, gpu}, index - 2});

@@ -3,6 +3,7 @@
 #include <starpu.h>
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <string>
@@ -45,6 +46,8 @@ Session::Session(const Plan& plan, starpu_sched_policy& policy) {
   starpu_conf_init(&conf);
   conf.ncpus = workers.cpu + workers.output + workers.disk;
   conf.ncuda = plan.residency.gpus;
+  conf.use_explicit_workers_cuda_gpuid = 1;
+  std::copy(workers.gpu_ids.begin(), workers.gpu_ids.end(), conf.workers_cuda_gpuid);
   conf.nopencl = conf.nhip = conf.nmax_fpga = conf.nmpi_ms = conf.ntcpip_ms = 0;
   conf.sched_policy = &policy;
   conf.catch_signals = 0;

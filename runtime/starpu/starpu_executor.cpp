@@ -102,7 +102,7 @@ class StarpuExecutor final : public Executor {
     // Earlier commands still run, so the error that is reported does not depend on timing.
     if (item.sequence >= self.first_failed_) return;
     try {
-      self.options_.throw_if_cancelled();
+      self.options_.cancellation.check();
       if (item.route.on_gpu()) {
         self.tiers_.value().queue_on_gpu(item.command, current_stream(),
                                          self.scheduler_.post_of(item.worker).index);

@@ -26,8 +26,8 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
 
 void Tiers::start_gpu(int gpu, const Plan& plan) {
   Gpu& state = gpus_.at(gpu);
-  state.memory = cuda::allocate(gpu, plan.peak_gpu(plan.tally));
-  state.device = cuda::make_device(gpu);
+  state.memory = cuda::allocate(plan.workers.gpu_ids.at(gpu), plan.peak_gpu(plan.tally));
+  state.device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // on zeros moves that into the time that the cores spend on the host arena.
   for (Command sample : plan.samples) {

@@ -88,8 +88,7 @@ def test_report_trace_and_dry_run_agree(outcore):
     ]
     assert "peak scratch" in outcore(*job, "--dry-run").stdout
     assert outcore.files() == {}
-    outcore(*job, "--dry-run", "--report", "plan.json")
-    plan = json.loads((outcore.folder / "plan.json").read_text())
+    plan = outcore.report(*job, "--dry-run")
     report = outcore.report(*job, "--trace", "trace.json")
 
     assert all(report[key] == plan[key] for key in ["tile", "flops", "bytes", "peak", "tasks"])
@@ -125,6 +124,11 @@ def test_stray_starpu_variables_and_a_missing_home_change_nothing(outcore):
     stray = {"STARPU_NCPU": "0", "STARPU_SCHED": "dmdas", "STARPU_WORKER_STATS": "1", "HOME": "/nonexistent"}
     done = outcore("cholesky", "gen:spd:300", "--tile", 32, "--verify", "--quiet", env=os.environ | stray)
     assert (done.stdout, done.stderr) == ("", "")
+
+
+def test_verify_says_when_its_own_sums_overflow(outcore):
+    outcore.save("a.npy", (1 + np.eye(50, dtype="f4")) * np.float32(1e38))
+    assert "cannot judge" in outcore.refusal(4, "cholesky", "a.npy", "--verify")
 
 
 def test_doctor(outcore):

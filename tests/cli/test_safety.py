@@ -95,6 +95,28 @@ def test_a_signal_leaves_nothing(outcore, number):
     assert outcore.files() == {}
 
 
+def test_a_signal_stops_the_planning(outcore):
+    process = subprocess.Popen([outcore.binary, "cholesky", "gen:spd:4000", "--tile", "10", "--dry-run"])
+    time.sleep(1)
+    process.terminate()
+    assert process.wait(timeout=30) == 128 + signal.SIGTERM
+
+
+def test_an_address_space_limit_never_hangs(outcore):
+    statuses = set()
+    for mebibytes in [*range(200, 3200, 150), 8000, 32000]:
+        script = f'ulimit -v {mebibytes * 1024}; exec "$0" cholesky gen:spd:1000 --gpus 0 --verify'
+        done = subprocess.run(
+            ["sh", "-c", script, outcore.binary], capture_output=True, text=True, timeout=60
+        )
+        if done.returncode == 0 or done.stderr.startswith(
+            "outcore: "
+        ):  # else the libraries did not even load
+            assert done.returncode == 0 or "ulimit -v" in done.stderr
+            statuses.add(done.returncode)
+    assert statuses == {0, 5}
+
+
 def test_rss_stays_within_the_budget_on_a_matrix_ten_times_larger(outcore):
     def peak_rss(*arguments):
         # A child's own peak starts at its parent's, so a small process starts it.

@@ -4,6 +4,7 @@
 #include <deque>
 #include <limits>
 
+#include "kernels/arithmetic.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/host/host_device.hpp"
 #include "tests/unit/fixtures.hpp"
@@ -138,6 +139,34 @@ TEST_P(DeviceContract, TrmmAndTrsmUndoEachOther) {
       }
     }
   });
+}
+
+TEST_P(DeviceContract, SplitTrsm) {
+  const Index n = 2 * device().leaves().trsm + 7;
+  for (const DType dtype : all_dtypes) {
+    const Dense l = lower_triangle(random_matrix({n, n}, dtype, 1)) + 32.0 * identity(n);
+    const TileView triangle = put(with_nans_above(l), dtype);
+    for (const Side side : {Side::left, Side::right}) {
+      for (const Op op : {Op::none, Op::adjoint}) {
+        const Dense b = random_matrix(side == Side::left ? Shape{n, 3} : Shape{3, n}, dtype, 2);
+        const TileView solved = put(b, dtype);
+        Trsm{side, op}(device(), triangle, solved);
+        const Dense product = side == Side::left ? apply(op, l) * get(solved) : get(solved) * apply(op, l);
+        EXPECT_LT(scaled(product - b, norm(b), n, dtype), limit) << name_of(dtype);
+      }
+    }
+  }
+}
+
+TEST_P(DeviceContract, SplitHerk) {
+  const Index n = device().leaves().herk + 7;
+  for (const auto& [op, dtype] : {std::pair{Op::none, DType::c64}, std::pair{Op::adjoint, DType::c128}}) {
+    const Dense a = random_matrix(apply(op, Shape{n, 2}), dtype, 1);
+    const TileView c = put(with_nans_above(identity(n)), dtype);
+    Herk{op, -1, 2}(device(), put(a, dtype), c);
+    const Dense expected = 2.0 * identity(n) - apply(op, a) * apply(Op::adjoint, apply(op, a));
+    EXPECT_LT(scaled(lower_triangle(get(c) - expected), norm(expected), 2, dtype), limit) << name_of(dtype);
+  }
 }
 
 TEST_P(DeviceContract, Potrf) {

@@ -126,7 +126,7 @@ TEST_P(Failures, CancellingEndsTheRunAndTheNextOneWorks) {
                 .output = folder.path() / "out.npy",
                 .limits = roomy(16)};
   std::atomic<bool> cancel = false;
-  Hooks hooks{.cancel = &cancel};
+  Hooks hooks{.cancellation = {&cancel}};
   hooks.on_completion = [&](const Completion& /*done*/, double /*fraction*/) { cancel = true; };
   message_of(ErrorKind::cancelled, [&] { run(job, hooks); });
   EXPECT_EQ(folder.file_count(), 0);

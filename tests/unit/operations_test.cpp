@@ -146,6 +146,20 @@ TEST_P(Operations, JitterIsAbsolutePlusRelative) {
   EXPECT_NEAR(l(39, 39).real(), 3, 1e-14);
 }
 
+TEST_P(Operations, IllConditionedKernelMatrix) {
+  constexpr Index n = 200;
+  for (const DType dtype : {DType::f32, DType::f64}) {
+    Dense a = 2000 * epsilon_of(dtype) * identity(n);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < n; ++i) a(i, j) += std::exp(-std::pow(static_cast<double>(i - j) / 20, 2));
+    }
+    const std::string file = folder.save("a", a, dtype);
+    const Dense x = result_of({.command = "inverse", .inputs = {file}, .assume = Assume::spd}, roomy(24));
+    EXPECT_GT(norm(a) * norm(x) * epsilon_of(dtype), 1e-3);
+    EXPECT_LT(scaled(load(file) * x - identity(n), norm(a) * norm(x), n, dtype), 1);
+  }
+}
+
 TEST_P(Operations, ScaleDoesNotMatter) {
   const Dense a = random_spd(40, DType::f64, 1);
   for (const double scale : {0x1p-900, 0x1p900}) {

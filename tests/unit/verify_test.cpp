@@ -44,5 +44,21 @@ TEST(Verify, OneWrongEntryFails) {
   }
 }
 
+TEST(Verify, AZeroMatrixIsNoLongSinglePrecisionProduct) {
+  const Job job{
+      .command = "gemm", .inputs = {"gen:random:8x50000:1", "gen:random:50000x8:2"}, .dtype = DType::f32};
+  EXPECT_GT(verdict_on(Folder(), job, Dense(8, 8), DType::f32), limit);
+}
+
+TEST(Verify, ACopyMustBeExact) {
+  const Folder folder;
+  Dense a = random_matrix({40, 35}, DType::f64, 1);
+  a(1, 2) = std::nan("");
+  const Job job{.command = "convert", .inputs = {folder.save("a", a, DType::f64)}};
+  EXPECT_EQ(verdict_on(folder, job, a, DType::f64), 0);
+  a(39, 34) *= 1 + 1e-15;
+  EXPECT_GT(verdict_on(folder, job, a, DType::f64), limit);
+}
+
 }  // namespace
 }  // namespace outcore::test

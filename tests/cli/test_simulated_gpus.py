@@ -1,0 +1,78 @@
+"""The GPU path through StarPU's CUDA driver, on the simulated runtime of tests/simulated_cuda."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+
+INVERSE = [
+    "inverse",
+    "gen:ones-plus-identity:300",
+    "--assume",
+    "spd",
+    "--tile",
+    48,
+    "--verify",
+    "-o",
+    "x.npy",
+]
+
+
+@pytest.fixture
+def simulate(outcore):
+    library = outcore.binary.with_name("libsimulated-cuda.so")
+    if not library.exists():
+        pytest.skip("this build has no CUDA support")
+
+    def environment(*free_mebibytes, **faults):
+        gpus = " ".join(map(str, free_mebibytes))
+        return {"env": os.environ | {"LD_PRELOAD": str(library), "SIMULATED_GPUS": gpus} | faults}
+
+    return environment
+
+
+def checked_inverse(outcore, *options, **environment):
+    done = outcore(*INVERSE, *options, "--report", "r.json", **environment)
+    np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(300) - 1 / 301, atol=1e-12)
+    return json.loads((outcore.folder / "r.json").read_text()), done.stderr
+
+
+@pytest.mark.parametrize("gpus", [1, 3])
+@pytest.mark.parametrize(("gpu", "host"), [("310KiB", "260KiB"), ("500KiB", "400KiB"), ("4MiB", "260KiB")])
+def test_three_tight_tiers(outcore, simulate, gpus, gpu, host):
+    options = "--gpu-memory", gpu, "--host-memory", host, "--trace", "t.json"
+    report, _ = checked_inverse(outcore, *options, **simulate(*[1000] * gpus))
+    assert report["bytes"]["disk_read"] > 0 or gpu == "4MiB"
+    assert all(report["peak"][tier] <= report["budget"][tier] for tier in ("gpu", "host"))
+    events = json.loads((outcore.folder / "t.json").read_text())["traceEvents"]
+    assert {e["cat"] for e in events if e["name"] == "trsm"} == {f"gpu{g} compute" for g in range(gpus)}
+
+
+def test_busy_gpus_are_left_out(outcore, simulate):
+    report, notes = checked_inverse(outcore, "--gpu-memory", "4MiB", **simulate(0, 1000, 0, 1000))
+    assert report["workers"]["gpu"] == 2
+    assert "other processes leave only 0 B" in notes
+    report, _ = checked_inverse(outcore, "--gpu-memory", "4MiB", **simulate(0))
+    assert report["tasks"]["gpu"] == 0
+    assert "other processes" in outcore.refusal(5, *INVERSE, "--gpus", 1, **simulate(0))
+
+
+def test_a_budget_is_lowered_to_what_is_free(outcore, simulate):
+    report, notes = checked_inverse(outcore, "--gpu-memory", "80GiB", **simulate(600))
+    assert 0 < report["budget"]["gpu"] < 600 * 2**20
+    assert "more than there is" in notes
+
+
+def test_a_refused_pin_only_slows_the_run(outcore, simulate):
+    report, notes = checked_inverse(outcore, "--gpus", 1, **simulate(1000, SIMULATED_PIN_REFUSED="1"))
+    assert report["tasks"]["gpu"] > 0
+    assert "refused to pin" in notes
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "cause"), [("fail", 1, "cuBLAS gemm failed"), ("skip", 4, "--verify failed")]
+)
+def test_a_faulty_gpu_gives_no_output(outcore, simulate, fault, status, cause):
+    job = "gemm", "gen:random:200", "gen:random:200", "--gpus", 1, "--tile", 48, "--verify", "-o", "c.npy"
+    assert cause in outcore.refusal(status, *job, **simulate(1000, SIMULATED_GEMM_FAULT=fault))

@@ -1,0 +1,130 @@
+// The CUDA runtime calls that Outcore and StarPU make, on host memory, for LD_PRELOAD. With it, a machine
+// without a GPU runs StarPU's CUDA driver and our scheduler, on as many GPUs as a test likes.
+//   SIMULATED_GPUS         each GPU's free MiB, separated by spaces
+//   SIMULATED_PIN_REFUSED  if set, pinning fails
+
+#include <cuda_runtime_api.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <future>
+#include <iterator>
+#include <sstream>
+#include <vector>
+
+#include "tests/simulated_cuda/stream.hpp"
+
+namespace {
+
+using simulated::Stream;
+using PendingRecords = std::atomic<int>;
+
+thread_local int current_gpu = 0;
+
+std::vector<std::size_t> free_mebibytes() {
+  const char* const text = std::getenv("SIMULATED_GPUS");
+  std::istringstream numbers(text == nullptr ? "" : text);
+  return {std::istream_iterator<std::size_t>(numbers), {}};
+}
+
+cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& call) {
+  Stream::enqueue(stream, call);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = static_cast<int>(free_mebibytes().size());
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int gpu) {
+  current_gpu = gpu;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*gpu*/) {
+  *properties = {.name = "simulated", .totalGlobalMem = std::size_t{1} << 36U};
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *total = *free = free_mebibytes().at(current_gpu) << 20U;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** data, std::size_t bytes) {
+  const bool fits = bytes <= free_mebibytes().at(current_gpu) << 20U;
+  return fits && posix_memalign(data, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaFree(void* data) {
+  std::free(data);
+  return cudaSuccess;
+}
+
+cudaError_t cudaHostRegister(void* /*data*/, std::size_t /*bytes*/, unsigned /*flags*/) {
+  return std::getenv("SIMULATED_PIN_REFUSED") == nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaHostUnregister(void* /*data*/) { return cudaSuccess; }
+
+cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {
+  return enqueue(stream, [=] { std::memset(data, value, bytes); });
+}
+
+cudaError_t cudaMemset(void* data, int value, std::size_t bytes) {
+  return cudaMemsetAsync(data, value, bytes, nullptr);
+}
+
+cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind /*kind*/,
+                            cudaStream_t stream) {
+  return enqueue(stream, [=] { std::memcpy(target, source, bytes); });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = reinterpret_cast<cudaStream_t>(new Stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  delete reinterpret_cast<Stream*>(stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  const auto reached = std::make_shared<std::promise<void>>();
+  enqueue(stream, [reached] { reached->set_value(); });
+  reached->get_future().wait();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  *event = reinterpret_cast<cudaEvent_t>(new PendingRecords(0));
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete reinterpret_cast<PendingRecords*>(event);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  auto* const pending = reinterpret_cast<PendingRecords*>(event);
+  ++*pending;
+  return enqueue(stream, [pending] { --*pending; });
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  if (*reinterpret_cast<PendingRecords*>(event) == 0) return cudaSuccess;
+  std::this_thread::yield();  // the poller shares its core with the work that it waits for
+  return cudaErrorNotReady;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -74,12 +74,13 @@ class Generated final : public Source {
     }
   }
 
-  /// Part of a column. In a Hermitian matrix, what lies above the diagonal is `sign` times its mirror image.
-  void draw(const RandomField& field, Index row, Index col, std::span<double> values, double sign) const {
-    const Index above = info_.is_hermitian ? std::clamp<Index>(col - row, 0, std::ssize(values)) : 0;
-    field.read_across(/*row=*/col, /*col=*/row, values.first(above));
+  /// Column j from row i on. In a Hermitian matrix, what lies above the diagonal is `sign` times its mirror
+  /// image.
+  void draw(const RandomField& field, Index i, Index j, std::span<double> values, double sign) const {
+    const Index above = info_.is_hermitian ? std::clamp<Index>(j - i, 0, std::ssize(values)) : 0;
+    field.read_across(j, i, values.first(above));
     for (double& value : values.first(above)) value *= sign;
-    field.read_down(row + above, col, values.subspan(above));
+    field.read_down(i + above, j, values.subspan(above));
   }
 
   /// Scaled to a unit diagonal, the rest of the matrix has Frobenius norm under √2 Σᵢ 1/(33 i), which is

@@ -44,7 +44,9 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   const double tiles = workload.elements / elements;
   const Index host_slots = resources.host_budget / tiling.slot();
   if (resources.gpus > 0) {
-    return side <= 4096 && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
+    // At its power limit, an H100 factors f64 tiles of 2,048 a tenth faster than tiles of 4,096.
+    const double fastest = is_double_precision(workload.dtype) ? 2048 : 4096;
+    return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
            (tiles >= 64.0 * resources.gpus || side <= 1024);
   }
   return side <= 1024 && host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&

@@ -20,6 +20,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/CudaKernels.cmake)
 include(cmake/StarPU.cmake)
 
 add_subdirectory(support)

@@ -10,25 +10,21 @@
 #include "apps/summaries.hpp"
 #include "apps/trace.hpp"
 #include "io/formats.hpp"
+#include "support/file.hpp"
 
 namespace outcore::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool same_file(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  const auto resolved = [&](const fs::path& path) {
-    return fs::weakly_canonical(fs::absolute(path, error), error);
-  };
-  return !fs::is_other(a, error) && resolved(a) == resolved(b) && !error;
-}
-
-/// The result may replace an input; a report or a trace would only destroy it.
+/// A result may replace an input; a report or a trace would only destroy it.
 void refuse_clashes(const Request& request) {
-  std::vector<fs::path> taken(request.job.inputs.begin(), request.job.inputs.end());
-  if (request.job.add) taken.emplace_back(*request.job.add);
-  if (request.job.output) taken.push_back(*request.job.output);
+  const Job& job = request.job;
+  std::vector<fs::path> taken(job.inputs.begin(), job.inputs.end());
+  for (const auto& file :
+       std::initializer_list<std::optional<fs::path>>{job.add, job.metric, job.output, job.vectors}) {
+    if (file) taken.push_back(*file);
+  }
   for (const auto& [option, path] :
        {std::pair{"--report", request.report}, std::pair{"--trace", request.trace}}) {
     if (!path) continue;
@@ -52,12 +48,14 @@ void run_job(const Request& request, Cancellation cancellation) {
   if (request.trace && !request.job.dry_run) trace.emplace(trace_file.emplace(*request.trace));
   if (!request.quiet && isatty(STDERR_FILENO) != 0) bar.emplace(request.job.command);
 
+  std::string_view stage;
   Hooks hooks{.cancellation = cancellation};
   if (!request.quiet)
     hooks.notify = [](const std::string& note) { std::cerr << "outcore: note: " << note << '\n'; };
   hooks.on_completion = [&](const Completion& done, double fraction) {
     if (trace) trace->add(done);
-    if (bar) bar->update(fraction, name_of(done.command));
+    if (!done.command.stage.empty()) stage = done.command.stage;
+    if (bar) bar->update(fraction, stage.empty() ? name_of(done.command) : stage);
   };
   hooks.before_publishing = [&](const Report& report) {
     bar.reset();

@@ -75,13 +75,17 @@ Options solver_options() {
   return join({result, limit_options(), running});
 }
 
+Option triangle_option() {
+  return {"triangle", "lower|upper", "trust this triangle and ignore the other",
+          [](Request& r, Text name, Text text) {
+            r.job.triangle =
+                choose<Triangle>(name, text, {{"lower", Triangle::lower}, {"upper", Triangle::upper}});
+          }};
+}
+
 Options spd_options() {
   return {
-      {"triangle", "lower|upper", "trust this triangle and ignore the other",
-       [](Request& r, Text name, Text text) {
-         r.job.triangle =
-             choose<Triangle>(name, text, {{"lower", Triangle::lower}, {"upper", Triangle::upper}});
-       }},
+      triangle_option(),
       {"jitter", "X", "add X to the diagonal",
        [](Request& r, Text name, Text text) { r.job.jitter = parse_real(name, text); }},
       {"jitter-relative", "X", "add X times the mean diagonal entry to the diagonal",
@@ -100,6 +104,42 @@ Options gemm_options() {
       {"add", "C0", "a matrix to add", [](Request& r, Text /*name*/, Text text) { r.job.add = text; }},
       {"beta", "X", "C0's coefficient (default: 1)",
        [](Request& r, Text name, Text text) { r.job.beta = parse_scalar(name, text); }},
+  };
+}
+
+Index parse_index(Text option, Text text) { return parse_count(option, text, 0, Index{1} << 32); }
+
+Range parse_range(Text option, Text text) {
+  const std::size_t colon = text.find(':');
+  if (colon == Text::npos) fail(ErrorKind::usage, "--{} takes LO:HI, such as 0:10, not '{}'", option, text);
+  return {parse_index(option, text.substr(0, colon)), parse_index(option, text.substr(colon + 1))};
+}
+
+Options eigh_options() {
+  return {
+      {"vectors", "FILE", "write the eigenvectors, as columns",
+       [](Request& r, Text /*name*/, Text text) { r.job.vectors = text; }},
+      {"with-vectors", "", "compute the eigenvectors without writing them",
+       [](Request& r, Text /*name*/, Text /*text*/) { r.job.with_vectors = true; }},
+      {"largest", "K", "only the K largest eigenvalues",
+       [](Request& r, Text name, Text text) { r.job.largest = parse_index(name, text); }},
+      {"smallest", "K", "only the K smallest",
+       [](Request& r, Text name, Text text) { r.job.smallest = parse_index(name, text); }},
+      {"index", "LO:HI", "only those from LO up to HI, which is left out; the smallest is 0",
+       [](Request& r, Text name, Text text) { r.job.index = parse_range(name, text); }},
+      {"metric", "B", "solve A v = w B v, for a positive definite B",
+       [](Request& r, Text /*name*/, Text text) { r.job.metric = text; }},
+      triangle_option(),
+  };
+}
+
+Options power_options() {
+  return {
+      {"exponent", "P", "any real number, such as -0.5",
+       [](Request& r, Text name, Text text) { r.job.exponent = parse_real(name, text); }},
+      {"rcond", "R", "leave out eigenvalues up to R times the largest in magnitude",
+       [](Request& r, Text name, Text text) { r.job.rcond = parse_real(name, text); }},
+      triangle_option(),
   };
 }
 
@@ -124,6 +164,10 @@ std::vector<CommandInfo> make_commands() {
       {"solve", "A B --assume spd -o X", "X with A X = B", join({{assume}, spd_options(), solver_options()})},
       {"gemm", "A B -o C", "alpha op(A) op(B) + beta C0", join({gemm_options(), solver_options()})},
       {"gram", "X -o G", "X^H X", join({{rows}, solver_options()})},
+      {"eigh", "A -o w", "the eigenvalues of a Hermitian matrix, ascending, and its eigenvectors",
+       join({eigh_options(), solver_options()})},
+      {"power", "A --exponent P -o X", "a real power of a Hermitian matrix",
+       join({power_options(), solver_options()})},
       {"convert", "IN -o OUT", "a copy, in C order and in one of the four types", solver_options()},
       {"info", "IN", "shape, type and size", {}},
       {"doctor", "", "devices, budgets and libraries, and a checked run of each kernel", limit_options()},

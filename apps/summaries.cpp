@@ -49,12 +49,20 @@ std::string summarize_run(const Report& report) {
   std::string text = problem(report);
   text += line("time", fmt::format("{:.2f} s: set-up {:.2f} s, compute {:.2f} s{}", seconds.total,
                                    seconds.setup, seconds.compute, speed));
+  std::string stages;
+  for (const auto& [name, time] : report.stages)
+    stages += fmt::format("{}{} {:.2f} s", stages.empty() ? "" : ", ", name, time);
+  if (!stages.empty()) text += line("stages", stages);
   text += memory_and_traffic(report);
+  if (report.rank) text += line("rank", fmt::format("{:.0f}", *report.rank));
+  if (report.rcond) text += line("rcond", fmt::format("{:.3g}", *report.rcond));
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));
   if (report.jitter.value_or(0) != 0) text += line("jitter", fmt::format("{}", *report.jitter));
   if (report.residual) {
-    text += line("verify",
-                 fmt::format("passed: scaled residual {:.2g}, limit {}", *report.residual, residual_limit));
+    const std::string orthogonality =
+        report.orthogonality ? fmt::format(", orthogonality {:.2g}", *report.orthogonality) : "";
+    text += line("verify", fmt::format("passed: scaled residual {:.2g}{}, limit {}", *report.residual,
+                                       orthogonality, residual_limit));
   }
   return text;
 }

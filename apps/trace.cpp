@@ -40,10 +40,10 @@ void Trace::add(const Completion& done) {
   output_.append(
       fmt::format(",\n"
                   R"({{"ph":"X","name":"{}","cat":"{}","pid":0,"tid":{},"ts":{:.1f},"dur":{:.1f},)"
-                  R"("args":{{"matrix":{},"i":{},"j":{},"bytes":{},"flops":{:.0f}}}}})",
+                  R"("args":{{"matrix":{},"i":{},"j":{},"bytes":{},"flops":{:.0f},"stage":"{}"}}}})",
                   name_of(command), track, done.worker, microseconds(done.start - origin_),
                   microseconds(done.end - done.start), tile.matrix->id, tile.i, tile.j, tile.view().bytes(),
-                  command.flops));
+                  command.flops, command.stage));
 }
 
 void Trace::close() {

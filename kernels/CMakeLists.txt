@@ -1,11 +1,24 @@
-add_library(outcore_kernels STATIC arithmetic.cpp elementwise.cpp random.cpp host/host_device.cpp)
-target_link_libraries(outcore_kernels PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
+add_library(outcore_host STATIC ${host_sources})
+target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
+set_target_properties(outcore_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp spectral/*.cpp)
+add_library(outcore_kernels STATIC ${sources})
+target_link_libraries(outcore_kernels PUBLIC outcore_host)
+
+# Marked loops may reorder their sums, and any loop may compute both sides of a choice.
+foreach(target outcore_host outcore_kernels)
+  target_compile_options(${target} PRIVATE -fopenmp-simd -fno-trapping-math -ffp-contract=fast)
+endforeach()
 
 # Always compiled, so that a machine with the toolkit still checks the build without it.
 add_library(outcore_no_cuda OBJECT cuda/absent.cpp)
 target_link_libraries(outcore_no_cuda PRIVATE outcore_support)
 
 if(OUTCORE_HAVE_CUDA)
+  file(GLOB own_kernels CONFIGURE_DEPENDS cuda/own/*.cu)
+  add_cuda_kernels(outcore_kernels ${own_kernels})
   target_sources(outcore_kernels PRIVATE cuda/cuda_device.cpp cuda/gpu.cpp cuda/libraries.cpp)
   target_link_libraries(outcore_kernels PRIVATE CUDA::cudart CUDA::cublas CUDA::cublasLt CUDA::cusolver)
 else()

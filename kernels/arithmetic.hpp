@@ -8,8 +8,6 @@
 
 namespace outcore {
 
-constexpr Access accumulator_access(Scalar beta) { return beta == 0.0 ? Access::write : Access::update; }
-
 struct Gemm {
   Op op_a = Op::none;
   Op op_b = Op::none;

@@ -14,6 +14,22 @@ constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shap
 /// op(a)ᴴ as an op on a, for op none or adjoint.
 constexpr Op adjoint_of(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
 
+inline constexpr Index householder_columns = 16;
+inline constexpr Index widest_band = 512;
+
+struct Sweeps {
+  static constexpr Index most = 8192;
+
+  Index first = 0;
+  Index count = 0;
+  int threads = 1;  ///< on the host
+};
+
+/// Above what LAPACK and cuSOLVER 12.0 ask for.
+constexpr Index eigh_workspace(Index n, bool with_vectors, bool on_gpu) {
+  return (with_vectors || on_gpu ? 4 * n * n : 0) + 256 * n + (on_gpu ? 1 << 18 : 64);
+}
+
 /// Tile arithmetic on one CPU core or one GPU stream. A GPU call returns once it is queued.
 /// Triangular and Hermitian operands are lower; what lies above their diagonal is never read.
 class Device {
@@ -42,6 +58,36 @@ class Device {
   /// a ← its Cholesky factor. `status`, in the same memory, gets 0 or the order of the first leading
   /// minor that is not positive.
   virtual void potrf(TileView a, std::int32_t* status) = 0;
+
+  virtual void fill(double value, TileView a) = 0;
+  virtual void copy(TileView from, TileView to) = 0;
+
+  // The eigensolver's steps. A reflector is I − v vᴴ with ‖v‖² = 2 or v = 0, and the entries of the matrix
+  // are scaled to about 1.
+
+  /// a = H₀ H₁ ⋯ r, for a.cols ≤ min(a.rows, householder_columns). Column j of a gets Hⱼ's v, which is zero
+  /// above row j. Only the upper triangle of r is written.
+  virtual void householder(TileView a, TileView r) = 0;
+
+  /// Bulge chasing on a band of width b ≤ widest_band, whose 2b × n tile has entry (i, j) at (i − j, j).
+  /// Sweep s makes column s − 1 tridiagonal, with reflectors on b rows each, from row s to the end. Unless
+  /// `reflectors` is empty, its column s − first gets their vectors, one after the other.
+  virtual void chase(TileView band, Sweeps sweeps, TileView reflectors) = 0;
+
+  /// Applies the square block v of chase()'s reflectors, of length b, to top stacked on bottom: its last
+  /// column first, and column s to the rows from s on. v's order is at most widest_band and 32 b.
+  virtual void reflect(Index b, TileView v, TileView top, TileView bottom) = 0;
+
+  /// The f64 column `values` gets the eigenvalues from index `first` on, to the precision of `precision`.
+  /// kernels/spectral/sturm.hpp describes `tridiagonal`.
+  virtual void bisect(TileView tridiagonal, Index first, DType precision, TileView values) = 0;
+
+  /// u ← the block at (row, col) of the matrix that kernels/spectral/merge_table.hpp describes.
+  virtual void expand(TileView table, Index row, Index col, TileView u) = 0;
+
+  /// The eigenvalues of a Hermitian a, ascending and of a's real type. a gets the vectors, or is destroyed.
+  /// `work` is a column of eigh_workspace() entries, and `status` gets 0 if the iteration converged.
+  virtual void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) = 0;
 };
 
 }  // namespace outcore

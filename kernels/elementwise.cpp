@@ -20,6 +20,18 @@ void for_each_element(TileView a, Body body) {
   });
 }
 
+/// The same in an order that keeps the transposed entries in the cache too.
+template <class Body>
+void for_each_element_by_blocks(TileView a, Body body) {
+  constexpr Index side = 16;
+  for (Index col = 0; col < a.cols; col += side) {
+    for (Index row = 0; row < a.rows; row += side) {
+      for_each_element(a.block(row, col, {std::min(side, a.rows - row), std::min(side, a.cols - col)}),
+                       [&](auto& x, Index i, Index j) { body(x, row + i, col + j); });
+    }
+  }
+}
+
 /// Whether any of the floating-point numbers is NaN or Inf. Adding 1 to an exponent of all ones carries into
 /// the sign bit; integer operations without a branch keep up with memory.
 template <class Bits>
@@ -75,15 +87,32 @@ void CompleteDiagonalTile::operator()(Device& /*device*/, TileView lower, TileVi
   });
 }
 
+void CompleteInPlace::operator()(Device& /*device*/, TileView a) const {
+  for_each_element_by_blocks(a, [&]<class T>(T& x, Index i, Index j) {
+    if (i <= j) x = i == j ? scalar_cast<T>(std::real(x)) : conjugate(a.at<T>(j, i));
+  });
+}
+
+void Mirror::operator()(Device& /*device*/, TileView a, TileView b) const {
+  for_each_element_by_blocks(b, [&]<class T>(T& x, Index i, Index j) { x = conjugate(a.at<T>(j, i)); });
+}
+
+void MultiplyByDiagonal::operator()(Device& /*device*/, TileView d, TileView a, TileView b) const {
+  for_each_element(b, [&]<class T>(T& x, Index i, Index j) {
+    x = d.at<RealOf<T>>(side == Side::left ? i : j, 0) * a.at<T>(i, j);
+  });
+}
+
 void CheckPotrf::operator()(Device& /*device*/, TileView l, TileView status, TileView logdet) const {
   // Vendors let a NaN pivot pass, so the diagonal is checked as well as the status.
   Index failed = first_bad_pivot(l);
   if (const Index order = *status.as<std::int32_t>(); order > 0) failed = std::min(failed, order - 1);
   if (failed < l.rows) {
     fail(ErrorKind::numerical,
-         "the matrix is not positive definite: its leading minor of order {} is not positive. If rounding is "
-         "the cause, add to the diagonal with --jitter or --jitter-relative{}",
-         l.first_row + failed + 1,
+         "{} is not positive definite: its leading minor of order {} is not positive. If rounding is the "
+         "cause, add to {}{}",
+         metric.empty() ? "the matrix" : "the metric " + metric, l.first_row + failed + 1,
+         metric.empty() ? "the diagonal with --jitter or --jitter-relative" : "its diagonal",
          is_double_precision(l.dtype)
              ? ""
              : fmt::format(", or compute with --dtype {}", name_of(promote(l.dtype, DType::f64))));

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "kernels/kernel.hpp"
 
@@ -31,8 +32,33 @@ struct CompleteDiagonalTile {
   void operator()(Device& device, TileView lower, TileView full) const;
 };
 
+/// The same for a Hermitian tile, in place. Its diagonal becomes real.
+struct CompleteInPlace {
+  static constexpr KernelTraits traits{.name = "complete", .placement = Placement::host};
+  static auto access() { return std::array{Access::update}; }
+  void operator()(Device& device, TileView a) const;
+};
+
+/// b ← aᴴ
+struct Mirror {
+  static constexpr KernelTraits traits{.name = "mirror", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView a, TileView b) const;
+};
+
+/// b ← diag(d) a on the left, a diag(d) on the right, for a column d of a's real type.
+struct MultiplyByDiagonal {
+  Side side = Side::left;
+
+  static constexpr KernelTraits traits{.name = "weigh", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::read, Access::write}; }
+  void operator()(Device& device, TileView d, TileView a, TileView b) const;
+};
+
 /// Throws unless Potrf succeeded on the diagonal tile l; then logdet += log det(l lᴴ).
 struct CheckPotrf {
+  std::string metric;  ///< the matrix's name, if it is the metric of an eigenproblem
+
   static constexpr KernelTraits traits{.name = "check pivots", .placement = Placement::host, .urgent = true};
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
   void operator()(Device& device, TileView l, TileView status, TileView logdet) const;

@@ -18,6 +18,9 @@ enum class Access : std::uint8_t { read, write, update };
 constexpr bool reads(Access access) { return access != Access::write; }
 constexpr bool writes(Access access) { return access != Access::read; }
 
+/// For the c of c ← ⋯ + β c.
+constexpr Access accumulator_access(Scalar beta) { return beta == 0.0 ? Access::write : Access::update; }
+
 enum class Placement : std::uint8_t {
   arithmetic,  ///< a GPU where there is one, else a core; the kernel may only call its Device
   host,        ///< a core; the kernel may touch elements
@@ -32,6 +35,7 @@ struct KernelTraits {
   std::string_view name;
   Placement placement = Placement::arithmetic;
   bool urgent = false;  ///< on the critical path: runs as soon as it can, ahead of older tasks
+  bool slow = false;    ///< far from GEMM's rate, so not worth a run on zeros to load its code
 };
 
 /// A complex multiply-add takes four real ones.

@@ -37,6 +37,18 @@ struct TileView {
     return as<T>()[row + col * ld];
   }
 
+  [[nodiscard]] TileView columns(Index first, Index count) const { return block(0, first, {rows, count}); }
+
+  /// What is left without the matrix's rows before `row` and columns before `col`.
+  [[nodiscard]] TileView from(Index row, Index col) const {
+    const Index top = std::clamp<Index>(row - first_row, 0, rows);
+    const Index left = std::clamp<Index>(col - first_col, 0, cols);
+    return block(top, left, {rows - top, cols - left});
+  }
+
+  /// The first `count` diagonals, from the main one down, each as a row.
+  [[nodiscard]] TileView diagonals(Index count) const { return {data, dtype, count, cols, ld + 1}; }
+
   [[nodiscard]] TileView block(Index row, Index col, Shape shape) const {
     return {data + (row + col * ld) * size_of(dtype),
             dtype,

@@ -1,6 +1,6 @@
 # One target for each layer, made of the sources in its folder.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(outcore_${name} STATIC ${sources})
   target_link_libraries(outcore_${name} ${ARGN})
 endfunction()

@@ -115,4 +115,12 @@ void File::fail_with_errno(std::string_view action) const {
        hint);
 }
 
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code error;
+  const auto resolved = [&](const std::filesystem::path& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  return !std::filesystem::is_other(a, error) && resolved(a) == resolved(b) && !error;
+}
+
 }  // namespace outcore

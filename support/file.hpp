@@ -51,4 +51,7 @@ class File {
 /// The system's words for errno.
 std::string last_system_error();
 
+/// Whether writing to one name would replace the other's file, which need not exist yet.
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
 }  // namespace outcore

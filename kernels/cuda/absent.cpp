@@ -29,6 +29,8 @@ void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*
   refuse();
 }
 
+void clear(Stream /*stream*/, std::byte* /*gpu_target*/, Bytes /*bytes*/) { refuse(); }
+
 void synchronize(Stream /*stream*/) { refuse(); }
 
 std::unique_ptr<GpuDevice> make_device(int /*gpu*/) { refuse(); }

@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "kernels/cuda/own_kernels.hpp"
 #include "kernels/scalar.hpp"
 #include "support/sizes.hpp"
 
@@ -30,6 +31,11 @@ cublasOperation_t to_cublas(Op op) {
 }
 
 cublasSideMode_t to_cublas(Side side) { return side == Side::left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT; }
+
+cudaDataType to_cuda(DType dtype) {
+  return dispatch(dtype,
+                  []<class T>(T) { return for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F); });
+}
 
 template <class Handle, class Status>
 auto make_handle(Status (*create)(Handle*), Status (*destroy)(Handle), std::string_view call) {
@@ -97,36 +103,82 @@ class CudaDevice final : public GpuDevice {
   }
 
   void potrf(TileView a, std::int32_t* status) override {
-    if (a.empty()) {
-      check(cudaMemsetAsync(status, 0, sizeof *status, stream_), "cudaMemsetAsync");
-      return;
-    }
-    const cudaDataType type = dispatch(
-        a.dtype, []<class T>(T) { return for_type<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F); });
+    if (a.empty()) return clear(stream_, reinterpret_cast<std::byte*>(status), sizeof *status);
+    const cudaDataType type = to_cuda(a.dtype);
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
     std::size_t host_bytes = 0;
     check(cusolverDnXpotrf_bufferSize(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld,
                                       type, &gpu_bytes, &host_bytes),
           "cuSOLVER potrf's workspace query");
-    if (gpu_bytes > workspace_.size()) {
-      // Version 12.0 asks for about one column, so the plan's least is ample.
-      fail(ErrorKind::internal,
-           "cuSOLVER asks for {} bytes of workspace on a tile of {} rows, and the plan set {} aside",
-           gpu_bytes, a.rows, workspace_.size());
-    }
-    if (host_bytes > host_workspace_.size()) {
-      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");  // an earlier call may still use the old one
-      host_workspace_.resize(host_bytes);
-    }
+    // Version 12.0 asks for about one column, so the plan's least is ample.
+    provide_workspace(a, gpu_bytes, workspace_.size(), host_bytes);
     check(cusolverDnXpotrf(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld, type,
                            workspace_.data(), gpu_bytes, host_workspace_.data(), host_bytes, status),
           "cuSOLVER potrf");
   }
 
+  void fill(double value, TileView a) override { own::fill(queue(), value, a); }
+
+  void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
+
+  void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
+
+  void chase(TileView band, Sweeps sweeps, TileView reflectors) override {
+    own::chase(queue(), band, sweeps, reflectors);
+  }
+
+  void reflect(Index b, TileView v, TileView top, TileView bottom) override {
+    own::reflect(queue(), b, v, top, bottom);
+  }
+
+  void bisect(TileView tridiagonal, Index first, DType precision, TileView values) override {
+    own::bisect(queue(), tridiagonal, first, precision, values);
+  }
+
+  void expand(TileView table, Index row, Index col, TileView u) override {
+    own::expand(queue(), table, row, col, u);
+  }
+
+  void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
+    if (a.empty()) return clear(stream_, reinterpret_cast<std::byte*>(status), sizeof *status);
+    const cudaDataType type = to_cuda(a.dtype);
+    const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+    check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
+    std::size_t gpu_bytes = 0;
+    std::size_t host_bytes = 0;
+    check(
+        cusolverDnXsyevd_bufferSize(solver_.get(), parameters_.get(), job, lower, a.rows, type, a.data, a.ld,
+                                    to_cuda(values.dtype), values.data, type, &gpu_bytes, &host_bytes),
+        "cuSOLVER syevd's workspace query");
+    provide_workspace(a, gpu_bytes, work.bytes(), host_bytes);
+    check(cusolverDnXsyevd(solver_.get(), parameters_.get(), job, lower, a.rows, type, a.data, a.ld,
+                           to_cuda(values.dtype), values.data, type, work.data, gpu_bytes,
+                           host_workspace_.data(), host_bytes, status),
+          "cuSOLVER syevd");
+  }
+
  private:
+  [[nodiscard]] own::Queue queue() const {
+    return {stream_, workspace_.data(),
+            [](int status) { check(static_cast<cudaError_t>(status), "the launch of a kernel"); }};
+  }
+
+  void provide_workspace(TileView a, std::size_t gpu_bytes, std::size_t available, std::size_t host_bytes) {
+    if (gpu_bytes > available) {
+      fail(ErrorKind::internal,
+           "cuSOLVER asks for {} bytes of workspace on a tile of {} rows, and the plan set {} aside: try a "
+           "smaller --tile",
+           gpu_bytes, a.rows, available);
+    }
+    if (host_bytes > host_workspace_.size()) {
+      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");  // an earlier call may still use the old one
+      host_workspace_.resize(host_bytes);
+    }
+  }
+
   cudaStream_t stream_ = nullptr;
-  std::span<std::byte> workspace_;  // both libraries use it, in turn, since they share the stream
+  std::span<std::byte> workspace_;  // all kernels use it, in turn, since they share the stream
   std::vector<std::byte> host_workspace_;
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
   std::shared_ptr<cusolverDnContext> solver_ =

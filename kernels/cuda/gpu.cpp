@@ -57,6 +57,10 @@ void download(Stream stream, std::byte* host_target, const std::byte* gpu_source
         "a copy from the GPU");
 }
 
+void clear(Stream stream, std::byte* gpu_target, Bytes bytes) {
+  check(cudaMemsetAsync(gpu_target, 0, bytes, static_cast<cudaStream_t>(stream)), "cudaMemsetAsync");
+}
+
 void synchronize(Stream stream) {
   check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "cudaStreamSynchronize");
 }

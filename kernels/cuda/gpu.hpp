@@ -38,10 +38,11 @@ std::shared_ptr<void> pin(std::byte* data, Bytes bytes);
 
 void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, Bytes bytes);
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes);
+void clear(Stream stream, std::byte* gpu_target, Bytes bytes);
 void synchronize(Stream stream);
 
-/// cuBLAS and cuSOLVER on one GPU, for one thread at a time. Its streams share it, because each further
-/// library handle would take GPU memory and start-up time.
+/// cuBLAS, cuSOLVER and our own kernels on one GPU, for one thread at a time. Its streams share it, because
+/// each further library handle would take GPU memory and start-up time.
 class GpuDevice : public Device {
  public:
   /// Later calls go to `stream`, with `workspace`, which is that stream's alone, as their temporary memory.

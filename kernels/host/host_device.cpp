@@ -1,13 +1,9 @@
 #include "kernels/host/host_device.hpp"
 
-#include <complex>
-#include <cstring>
-
-#define lapack_complex_float std::complex<float>
-#define lapack_complex_double std::complex<double>
 #include <cblas.h>
-#include <lapack.h>
 
+#include "kernels/host/lapack.hpp"
+#include "kernels/host/spectral.hpp"
 #include "kernels/scalar.hpp"
 #include "support/sizes.hpp"
 
@@ -68,8 +64,8 @@ class HostDevice final : public Device {
   }
 
   void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
+    copy(b, c);
     dispatch(c.dtype, [&]<class T>(T) {
-      for (Index j = 0; j < c.cols; ++j) std::copy_n(b.as<T>() + j * b.ld, c.rows, c.as<T>() + j * c.ld);
       triangular(for_type<T>(cblas_strmm, cblas_dtrmm, cblas_ctrmm, cblas_ztrmm), side, op,
                  scalar_cast<T>(alpha), l, c);
     });
@@ -84,6 +80,39 @@ class HostDevice final : public Device {
       case DType::c64: LAPACK_cpotrf("L", &n, a.as<std::complex<float>>(), &ld, status); break;
       case DType::c128: LAPACK_zpotrf("L", &n, a.as<std::complex<double>>(), &ld, status); break;
     }
+  }
+
+  void fill(double value, TileView a) override {
+    dispatch(a.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < a.cols; ++j) std::fill_n(a.as<T>() + j * a.ld, a.rows, scalar_cast<T>(value));
+    });
+  }
+
+  void copy(TileView from, TileView to) override {
+    dispatch(to.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < to.cols; ++j)
+        std::copy_n(from.as<T>() + j * from.ld, to.rows, to.as<T>() + j * to.ld);
+    });
+  }
+
+  void householder(TileView a, TileView r) override { host::householder(a, r); }
+
+  void chase(TileView band, Sweeps sweeps, TileView reflectors) override {
+    host::chase(band, sweeps, reflectors);
+  }
+
+  void reflect(Index b, TileView v, TileView top, TileView bottom) override {
+    host::reflect(b, v, top, bottom);
+  }
+
+  void bisect(TileView tridiagonal, Index first, DType precision, TileView values) override {
+    host::bisect(tridiagonal, first, precision, values);
+  }
+
+  void expand(TileView table, Index row, Index col, TileView u) override { host::expand(table, row, col, u); }
+
+  void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
+    *status = host::eigh(a, with_vectors, values, work);
   }
 };
 

@@ -6,7 +6,7 @@
 namespace outcore {
 
 // L(i, j) = (A(i, j) − Σ_{k<j} L(i, k) L(j, k)ᴴ) L(j, j)⁻ᴴ
-CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet) {
+CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const CheckPotrf& check) {
   const Index n = a.tile_rows();
   const TiledMatrix status = graph.create({1, 1}, DType::f32);
   TiledMatrix logdet = graph.zeros({1, 1}, DType::f64);
@@ -21,7 +21,7 @@ CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet) {
       graph.submit(Trsm{.side = Side::right, .op = Op::adjoint}, a(j, j), a(i, j));
     } else {
       graph.submit(Potrf{}, a(j, j), status(0, 0));
-      graph.submit(CheckPotrf{}, a(j, j), status(0, 0), logdet(0, 0));
+      graph.submit(check, a(j, j), status(0, 0), logdet(0, 0));
       graph.discard(status(0, 0));
     }
     if (k == j) outlet.on_final(a(i, j));

@@ -10,8 +10,8 @@ struct CholeskyFactor {
 };
 
 /// A = L Lᴴ for a Hermitian A, in A's tiles. n³/3 flops.
-/// A task fails at the first leading minor that is not positive.
-CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet = {});
+/// A `check` task fails at the first leading minor that is not positive.
+CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet = {}, const CheckPotrf& check = {});
 
 /// Takes a triangular L as a factor. A task fails at the first zero on its diagonal.
 CholeskyFactor adopt_factor(Graph& graph, TiledMatrix l);

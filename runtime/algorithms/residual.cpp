@@ -25,10 +25,6 @@ struct RandomProbes {
   }
 };
 
-void discard_all(Graph& graph, const TiledMatrix& a) {
-  graph.for_each_tile(a, [&](Tile tile) { graph.discard(tile); });
-}
-
 double largest_magnitude(Graph& graph, const TiledMatrix& a) {
   TiledMatrix largest = graph.zeros({1, 1}, DType::f64);
   graph.for_each_tile(a, [&](Tile tile) { graph.submit(TakeLargestMagnitude{}, tile, largest(0, 0)); });
@@ -40,10 +36,25 @@ struct Product {
   TiledMatrix row_magnitudes;  ///< of the factor; the largest is its ∞-norm
 };
 
+Shape shape_of(const Factor& factor) {
+  const Shape shape = factor.matrix->shape();
+  return factor.is_diagonal ? Shape{shape.rows, shape.rows} : apply(factor.op, shape);
+}
+
+Product apply_diagonal(Graph& graph, const TiledMatrix& d, const TiledMatrix& z) {
+  Product product{graph.create(z.shape(), z.dtype()), graph.zeros(d.shape(), DType::f64)};
+  graph.for_each_tile(z, [&](Tile tile) {
+    graph.submit(MultiplyByDiagonal{}, d(tile.i, 0), tile, product.values(tile.i, tile.j));
+    if (tile.j == 0) graph.submit(AddRowMagnitudes{}, d(tile.i, 0), product.row_magnitudes(tile.i, 0));
+  });
+  return product;
+}
+
 /// factor · z, in one pass over the factor's tiles.
 Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, bool with_norm) {
   const TiledMatrix& a = *factor.matrix;
-  const Index rows = apply(factor.op, a.shape()).rows;
+  if (factor.is_diagonal) return apply_diagonal(graph, a, z);
+  const Index rows = shape_of(factor).rows;
   Product product{graph.zeros({rows, probe_columns}, a.dtype()), graph.zeros({rows, 1}, DType::f64)};
   const TiledMatrix completed = graph.create(a.shape(), a.dtype());
 
@@ -70,8 +81,6 @@ Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, b
   return product;
 }
 
-Shape shape_of(const Factor& factor) { return apply(factor.op, factor.matrix->shape()); }
-
 }  // namespace
 
 double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
@@ -92,15 +101,15 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
       Product product = apply_factor(graph, *factor, z, term.sets_scale && !is_first);
       if (term.sets_scale)
         norm *= largest_magnitude(graph, is_first ? product.values : product.row_magnitudes);
-      discard_all(graph, product.row_magnitudes);
-      discard_all(graph, z);
+      graph.discard_all(product.row_magnitudes);
+      graph.discard_all(z);
       z = std::move(product.values);
     }
     scale += largest_magnitude(graph, z) * std::abs(term.coefficient);
     if (term.sets_scale) cancelled += norm;
     graph.for_each_tile(
         z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
-    discard_all(graph, z);
+    graph.discard_all(z);
   }
 
   const double worst = largest_magnitude(graph, error);

@@ -15,9 +15,11 @@ inline constexpr Index probe_columns = 8;
 struct Factor {
   const TiledMatrix* matrix = nullptr;
   Op op = Op::none;
-  bool reloadable = true;  ///< its origin holds its values, so a tile is freed after each use
+  bool reloadable = true;    ///< its origin holds its values, so a tile is freed after each use
+  bool is_diagonal = false;  ///< the matrix is a real column that stands for its diagonal matrix
 
   [[nodiscard]] Factor with(Op other) const { return {matrix, other, reloadable}; }
+  [[nodiscard]] Factor as_diagonal() const { return {matrix, op, reloadable, true}; }
 };
 
 /// coefficient · factors[0] · factors[1] ⋯; without factors, a multiple of the identity.
@@ -34,7 +36,7 @@ struct Term {
 /// scale adds ‖F₁‖∞ ⋯ ‖Fₖ₋₁‖∞ max |Fₖ Z| / √n: rounding errors grow like √n there. The worst case, without
 /// that root, would pass a zero matrix as an f32 product from n = 5,000.
 ///
-/// The first term must have a factor. Waits for the graph.
+/// The first term must start with a factor that is not diagonal. Waits for the graph.
 double scaled_residual(Graph& graph, const std::vector<Term>& terms);
 
 }  // namespace outcore

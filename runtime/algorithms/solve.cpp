@@ -4,18 +4,19 @@
 
 namespace outcore {
 
-TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
-  const Index n = l.tile_rows();
-  const Box extent{n, b.tile_cols(), n};
-
-  // Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))
-  graph.for_each(extent, [&](Index i, Index j, Index k) {
+// Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))
+TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b) {
+  graph.for_each({l.tile_rows(), b.tile_cols(), l.tile_rows()}, [&](Index i, Index j, Index k) {
     if (k < i) graph.submit(Gemm{.alpha = -1}, l(i, k), b(k, j), b(i, j));
     if (k == i) graph.submit(Trsm{}, l(i, i), b(i, j));
   });
+  return b;
+}
 
-  // X(i, j) = L(i, i)⁻ᴴ (Y(i, j) − Σ_{k>i} L(k, i)ᴴ X(k, j)), from the bottom up
-  graph.for_each(extent, [&](Index i_from_end, Index j, Index k_from_end) {
+// X(i, j) = L(i, i)⁻ᴴ (B(i, j) − Σ_{k>i} L(k, i)ᴴ X(k, j)), from the bottom up
+TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
+  const Index n = l.tile_rows();
+  graph.for_each({n, b.tile_cols(), n}, [&](Index i_from_end, Index j, Index k_from_end) {
     const Index i = n - 1 - i_from_end;
     const Index k = n - 1 - k_from_end;
     if (k < i) return;
@@ -25,10 +26,15 @@ TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const 
       graph.submit(Trsm{.op = Op::adjoint}, l(i, i), b(i, j));
       outlet.on_final(b(i, j));
     }
-    if (j == extent.cols - 1) graph.discard(l(k, i));
+    if (j == b.tile_cols() - 1) graph.discard(l(k, i));
     if (i == 0) outlet.after_last_use(graph, b(k, j));
   });
   return b;
+}
+
+TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
+  TiledMatrix y = substitute_forward(graph, l, std::move(b));
+  return substitute_backward(graph, std::move(l), std::move(y), outlet);
 }
 
 }  // namespace outcore

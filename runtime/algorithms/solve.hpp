@@ -2,9 +2,17 @@
 
 #include "algorithms/outlet.hpp"
 
+// Triangular systems, in B's tiles. Each substitution takes n² flops for each column of B.
+
 namespace outcore {
 
-/// X with L Lᴴ X = B, in B's tiles. 2n² flops for each column of B.
+/// Y with L Y = B.
+TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b);
+
+/// X with Lᴴ X = B.
+TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet = {});
+
+/// X with L Lᴴ X = B.
 TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet = {});
 
 }  // namespace outcore

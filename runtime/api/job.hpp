@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/input.hpp"
-#include "kernels/device.hpp"
+#include "kernels/moves.hpp"
 
 namespace outcore {
 
@@ -31,10 +31,10 @@ struct Job {
   Limits limits;
   bool verify = false;
   bool dry_run = false;
+  std::optional<Triangle> triangle;
 
   // cholesky, inverse, solve
   Assume assume = Assume::general;
-  std::optional<Triangle> triangle;
   double jitter = 0;
   double jitter_relative = 0;
   bool upper = false;
@@ -49,6 +49,18 @@ struct Job {
 
   // gram
   bool rows = false;
+
+  // eigh
+  std::optional<std::filesystem::path> vectors;
+  bool with_vectors = false;
+  std::optional<Index> largest;
+  std::optional<Index> smallest;
+  std::optional<Range> index;
+  std::optional<std::string> metric;
+
+  // power
+  std::optional<double> exponent;
+  std::optional<double> rcond;
 };
 
 }  // namespace outcore

@@ -4,6 +4,7 @@
 
 #include "api/product_operations.hpp"
 #include "api/spd_operations.hpp"
+#include "api/spectral_operations.hpp"
 #include "io/formats.hpp"
 #include "support/fail.hpp"
 
@@ -21,6 +22,19 @@ DType choose_dtype(const Job& job, const Sources& sources) {
   return job.dtype.value_or(dtype);
 }
 
+std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sources, DType dtype,
+                                            int threads) {
+  if (job.command == "cholesky") return make_cholesky(job, sources, dtype, threads);
+  if (job.command == "inverse") return make_inverse(job, sources, dtype, threads);
+  if (job.command == "solve") return make_solve(job, sources, dtype, threads);
+  if (job.command == "gemm") return make_gemm(job, sources, dtype);
+  if (job.command == "gram") return make_gram(job, sources, dtype);
+  if (job.command == "eigh") return make_eigh(job, sources, dtype);
+  if (job.command == "power") return make_power(job, sources, dtype);
+  if (job.command == "convert") return make_convert(sources, dtype);
+  fail(ErrorKind::usage, "there is no command '{}'", job.command);
+}
+
 }  // namespace
 
 void Operation::add_input(std::shared_ptr<const Source> source, Reading reading) {
@@ -35,6 +49,13 @@ TiledMatrix Operation::load(Graph& graph, std::size_t index) const {
   return tiles_of(graph, inputs.at(index));
 }
 
+std::vector<TiledMatrix> SingleResultOperation::compute_all(Graph& graph,
+                                                            const std::vector<Outlet>& outlets) {
+  std::vector<TiledMatrix> matrices;
+  matrices.push_back(compute(graph, outlets.front()));
+  return matrices;
+}
+
 TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
   const Reading reading = input->reading();
   const Shape shape = input->info().shape;
@@ -46,6 +67,14 @@ std::string describe_shape(const SourceInfo& info) {
                         : fmt::format("{} x {}", info.shape.rows, info.shape.cols);
 }
 
+Index order_of(const Job& job, const SourceInfo& info) {
+  if (info.is_vector || info.shape.cols != info.shape.rows) {
+    fail(ErrorKind::input, "{} needs a square matrix, and {} is {}", job.command, info.name,
+         describe_shape(info));
+  }
+  return info.shape.rows;
+}
+
 std::unique_ptr<Operation> make_operation(const Job& job, int threads) {
   const std::size_t expected = job.command == "solve" || job.command == "gemm" ? 2 : 1;
   if (job.inputs.size() != expected) {
@@ -54,16 +83,12 @@ std::unique_ptr<Operation> make_operation(const Job& job, int threads) {
   }
   Sources sources;
   for (const std::string& name : job.inputs) sources.push_back(open_source(name));
-  if (job.add) sources.push_back(open_source(*job.add));
-  const DType dtype = choose_dtype(job, sources);
-
-  if (job.command == "cholesky") return make_cholesky(job, sources, dtype, threads);
-  if (job.command == "inverse") return make_inverse(job, sources, dtype, threads);
-  if (job.command == "solve") return make_solve(job, sources, dtype, threads);
-  if (job.command == "gemm") return make_gemm(job, sources, dtype);
-  if (job.command == "gram") return make_gram(job, sources, dtype);
-  if (job.command == "convert") return make_convert(sources, dtype);
-  fail(ErrorKind::usage, "there is no command '{}'", job.command);
+  for (const auto& name : {job.add, job.metric}) {
+    if (name) sources.push_back(open_source(*name));
+  }
+  auto operation = choose_operation(job, sources, choose_dtype(job, sources), threads);
+  operation->results.front().file = job.output;
+  return operation;
 }
 
 }  // namespace outcore

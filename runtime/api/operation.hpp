@@ -11,13 +11,27 @@
 
 namespace outcore {
 
-/// The matrix that an operation yields.
+/// A matrix that an operation yields.
 struct ResultForm {
   Shape shape;
   bool is_vector = false;
   Structure structure = Structure::general;
   bool as_adjoint = false;  ///< it is written as its adjoint
   bool can_overflow = true;
+  bool is_real = false;  ///< of the computation's real type
+
+  [[nodiscard]] DType dtype_for(DType computed) const { return is_real ? real_type_of(computed) : computed; }
+};
+
+struct Result {
+  ResultForm form;
+  std::optional<std::filesystem::path> file;
+};
+
+/// Scaled residuals.
+struct Verdict {
+  double residual = 0;
+  std::optional<double> orthogonality;
 };
 
 /// A job whose inputs are open and whose shapes agree. It is submitted more than once: to dry runs, then for
@@ -26,17 +40,20 @@ class Operation {
  public:
   virtual ~Operation() = default;
 
-  /// Submits the work and returns the result, each tile of which passes through `outlet`.
-  virtual TiledMatrix compute(Graph& graph, const Outlet& outlet) = 0;
+  /// Submits the work and returns a matrix for each of `results`, whose tiles pass through its outlet.
+  virtual std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) = 0;
 
-  /// The scaled residual of the result of the last compute(), against the inputs read anew.
-  virtual double verify(Graph& graph, const Factor& result) = 0;
+  /// Judges the results of the last compute_all() against the inputs, read anew.
+  virtual Verdict verify_all(Graph& graph, const std::vector<Factor>& found) = 0;
 
   Workload workload;
-  ResultForm form;
+  std::vector<Result> results;  ///< the main one first
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
-  std::optional<TiledMatrix> logdet;  ///< set by compute(), where it applies
+  // 1×1 f64 matrices that compute_all() sets, where they apply:
+  std::optional<TiledMatrix> logdet;
+  std::optional<TiledMatrix> rank;
+  std::optional<TiledMatrix> rcond;
 
  protected:
   /// Adds an input, and its shape to the workload.
@@ -46,6 +63,19 @@ class Operation {
   TiledMatrix load(Graph& graph, std::size_t index) const;
 };
 
+/// An operation whose only result goes to the job's output.
+class SingleResultOperation : public Operation {
+ public:
+  std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) final;
+  Verdict verify_all(Graph& graph, const std::vector<Factor>& found) final {
+    return {verify(graph, found.front())};
+  }
+
+ protected:
+  virtual TiledMatrix compute(Graph& graph, const Outlet& outlet) = 0;
+  virtual double verify(Graph& graph, const Factor& result) = 0;
+};
+
 using Sources = std::vector<std::shared_ptr<const Source>>;
 
 /// A matrix whose tiles come from `input`.
@@ -53,6 +83,9 @@ TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input);
 
 /// "3 x 4", or "a vector of 3".
 std::string describe_shape(const SourceInfo& info);
+
+/// The order of a square input. Throws for any other.
+Index order_of(const Job& job, const SourceInfo& info);
 
 /// Opens the job's inputs and checks its options. `threads` may read the diagonal for a relative jitter.
 std::unique_ptr<Operation> make_operation(const Job& job, int threads);

@@ -24,7 +24,7 @@ class RowVector final : public Source {
   SourceInfo info_;
 };
 
-class Product final : public Operation {
+class Product final : public SingleResultOperation {
  public:
   Product(const Job& job, const Sources& sources, DType dtype)
       : gemm_{job.op_a, job.op_b, job.alpha, job.beta.value_or(job.add ? 1 : 0)} {
@@ -50,26 +50,26 @@ class Product final : public Operation {
            "--op-b transpose an operand",
            a.name, describe_shape(a), b.name, describe_shape(b), left.cols, right.rows);
     }
-    const Shape shape{left.rows, right.cols};
+    shape_ = {left.rows, right.cols};
     const bool is_row = a.is_vector && gemm_.op_a != Op::none;
-    form = {.shape = shape, .is_vector = is_row || (b.is_vector && gemm_.op_b == Op::none)};
+    results.push_back({{.shape = shape_, .is_vector = is_row || (b.is_vector && gemm_.op_b == Op::none)}});
 
     add_input(sources[0], {dtype});
     add_input(sources[1], {dtype});
     if (job.add) {
       add_input(shaped_like_result(sources[2]), {dtype});
     } else {
-      workload.shapes.push_back(shape);
-      workload.elements += volume(shape.rows, shape.cols, 1);
+      workload.shapes.push_back(shape_);
+      workload.elements += volume(shape_.rows, shape_.cols, 1);
     }
-    workload.extent = {shape.rows, shape.cols, left.cols};
-    workload.flops = 2 * flop_weight(dtype) * volume(shape.rows, shape.cols, left.cols);
+    workload.extent = {shape_.rows, shape_.cols, left.cols};
+    workload.flops = 2 * flop_weight(dtype) * volume(shape_.rows, shape_.cols, left.cols);
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
     TiledMatrix a = load(graph, 0);
     TiledMatrix b = load(graph, 1);
-    TiledMatrix c = inputs.size() == 3 ? load(graph, 2) : graph.create(form.shape, workload.dtype);
+    TiledMatrix c = inputs.size() == 3 ? load(graph, 2) : graph.create(shape_, workload.dtype);
     return multiply(graph, gemm_, std::move(a), std::move(b), std::move(c), outlet);
   }
 
@@ -86,23 +86,23 @@ class Product final : public Operation {
   [[nodiscard]] std::shared_ptr<const Source> shaped_like_result(
       const std::shared_ptr<const Source>& source) const {
     const SourceInfo& added = source->info();
-    if (added.shape == form.shape) return source;
-    if (added.is_vector && form.shape == Shape{1, added.shape.rows})
-      return std::make_shared<RowVector>(source);
-    fail(ErrorKind::input, "the shapes do not match: the product is {} x {}, but {} is {}", form.shape.rows,
-         form.shape.cols, added.name, describe_shape(added));
+    if (added.shape == shape_) return source;
+    if (added.is_vector && shape_ == Shape{1, added.shape.rows}) return std::make_shared<RowVector>(source);
+    fail(ErrorKind::input, "the shapes do not match: the product is {} x {}, but {} is {}", shape_.rows,
+         shape_.cols, added.name, describe_shape(added));
   }
 
   Gemm gemm_;
+  Shape shape_;
 };
 
-class Gram final : public Operation {
+class Gram final : public SingleResultOperation {
  public:
   Gram(const Job& job, const Sources& sources, DType dtype) : op_(job.rows ? Op::none : Op::adjoint) {
     add_input(sources[0], {dtype});
     const auto [order, depth] = apply(op_, sources[0]->info().shape);
-    form = {.shape = {order, order}, .structure = Structure::hermitian};
-    workload.shapes.push_back(form.shape);
+    results.push_back({{.shape = {order, order}, .structure = Structure::hermitian}});
+    workload.shapes.push_back({order, order});
     workload.elements += volume(order, order, 1) / 2;
     workload.extent = {order, order, depth};
     workload.flops = flop_weight(dtype) * volume(order, order, depth);
@@ -121,12 +121,12 @@ class Gram final : public Operation {
   Op op_;
 };
 
-class Convert final : public Operation {
+class Convert final : public SingleResultOperation {
  public:
   Convert(const Sources& sources, DType dtype) {
     add_input(sources[0], {.dtype = dtype, .allow_non_finite = true});
     const SourceInfo& info = sources[0]->info();
-    form = {.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false};
+    results.push_back({{.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false}});
     workload.extent = {info.shape.rows, info.shape.cols, 1};
   }
 

@@ -34,12 +34,16 @@ std::string to_json(const Report& report) {
     json.erase("seconds");
     json["dry_run"] = true;
   }
+  for (const Report::Stage& stage : report.stages) json["stages"][std::string(stage.name)] = stage.seconds;
   if (report.logdet) json["result"].update({{"logdet", *report.logdet}, {"sign", 1}});
+  if (report.rank) json["result"]["rank"] = static_cast<Index>(*report.rank);
+  if (report.rcond) json["result"]["rcond"] = *report.rcond;
   if (report.jitter) json["result"]["jitter"] = *report.jitter;
   if (report.residual) {
     json["verify"]["residual"] = *report.residual;
     json["seconds"]["verify"] = report.seconds.verify;
   }
+  if (report.orthogonality) json["verify"]["orthogonality"] = *report.orthogonality;
   json["resumed"] = false;
   return json.dump(2) + '\n';
 }

@@ -29,9 +29,18 @@ struct Report {
     double verify = 0;
   } seconds;
 
+  struct Stage {
+    std::string_view name;
+    double seconds = 0;
+  };
+  std::vector<Stage> stages;  ///< in the order in which they began; they add up to about seconds.compute
+
   std::optional<double> logdet;
+  std::optional<double> rank;
+  std::optional<double> rcond;
   std::optional<double> jitter;
   std::optional<double> residual;
+  std::optional<double> orthogonality;
 };
 
 /// The report in the form that docs/cli.md describes.

@@ -1,5 +1,6 @@
 #include "api/run.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "api/operation.hpp"
@@ -15,13 +16,57 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+Outlet outlet_to(Graph& graph, const ResultForm& form, const std::shared_ptr<Sink>& sink) {
+  const auto deliver = [&graph, form, sink](Tile tile) {
+    if (form.can_overflow) graph.submit(CheckResult{form.structure}, tile);
+    if (sink) {
+      graph.submit(Store{sink, form.structure, form.as_adjoint}, tile);
+    } else if (!form.can_overflow) {
+      // A result is not done while only a GPU has it.
+      graph.submit(Inspect{[](TileView /*on_host*/) {}}, tile);
+    }
+  };
+  return {.on_final = deliver, .keep = !sink};
+}
+
+TiledMatrix read_back(Graph& graph, const ResultForm& form, const std::shared_ptr<Sink>& sink) {
+  Reading reading{sink->info().dtype, form.structure,
+                  form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
+  reading.allow_non_finite = !form.can_overflow;
+  return tiles_of(graph, std::make_shared<const Input>(sink, reading));
+}
+
+/// Stages overlap at their ends, so the time since the last task ended goes to the stage of the next to end.
+class StageClock {
+ public:
+  explicit StageClock(std::vector<Report::Stage>& stages) : stages_(stages) {}
+
+  void start() { last_ = Clock::now(); }
+
+  void add(const Completion& done) {
+    const std::string_view name = done.command.stage;
+    if (name.empty()) return;
+    auto stage =
+        std::find_if(stages_.begin(), stages_.end(), [&](const auto& known) { return known.name == name; });
+    if (stage == stages_.end()) stage = stages_.insert(stage, {name});
+    if (done.end > last_)
+      stage->seconds += std::chrono::duration<double>(done.end - std::exchange(last_, done.end)).count();
+  }
+
+ private:
+  std::vector<Report::Stage>& stages_;
+  Clock::time_point last_;
+};
+
 class Run {
  public:
   Run(const Job& job, const Hooks& hooks)
       : job_(job), hooks_(hooks), operation_(make_operation(job, choose_cpus(job.limits))) {
     Workload& workload = operation_->workload;
-    const ResultForm& form = operation_->form;
-    if (job.output) sink_ = prepare_sink(*job.output, form.shape, form.is_vector, workload.dtype);
+    for (const auto& [form, file] : operation_->results) {
+      sinks_.push_back(file ? prepare_sink(*file, form.shape, form.is_vector, form.dtype_for(workload.dtype))
+                            : nullptr);
+    }
     if (job.verify) {
       const Index longest = std::max({workload.extent.rows, workload.extent.cols, workload.extent.depth});
       workload.shapes.push_back({longest, probe_columns});
@@ -38,7 +83,7 @@ class Run {
   Report perform() && {
     plan();
     if (!job_.dry_run) {
-      if (sink_) sink_->open();
+      for_each_sink(&Sink::open);
       try {
         execute();
       } catch (const Error& error) {
@@ -50,13 +95,23 @@ class Run {
     hooks_.cancellation.check();
     report_.seconds.total = seconds_since(start_);
     hooks_.before_publishing(report_);
-    if (sink_ && !job_.dry_run) sink_->publish();
+    if (!job_.dry_run) for_each_sink(&Sink::publish);
     return std::move(report_);
   }
 
  private:
+  void for_each_sink(void (Sink::*action)()) const {
+    for (const auto& sink : sinks_) {
+      if (sink) (*sink.*action)();
+    }
+  }
+
   void plan() {
-    report_.resources = choose_resources(job_.limits, report_.flops, hooks_.notify);
+    Resources& resources = report_.resources = choose_resources(job_.limits, report_.flops, hooks_.notify);
+    if (operation_->workload.sweeps && resources.gpus > 1) {
+      if (job_.limits.gpus) hooks_.notify(job_.command + " uses only one GPU");
+      resources.gpu_ids.resize(resources.gpus = 1);
+    }
     report_.plan = make_plan(
         operation_->workload, report_.resources,
         [&](Graph& graph) {
@@ -78,8 +133,10 @@ class Run {
     const Plan& plan = report_.plan;
     report_.tally = {};
     double effort = 0;
+    StageClock stages(report_.stages);
     const auto count = [&](const Completion& done) {
       report_.tally.add(done.command);
+      stages.add(done);
       effort += plan.effort_of(done.command);
       hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
     };
@@ -90,51 +147,57 @@ class Run {
     TieredGraph graph(plan.residency, *executor);
     matrices = graph.matrices();
     report_.seconds.setup = seconds_since(start_);
+    stages.start();
     submit(graph, report_);
 
+    judge("residual", report_.residual);
+    judge("loss of orthogonality", report_.orthogonality);
+  }
+
+  void judge(std::string_view what, std::optional<double> figure) const {
     // The inputs and the result are known to be finite by now.
-    if (std::isnan(report_.residual.value_or(0))) {
+    if (std::isnan(figure.value_or(0))) {
       fail(ErrorKind::numerical,
            "--verify cannot judge this result, since its own sums overflow {}: scale the input down, or "
            "leave --verify out",
            name_of(report_.dtype));
     }
-    if (report_.residual && *report_.residual >= residual_limit) {
+    if (figure.value_or(0) >= residual_limit) {
       fail(ErrorKind::numerical,
-           "--verify failed: the scaled residual is {:.3g}, and it must be below {}. `outcore doctor` checks "
-           "the libraries",
-           *report_.residual, residual_limit);
+           "--verify failed: the scaled {} is {:.3g}, and it must be below {}. `outcore doctor` checks the "
+           "libraries",
+           what, figure.value_or(0), residual_limit);
     }
   }
 
   /// The whole program, for dry runs and the real one alike.
   void submit(Graph& graph, Report& report) {
-    const ResultForm& form = operation_->form;
-    const auto deliver = [&](Tile tile) {
-      if (form.can_overflow) graph.submit(CheckResult{form.structure}, tile);
-      if (sink_) {
-        graph.submit(Store{sink_, form.structure, form.as_adjoint}, tile);
-      } else if (!form.can_overflow) {
-        graph.submit(Inspect{[](TileView /*on_host*/) {}},
-                     tile);  // a result is not done while only a GPU has it
-      }
-    };
+    std::vector<Outlet> outlets;
+    outlets.reserve(sinks_.size());
+    for (std::size_t i = 0; i < sinks_.size(); ++i)
+      outlets.push_back(outlet_to(graph, operation_->results[i].form, sinks_[i]));
     const auto start = Clock::now();
-    TiledMatrix result = operation_->compute(graph, {.on_final = deliver, .keep = !sink_});
-    if (auto logdet = std::exchange(operation_->logdet, std::nullopt))
-      report.logdet = graph.await_scalar(std::move(*logdet));
+    std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
+    graph.begin_stage({});
+    for (const auto& [scalar, figure] :
+         {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->rank, &report.rank},
+          std::pair{&operation_->rcond, &report.rcond}}) {
+      if (auto matrix = std::exchange(*scalar, std::nullopt))
+        *figure = graph.await_scalar(std::move(*matrix));
+    }
     graph.wait();
     report.seconds.compute = seconds_since(start);
     if (!job_.verify) return;
 
-    // Where there is a file, it is the file that is checked.
-    if (sink_) {
-      Reading reading{report_.dtype, form.structure,
-                      form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
-      reading.allow_non_finite = !form.can_overflow;
-      result = tiles_of(graph, std::make_shared<const Input>(sink_, reading));
+    std::vector<Factor> found;
+    for (std::size_t i = 0; i < sinks_.size(); ++i) {
+      // Where there is a file, it is the file that is checked.
+      if (sinks_[i]) matrices[i] = read_back(graph, operation_->results[i].form, sinks_[i]);
+      found.push_back({.matrix = &matrices[i], .reloadable = sinks_[i] != nullptr});
     }
-    report.residual = operation_->verify(graph, {.matrix = &result, .reloadable = sink_ != nullptr});
+    const Verdict verdict = operation_->verify_all(graph, found);
+    report.residual = verdict.residual;
+    report.orthogonality = verdict.orthogonality;
     report.seconds.verify = seconds_since(start) - report.seconds.compute;
   }
 
@@ -148,7 +211,7 @@ class Run {
   const Job& job_;
   const Hooks& hooks_;
   std::unique_ptr<Operation> operation_;
-  std::shared_ptr<Sink> sink_;
+  std::vector<std::shared_ptr<Sink>> sinks_;  // for each result; null where it has no file
   Report report_;
 };
 

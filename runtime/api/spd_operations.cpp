@@ -11,21 +11,17 @@ namespace outcore {
 namespace {
 
 /// Its first input is a positive definite A, or A's factor.
-class SpdOperation : public Operation {
+class SpdOperation : public SingleResultOperation {
  protected:
   SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype,
                int threads)
-      : order(a->info().shape.rows), is_factored_(assume == Assume::cholesky) {
+      : order(order_of(job, a->info())), is_factored_(assume == Assume::cholesky) {
     if (assume == Assume::general) {
       fail(ErrorKind::usage,
            "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite "
            "matrix, or "
            "--assume cholesky for its factor",
            job.command);
-    }
-    if (a->info().is_vector || a->info().shape.cols != order) {
-      fail(ErrorKind::input, "{} needs a square matrix, and {} is {}", job.command, a->info().name,
-           describe_shape(a->info()));
     }
     Reading reading{dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle};
     reading.jitter = choose_jitter(job, a, reading, threads);
@@ -87,10 +83,10 @@ class Cholesky final : public SpdOperation {
       : SpdOperation(job, Assume::spd, sources[0], dtype, threads) {
     // |L(i, j)|² ≤ A(i, i) for a definite A, so an overflow is a sign that it is not, and a later pivot says
     // so.
-    form = {.shape = {order, order},
-            .structure = Structure::triangular,
-            .as_adjoint = job.upper,
-            .can_overflow = false};
+    results.push_back({{.shape = {order, order},
+                        .structure = Structure::triangular,
+                        .as_adjoint = job.upper,
+                        .can_overflow = false}});
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return factor(graph, outlet); }
@@ -105,7 +101,7 @@ class Inverse final : public SpdOperation {
  public:
   Inverse(const Job& job, const Sources& sources, DType dtype, int threads)
       : SpdOperation(job, job.assume, sources[0], dtype, threads) {
-    form = {.shape = {order, order}, .structure = Structure::hermitian};
+    results.push_back({{.shape = {order, order}, .structure = Structure::hermitian}});
     workload.flops += 2 * third_of_cube();
   }
 
@@ -120,7 +116,7 @@ class DiagonalOfInverse final : public SpdOperation {
  public:
   DiagonalOfInverse(const Job& job, const Sources& sources, DType dtype, int threads)
       : SpdOperation(job, job.assume, sources[0], dtype, threads), will_verify_(job.verify) {
-    form = {.shape = {order, 1}, .is_vector = true};
+    results.push_back({{.shape = {order, 1}, .is_vector = true}});
     workload.flops += third_of_cube();
   }
 
@@ -151,7 +147,7 @@ class Solve final : public SpdOperation {
            inputs[0]->info().name, describe_shape(inputs[0]->info()), b.name, order, describe_shape(b));
     }
     add_input(sources[1], {dtype});
-    form = {.shape = b.shape, .is_vector = b.is_vector};
+    results.push_back({{.shape = b.shape, .is_vector = b.is_vector}});
     workload.extent.cols = std::max(order, b.shape.cols);
     workload.flops += 2 * flop_weight(dtype) * volume(order, order, b.shape.cols);
   }

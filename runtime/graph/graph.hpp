@@ -10,20 +10,39 @@
 
 namespace outcore {
 
+/// What the plan has set aside, for algorithms that size their own work space.
+struct Room {
+  Index tile = 1;
+  bool on_gpu = false;
+  Bytes arithmetic = 0;  ///< for tiles that stay where the arithmetic runs
+  Bytes host = 0;
+  int cores = 1;
+};
+
 /// What algorithms are written against. Tasks take effect as if they ran one by one in submission order.
 /// A task's error is thrown from a later submit() or from wait().
 class Graph {
  public:
-  Graph(Index tile, Blocking blocking) : tile_(tile), blocking_(blocking) {}
+  Graph(Room room, Blocking blocking) : room_(room), blocking_(blocking) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   virtual ~Graph() = default;
 
   /// A general matrix; it takes no memory until its tiles are used. See MatrixLayout::origin.
   TiledMatrix create(Shape shape, DType dtype, std::shared_ptr<const Kernel> origin = nullptr) {
-    const auto id = static_cast<int>(matrices_->size());
-    return TiledMatrix(matrices_->emplace_back(MatrixLayout{id, shape, dtype, tile_, std::move(origin)}));
+    return create_with_tiles(shape, dtype, {room_.tile, room_.tile}, std::move(origin));
   }
+
+  /// The same with another tile shape. The Workload must allow for tiles that are larger than the plan's.
+  TiledMatrix create_with_tiles(Shape shape, DType dtype, Shape tile,
+                                std::shared_ptr<const Kernel> origin = nullptr) {
+    const auto id = static_cast<int>(matrices_->size());
+    tile = {std::max<Index>(tile.rows, 1), std::max<Index>(tile.cols, 1)};
+    return TiledMatrix(matrices_->emplace_back(MatrixLayout{id, shape, dtype, tile, std::move(origin)}));
+  }
+
+  /// A matrix that is one tile.
+  Tile create_tile(Shape shape, DType dtype) { return create_with_tiles(shape, dtype, shape)(0, 0); }
 
   TiledMatrix zeros(Shape shape, DType dtype) {
     return create(shape, dtype, erase(SetIdentity{.diagonal = 0}));
@@ -32,7 +51,7 @@ class Graph {
   template <class Body, class... Tiles>
   void submit(Body body, Tiles... tiles) {
     const std::array<Access, sizeof...(Tiles)> access = body.access();
-    Task task;
+    Task task{.stage = stage_};
     task.operands.reserve(access.size());
     (task.operands.push_back({tiles, access.at(task.operands.size())}), ...);
     if constexpr (requires { body.flops(tiles.view()...); }) {
@@ -56,8 +75,17 @@ class Graph {
     });
   }
 
+  /// Names the tasks that follow, for the progress bar, the trace and the report. The name must be a literal.
+  void begin_stage(std::string_view name) { stage_ = name; }
+
+  [[nodiscard]] const Room& room() const { return room_; }
+
   /// Frees the tile in every memory; it is then as if no task had written it.
   virtual void discard(Tile tile) = 0;
+
+  void discard_all(const TiledMatrix& a) {
+    for_each_tile(a, [&](Tile tile) { discard(tile); });
+  }
 
   /// Returns when all submitted tasks have run.
   virtual void wait() = 0;
@@ -78,7 +106,8 @@ class Graph {
   virtual void enqueue(Task task) = 0;
 
  private:
-  Index tile_;
+  Room room_;
+  std::string_view stage_;
   Blocking blocking_;
   std::shared_ptr<std::deque<MatrixLayout>> matrices_ = std::make_shared<std::deque<MatrixLayout>>();
 };

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -46,6 +47,7 @@ struct Task {
   std::shared_ptr<const Kernel> kernel;
   std::vector<Operand> operands;
   double flops = 0;
+  std::string_view stage;
 };
 
 }  // namespace outcore

@@ -17,14 +17,14 @@ struct MatrixLayout {
   int id = 0;
   Shape shape;
   DType dtype = DType::f64;
-  Index tile = 1;
+  Shape tile{1, 1};
   /// Fills a tile that no task has written, whenever it is needed; such a tile never goes to scratch.
   /// Without it, a tile's first task must write it.
   std::shared_ptr<const Kernel> origin;
 
   /// The bytes of a full tile. Ragged tiles take as many, so that freed space fits the next tile.
   [[nodiscard]] Bytes tile_bytes() const {
-    return std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(dtype);
+    return std::min(tile.rows, shape.rows) * std::min(tile.cols, shape.cols) * size_of(dtype);
   }
 };
 
@@ -36,10 +36,10 @@ struct Tile {
 
   /// The tile as it lies at `data`.
   [[nodiscard]] TileView view(std::byte* data = nullptr) const {
-    const Index size = matrix->tile;
-    const Shape shape{std::min(size, matrix->shape.rows - i * size),
-                      std::min(size, matrix->shape.cols - j * size)};
-    return TileView::packed(data, matrix->dtype, shape, i * size, j * size);
+    const auto [rows, cols] = matrix->tile;
+    const Shape shape{std::min(rows, matrix->shape.rows - i * rows),
+                      std::min(cols, matrix->shape.cols - j * cols)};
+    return TileView::packed(data, matrix->dtype, shape, i * rows, j * cols);
   }
 
   friend bool operator==(const Tile&, const Tile&) = default;
@@ -65,8 +65,9 @@ class TiledMatrix {
   [[nodiscard]] Shape shape() const { return layout_->shape; }
   [[nodiscard]] DType dtype() const { return layout_->dtype; }
   [[nodiscard]] Structure structure() const { return structure_; }
-  [[nodiscard]] Index tile_rows() const { return tile_count(shape().rows, layout_->tile); }
-  [[nodiscard]] Index tile_cols() const { return tile_count(shape().cols, layout_->tile); }
+  [[nodiscard]] Shape tile_shape() const { return layout_->tile; }
+  [[nodiscard]] Index tile_rows() const { return tile_count(shape().rows, tile_shape().rows); }
+  [[nodiscard]] Index tile_cols() const { return tile_count(shape().cols, tile_shape().cols); }
 
   Tile operator()(Index i, Index j) const { return {layout_, i, j}; }
 

@@ -11,6 +11,7 @@ constexpr Bytes bytes_per_tile = 384;
 constexpr Bytes bytes_per_held_command = 512;
 constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and its share of data handles
 
+constexpr Index most_operands = 5;
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
 
@@ -68,9 +69,8 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
                   .disk = Workers::most_disk};
   workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command,
                                      fewest_submitted, std::min<Index>(tiling.most_commands(), 4096));
-  const Bytes allowed =
-      std::min(resources.host_budget / 3, resources.host_budget - fewest_slots * tiling.slot());
-  while (tiling.host_overhead(workers, resources.gpus, lookahead) > allowed) {
+  const Bytes allowed = std::min(resources.host_budget / 3, resources.host_budget - tiling.largest_task());
+  while (tiling.host_overhead(workers, lookahead) > allowed) {
     if (workers.output > 1 && workers.cpu <= 4 * workers.output) {
       --workers.output;
     } else if (workers.cpu > 1) {
@@ -90,9 +90,12 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
 
 }  // namespace
 
-Tiling::Tiling(const Workload& workload, Index tile)
-    : extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
-              tile_count(workload.extent.depth, tile)} {
+Tiling::Tiling(const Workload& workload, Index tile, int gpus)
+    : gpus_(gpus),
+      demand_(workload.demand ? workload.demand(tile, gpus > 0) : Demand{}),
+      extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
+              tile_count(workload.extent.depth, tile)},
+      tiles_(demand_.tiles) {
   for (const Shape shape : workload.shapes) {
     slot_ =
         std::max(slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.dtype));
@@ -102,26 +105,27 @@ Tiling::Tiling(const Workload& workload, Index tile)
   // Whole pages allow direct I/O, which only pays on large tiles.
   alignment_ = slot_ >= 256 * KiB ? 4 * KiB : 256;
   slot_ = round_up(slot_, alignment_);
+  if (demand_.task > 0) demand_.task += most_operands * alignment_;
 }
 
 Bytes Tiling::gpu_workspace() const { return round_up(std::clamp(slot_ / 2, 256 * KiB, 32 * MiB), 4 * KiB); }
 
-Bytes Tiling::host_overhead(const Workers& workers, int gpus, Index lookahead) const {
+Bytes Tiling::host_overhead(const Workers& workers, Index lookahead) const {
   const Bytes staging = 2 * std::min(slot_, staging_limit);
   // OpenBLAS packs one operand whole and the other in parts. Beside a GPU, it only sees thin operands.
-  const Bytes packing = std::min(slot_ + slot_ / 2, gpus > 0 ? 2 * MiB : 32 * MiB);
+  const Bytes packing = std::min(slot_ + slot_ / 2, gpus_ > 0 ? 2 * MiB : 32 * MiB);
   const Bytes diagonal = longest_diagonal_ * Bytes{sizeof(double)};
-  return (workers.cpu + workers.output) * staging + workers.cpu * packing + diagonal +
-         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus + 1) * lookahead * bytes_per_held_command +
+  return (workers.cpu + workers.output) * staging + workers.cpu * packing + diagonal + demand_.heap +
+         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus_ + 1) * lookahead * bytes_per_held_command +
          workers.window * bytes_per_submitted_command;
 }
 
-Bytes Tiling::least_host_budget(int gpus) const {
-  return fewest_slots * slot_ + host_overhead({.window = fewest_submitted}, gpus, fewest_held);
+Bytes Tiling::least_host_budget() const {
+  return largest_task() + host_overhead({.window = fewest_submitted}, fewest_held);
 }
 
 Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use) {
-  const Tiling tiling(workload, tile);
+  const Tiling tiling(workload, tile, resources.gpus);
   const Bytes slot = tiling.slot();
   const Box extent = tiling.extent();
   const auto data_slots = static_cast<Index>(
@@ -131,12 +135,13 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   residency.tile = tile;
   residency.gpus = resources.gpus;
 
-  const Bytes above_least = resources.host_budget - tiling.least_host_budget(resources.gpus);
+  const Bytes above_least = resources.host_budget - tiling.least_host_budget();
   residency.lookahead =
       std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command,
                 tiling.most_commands(), Index{1} << 16});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
-  plan.host_overhead = tiling.host_overhead(plan.workers, resources.gpus, residency.lookahead);
+  residency.cores = plan.workers.cpu;
+  plan.host_overhead = tiling.host_overhead(plan.workers, residency.lookahead);
   residency.host = {.capacity = resources.host_budget - plan.host_overhead, .alignment = tiling.alignment()};
   const Index host_slots = residency.host.capacity / slot;
 
@@ -149,7 +154,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
     const Index slots = capacity / slot;
     const Block block =
         gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
-    residency.gpu = {.capacity = capacity, .reserve = block.reserve * slot};
+    residency.gpu = {.capacity = capacity, .reserve = workload.sweeps ? capacity / 16 : block.reserve * slot};
     residency.blocking.inner = block.box;
     host_reserve = std::max(host_reserve,
                             std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));

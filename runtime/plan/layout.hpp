@@ -6,31 +6,34 @@
 
 namespace outcore {
 
-/// No kernel has more operands.
-inline constexpr Index fewest_slots = 3;
-
 /// One tile size applied to a workload.
 class Tiling {
  public:
-  Tiling(const Workload& workload, Index tile);
+  Tiling(const Workload& workload, Index tile, int gpus);
 
-  /// The bytes that the largest tile takes in any memory.
+  /// The bytes that the largest tile of this size takes in any memory.
   [[nodiscard]] Bytes slot() const { return slot_; }
   [[nodiscard]] Bytes alignment() const { return alignment_; }
+  /// What every memory must be able to hold at once.
+  [[nodiscard]] Bytes largest_task() const { return std::max(3 * slot_, demand_.task); }
   /// The workload's loop nest, in tiles.
   [[nodiscard]] Box extent() const { return extent_; }
-  [[nodiscard]] double loop_points() const { return volume(extent_.rows, extent_.cols, extent_.depth); }
+  [[nodiscard]] double loop_points() const {
+    return std::max(volume(extent_.rows, extent_.cols, extent_.depth), demand_.tasks);
+  }
 
   /// More than it is worth keeping track of at once.
   [[nodiscard]] Index most_commands() const { return static_cast<Index>(2 * loop_points() + 16 * tiles_); }
 
   [[nodiscard]] Bytes gpu_workspace() const;
-  [[nodiscard]] Bytes host_overhead(const Workers& workers, int gpus, Index lookahead) const;
+  [[nodiscard]] Bytes host_overhead(const Workers& workers, Index lookahead) const;
 
-  [[nodiscard]] Bytes least_gpu_budget() const { return fewest_slots * slot_ + gpu_workspace(); }
-  [[nodiscard]] Bytes least_host_budget(int gpus) const;
+  [[nodiscard]] Bytes least_gpu_budget() const { return largest_task() + gpu_workspace(); }
+  [[nodiscard]] Bytes least_host_budget() const;
 
  private:
+  int gpus_;
+  Demand demand_;
   Bytes slot_ = 1;
   Bytes alignment_ = 0;
   Box extent_;

@@ -17,7 +17,8 @@ class DryRun final : public CommandSink {
     cancellation_.check();
     plan_.tally.add(command);
     plan_.effort += plan_.effort_of(command);
-    if (route_of(command).lane == Lane::gpu && seen_.insert(signature(command)).second) {
+    if (route_of(command).lane == Lane::gpu && !command.kernel->traits().slow &&
+        seen_.insert(signature(command)).second) {
       plan_.samples.push_back(std::move(command));
     }
   }
@@ -64,9 +65,10 @@ double Plan::effort_of(const Command& command) const {
   constexpr double core_bytes = 2e9;
   constexpr double disk_bytes = 1.5e9;
   const auto bytes = static_cast<double>(command.bindings.front().tile.view().bytes());
+  const bool slow = command.kernel && command.kernel->traits().slow;
   switch (route_of(command).lane) {
-    case Lane::gpu: return command.flops / gpu_flops / residency.gpus;
-    case Lane::cpu: return (command.flops / core_flops + bytes / core_bytes) / workers.cpu;
+    case Lane::gpu: return command.flops * (slow ? 40 : 1) / gpu_flops / residency.gpus;
+    case Lane::cpu: return (command.flops * (slow ? 4 : 1) / core_flops + bytes / core_bytes) / workers.cpu;
     case Lane::upload:
     case Lane::download: return bytes / link_bytes / residency.gpus;
     case Lane::output:

@@ -12,6 +12,14 @@
 
 namespace outcore {
 
+/// What an algorithm with work space of its own needs at least, for one tile size.
+struct Demand {
+  Bytes task = 0;    ///< the operands of its largest task
+  Bytes heap = 0;    ///< what its host kernels allocate at once
+  double tiles = 0;  ///< besides those of Workload::shapes
+  double tasks = 0;
+};
+
 /// What the plan needs to know of an operation.
 struct Workload {
   DType dtype = DType::f64;
@@ -19,6 +27,12 @@ struct Workload {
   Box extent{1, 1, 1};        ///< its largest loop nest, in elements
   double elements = 0;        ///< how many it holds at once, if nothing spills
   double flops = 0;
+
+  /// It passes over its matrix again and again, so one GPU should keep all that it can, in large tiles.
+  bool sweeps = false;
+  std::function<Demand(Index tile, bool on_gpu)> demand;
+  /// The largest order at which one tile beats many, on a GPU or on the cores.
+  std::function<Index(bool on_gpu)> one_tile_order;
 };
 
 struct Resources {

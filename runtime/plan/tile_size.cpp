@@ -21,10 +21,10 @@ Index granule(Index tile) { return tile < 1024 ? 32 : 256; }
 
 /// Sizes that suit the vendors' kernels, ascending, from the smallest with few enough tasks
 /// up to one that holds the whole problem.
-std::vector<Index> candidates(const Workload& workload) {
+std::vector<Index> candidates(const Workload& workload, int gpus) {
   std::vector<Index> tiles;
   for (Index tile = smallest_tile; tile <= largest_tile;) {
-    if (Tiling(workload, tile).loop_points() <= most_loop_points) tiles.push_back(tile);
+    if (Tiling(workload, tile, gpus).loop_points() <= most_loop_points) tiles.push_back(tile);
     if (tile >= longest_extent(workload)) break;
     tile += granule(tile) * std::max<Index>(tile / 16 / granule(tile), 1);
   }
@@ -32,22 +32,25 @@ std::vector<Index> candidates(const Workload& workload) {
 }
 
 bool fits(const Tiling& tiling, const Resources& resources) {
-  return tiling.least_host_budget(resources.gpus) <= resources.host_budget &&
+  return tiling.least_host_budget() <= resources.host_budget &&
          (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
 }
 
 /// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
-  const Tiling tiling(workload, tile);
+  const Tiling tiling(workload, tile, resources.gpus);
   const double elements = static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.dtype));
   const double side = std::sqrt(elements);  // of a square tile as large
   const double tiles = workload.elements / elements;
   const Index host_slots = resources.host_budget / tiling.slot();
+  const Bytes smallest_budget =
+      resources.gpus > 0 ? std::min(resources.gpu_budget, resources.host_budget) : resources.host_budget;
+  if (3 * tiling.largest_task() > smallest_budget) return false;
   if (resources.gpus > 0) {
     // At its power limit, an H100 factors f64 tiles of 2,048 a tenth faster than tiles of 4,096.
-    const double fastest = is_double_precision(workload.dtype) ? 2048 : 4096;
+    const double fastest = is_double_precision(workload.dtype) && !workload.sweeps ? 2048 : 4096;
     return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
-           (tiles >= 64.0 * resources.gpus || side <= 1024);
+           (tiles >= (workload.sweeps ? 8.0 : 64.0) * resources.gpus || side <= 1024);
   }
   return side <= 1024 && host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&
          (tiles >= std::max(48, 12 * resources.cpus) || side <= 256);
@@ -63,14 +66,14 @@ std::string as_option(Bytes bytes) {
                          const std::vector<Index>& tiles) {
   // Bookkeeping grows as tiles shrink, so the smallest tile need not take the least host memory.
   const auto shortfall = [&](Index tile) {
-    const Tiling tiling(workload, tile);
+    const Tiling tiling(workload, tile, resources.gpus);
     const Bytes gpu = resources.gpus == 0 ? 0 : tiling.least_gpu_budget() - resources.gpu_budget;
-    const Bytes host = tiling.least_host_budget(resources.gpus) - resources.host_budget;
+    const Bytes host = tiling.least_host_budget() - resources.host_budget;
     return std::max<Bytes>(gpu, 0) + std::max<Bytes>(host, 0);
   };
   const Index tile = *std::min_element(tiles.begin(), tiles.end(),
                                        [&](Index a, Index b) { return shortfall(a) < shortfall(b); });
-  const Tiling tiling(workload, tile);
+  const Tiling tiling(workload, tile, resources.gpus);
 
   std::string needs;
   const auto add = [&](std::string_view tier, Bytes least, Bytes budget) {
@@ -79,7 +82,7 @@ std::string as_option(Bytes bytes) {
                          as_option(least), format_bytes(budget));
   };
   if (resources.gpus > 0) add("gpu", tiling.least_gpu_budget(), resources.gpu_budget);
-  add("host", tiling.least_host_budget(resources.gpus), resources.host_budget);
+  add("host", tiling.least_host_budget(), resources.host_budget);
   fail(ErrorKind::resources, "too little memory: {} needs {}{}",
        resources.tile ? fmt::format("with --tile {} this run", tile) : "this run", needs,
        resources.tile ? ". Without --tile, the plan picks a size that fits if there is one" : "");
@@ -90,7 +93,7 @@ std::string as_option(Bytes bytes) {
 Index choose_tile(const Workload& workload, const Resources& resources) {
   if (resources.tile) {
     const Index tile = std::min({*resources.tile, longest_extent(workload), largest_tile});
-    const Tiling tiling(workload, tile);
+    const Tiling tiling(workload, tile, resources.gpus);
     if (tiling.loop_points() > most_loop_points) {
       fail(ErrorKind::usage,
            "--tile {} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile", tile,
@@ -100,23 +103,27 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
     return tile;
   }
 
-  const std::vector<Index> all = candidates(workload);
+  const std::vector<Index> all = candidates(workload, resources.gpus);
   if (all.empty())
     fail(ErrorKind::resources, "the problem is too large: no tile size keeps it under {:.0g} tasks",
          most_loop_points);
   std::vector<Index> feasible;
   std::copy_if(all.begin(), all.end(), std::back_inserter(feasible),
-               [&](Index tile) { return fits(Tiling(workload, tile), resources); });
+               [&](Index tile) { return fits(Tiling(workload, tile, resources.gpus), resources); });
   if (feasible.empty()) refuse(workload, resources, all);
 
+  const Index extent = longest_extent(workload);
+  if (workload.one_tile_order && extent <= workload.one_tile_order(resources.gpus > 0) &&
+      feasible.back() >= extent) {
+    return feasible.back();
+  }
   const auto largest = std::find_if(feasible.rbegin(), feasible.rend(),
                                     [&](Index tile) { return is_small_enough(workload, resources, tile); });
   if (largest == feasible.rend()) return feasible.front();
 
   // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
-  const Index extent = longest_extent(workload);
   const Index even = round_up(ceil_div(extent, ceil_div(extent, *largest)), granule(*largest));
-  return std::min(even, *largest);
+  return even < *largest && fits(Tiling(workload, even, resources.gpus), resources) ? even : *largest;
 }
 
 }  // namespace outcore

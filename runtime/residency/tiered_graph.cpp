@@ -3,9 +3,21 @@
 #include <algorithm>
 
 namespace outcore {
+namespace {
+
+Room room_of(const Residency& residency) {
+  const CacheLimits& fastest = residency.gpus > 0 ? residency.gpu : residency.host;
+  return {.tile = residency.tile,
+          .on_gpu = residency.gpus > 0,
+          .arithmetic = fastest.capacity - fastest.reserve,
+          .host = residency.host.capacity - residency.host.reserve,
+          .cores = residency.cores};
+}
+
+}  // namespace
 
 TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
-    : Graph(residency.tile, residency.blocking), gpus_(residency.gpus) {
+    : Graph(room_of(residency), residency.blocking), gpus_(residency.gpus) {
   // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
   caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0,
                         executor);
@@ -23,7 +35,7 @@ void TieredGraph::discard(Tile tile) {
 
 void TieredGraph::enqueue(Task task) {
   const Memory memory = place(task);
-  Command command{.kernel = std::move(task.kernel), .flops = task.flops};
+  Command command{.kernel = std::move(task.kernel), .flops = task.flops, .stage = task.stage};
   command.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     command.bindings.push_back({operand.tile, operand.access, memory});
@@ -37,7 +49,7 @@ Memory TieredGraph::place(const Task& task) const {
   const auto result = std::find_if(task.operands.begin(), task.operands.end(),
                                    [](const Operand& operand) { return writes(operand.access); });
   const Tile tile = result->tile;
-  const bool single_row = tile.matrix->shape.rows <= tile.matrix->tile;
+  const bool single_row = tile.matrix->shape.rows <= tile.matrix->tile.rows;
   return {Tier::gpu, static_cast<int>((single_row ? tile.j : tile.i) % gpus_)};
 }
 

@@ -15,6 +15,7 @@ struct Residency {
   CacheLimits gpu;
   CacheLimits host;
   Index lookahead = 0;
+  int cores = 1;
 };
 
 /// Sends tasks through a cache for each GPU, then the host's and the scratch file's, to an executor.

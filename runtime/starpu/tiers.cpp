@@ -31,7 +31,10 @@ void Tiers::start_gpu(int gpu, const Plan& plan) {
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // on zeros moves that into the time that the cores spend on the host arena.
   for (Command sample : plan.samples) {
-    for (Binding& binding : sample.bindings) binding.memory.gpu = gpu;
+    for (Binding& binding : sample.bindings) {
+      binding.memory.gpu = gpu;
+      cuda::clear(nullptr, address(binding), binding.tile.view().bytes());
+    }
     queue_on_gpu(sample, nullptr, 0);
   }
   cuda::synchronize(nullptr);

@@ -41,7 +41,8 @@ class ClosedForms : public OnEachDevice {
     const auto operation = make_operation(job, 1);
     double found_logdet = 0;
     const Program program = [&](Graph& graph) {
-      operation->compute(graph, {.on_final = [&](Tile tile) { graph.submit(compare, tile); }, .keep = false});
+      operation->compute_all(graph,
+                             {{.on_final = [&](Tile tile) { graph.submit(compare, tile); }, .keep = false}});
       found_logdet = graph.await_scalar(std::move(operation->logdet.value()));
     };
     const Limits limits{.gpu_memory = 4 * GiB, .gpus = on_gpu() ? 1 : 0};

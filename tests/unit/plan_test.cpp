@@ -11,7 +11,8 @@ namespace {
 Plan plan_for(const Job& job, const Resources& resources) {
   const auto operation = make_operation(job, 1);
   Plan plan = make_plan(operation->workload, resources, [&](Graph& graph) {
-    operation->compute(graph, {.on_final = [&](Tile tile) { graph.submit(CheckResult{}, tile); }});
+    const Outlet outlet{.on_final = [&](Tile tile) { graph.submit(CheckResult{}, tile); }};
+    operation->compute_all(graph, std::vector(operation->results.size(), outlet));
   });
   EXPECT_LE(plan.peak_gpu(plan.tally), resources.gpu_budget);
   EXPECT_LE(plan.peak_host(plan.tally), resources.host_budget);

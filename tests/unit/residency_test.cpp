@@ -94,10 +94,10 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
                    ShuffledExecutor& executor) {
   constexpr Index tile = 8;
   const auto operation = make_operation(job, 1);
-  const ResultForm& form = operation->form;
-  const Tiling tiling(operation->workload, tile);
+  const ResultForm& form = operation->results.front().form;
+  const Tiling tiling(operation->workload, tile, gpus);
   const Resources resources{2, gpus, tiling.least_gpu_budget() + 6 * tiling.slot(),
-                            tiling.least_host_budget(gpus) + 40 * tiling.slot()};
+                            tiling.least_host_budget() + 40 * tiling.slot()};
   const Plan plan = lay_out(operation->workload, resources, tile, host_use);
 
   const std::filesystem::path output = folder.path() / "result.npy";
@@ -106,7 +106,7 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
   sink->open();
   TieredGraph graph(plan.residency, executor);
   const auto store = [&](Tile done) { graph.submit(Store{sink, form.structure, form.as_adjoint}, done); };
-  operation->compute(graph, {.on_final = store, .keep = false});
+  operation->compute_all(graph, {{.on_final = store, .keep = false}});
   graph.wait();
   sink->publish();
   EXPECT_LE(plan.peak_gpu(executor.tally), resources.gpu_budget);

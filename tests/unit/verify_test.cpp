@@ -10,7 +10,7 @@ namespace {
 
 double verdict_on(const Folder& folder, const Job& job, const Dense& result, DType dtype) {
   const auto operation = make_operation(job, 1);
-  const ResultForm& form = operation->form;
+  const ResultForm& form = operation->results.front().form;
   const Reading reading{.dtype = dtype,
                         .structure = form.structure,
                         .triangle = form.structure == Structure::general
@@ -21,7 +21,7 @@ double verdict_on(const Folder& folder, const Job& job, const Dense& result, DTy
   TieredGraph graph({.tile = 16}, executor);
   const TiledMatrix tiles =
       tiles_of(graph, std::make_shared<Input>(open_source(folder.save("judged", result, dtype)), reading));
-  return operation->verify(graph, {&tiles});
+  return operation->verify_all(graph, {{&tiles}}).residual;
 }
 
 TEST(Verify, OneWrongEntryFails) {

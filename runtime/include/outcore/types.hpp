@@ -25,6 +25,9 @@ constexpr Bytes size_of(DType dtype) {
   return Bytes{is_double_precision(dtype) ? 8 : 4} * (is_complex(dtype) ? 2 : 1);
 }
 
+/// The type of a real part, and so of eigenvalues.
+constexpr DType real_type_of(DType dtype) { return is_double_precision(dtype) ? DType::f64 : DType::f32; }
+
 /// The distance from 1 to the next larger number.
 constexpr double epsilon_of(DType dtype) { return is_double_precision(dtype) ? 0x1p-52 : 0x1p-23; }
 

@@ -1,0 +1,184 @@
+// Bulge chasing in one persistent kernel. A block of threads takes the next sweep and follows the one before
+// it down the band. Only running blocks hold sweeps, so the kernel ends however few of them fit on the GPU.
+
+#include "kernels/cuda/own/common.hpp"
+#include "kernels/spectral/reflector.hpp"
+
+namespace outcore::cuda::own {
+namespace {
+
+constexpr int most_threads = 1024;
+constexpr Index most_blocks = 256;
+
+struct Counters {
+  int next_sweep;
+  int progress[Sweeps::most];
+};
+
+static_assert(sizeof(Counters) <= Queue::workspace_bytes);
+
+template <class T>
+struct Shared {
+  T previous[widest_band];
+  T v[widest_band];
+  T y[widest_band];
+  T partial[most_threads];
+  int sweep;
+};
+
+/// One step of a sweep, on m rows. A thread is either one of several on a row, or a lane of the warp on a
+/// column.
+template <class T>
+class Step {
+ public:
+  __device__ Step(Shared<T>& shared, int b, int m, int ld) : s_(shared), b_(b), m_(m), ld_(ld) {}
+
+  /// `bulge` takes the previous reflector from the right, and a new one, v, that clears its first column.
+  __device__ void clear_bulge(T* bulge, bool is_first) {
+    multiply_rows(bulge, is_first ? 0 : b_, s_.previous);
+    __syncthreads();
+    if (thread_ < m_) {
+      s_.y[thread_] = row_total();
+      s_.v[thread_] = is_first ? bulge[thread_] : bulge[thread_] - s_.y[thread_] * conj(s_.previous[0]);
+    }
+    __syncthreads();
+
+    double tail = 0;
+    for (int i = 1 + lane_; i < m_; i += warp_size) tail += squared(s_.v[i]);
+    const auto reflector = Reflector<T>::of(convert<Wide<T>>(s_.v[0]), warp_sum(tail));
+    __syncthreads();
+    if (thread_ < m_) {
+      s_.v[thread_] = reflector.entry(thread_, s_.v[thread_]);
+      bulge[thread_] = thread_ == 0 ? convert<T>(reflector.beta) : T{};
+    }
+    __syncthreads();
+
+    for (int j = 1 + warp_; j < b_ && !is_first; j += warps_) {
+      T* const column = bulge + j * ld_;
+      const T right = conj(s_.previous[j]);
+      T product{};
+      OUTCORE_UNROLL(4)
+      for (int i = lane_; i < m_; i += warp_size) product += conj(s_.v[i]) * (column[i] - s_.y[i] * right);
+      product = warp_sum(product);
+      OUTCORE_UNROLL(4)
+      for (int i = lane_; i < m_; i += warp_size) column[i] -= s_.y[i] * right + s_.v[i] * product;
+    }
+  }
+
+  /// H D H = D − v yᴴ − (y − (vᴴ y) v) vᴴ, with y = D v
+  __device__ void reflect_both_sides(T* d) {
+    multiply_rows(d, row_, s_.v);
+    __syncthreads();
+    for (int j = warp_; j < m_; j += warps_) {
+      T product{};
+      OUTCORE_UNROLL(4)
+      for (int i = j + 1 + lane_; i < m_; i += warp_size) product += conj(d[i + j * ld_]) * s_.v[i];
+      product = warp_sum(product);
+      if (lane_ == 0) s_.y[j] = product + s_.v[j] * re(d[j + j * ld_]);
+    }
+    __syncthreads();
+    if (thread_ < m_) {
+      s_.y[thread_] += row_total();
+      s_.previous[thread_] = s_.v[thread_];
+    }
+    __syncthreads();
+
+    Real<T> overlap = 0;
+    for (int i = lane_; i < m_; i += warp_size) overlap += re(conj(s_.v[i]) * s_.y[i]);
+    overlap = warp_sum(overlap);
+    if (row_ >= m_) return;
+    const T v = s_.v[row_];
+    const T y = s_.y[row_] - v * overlap;
+    OUTCORE_UNROLL(4)
+    for (int j = group_; j <= row_; j += groups_) d[row_ + j * ld_] -= v * conj(s_.y[j]) + y * conj(s_.v[j]);
+  }
+
+ private:
+  /// This thread's part of Σ_{j<end} a(row, j) x(j).
+  __device__ void multiply_rows(const T* a, int end, const T* x) {
+    T sum{};
+    if (row_ < m_) {
+      OUTCORE_UNROLL(8)
+      for (int j = group_; j < end; j += groups_) sum += a[row_ + j * ld_] * x[j];
+    }
+    s_.partial[thread_] = sum;
+  }
+
+  [[nodiscard]] __device__ T row_total() const {
+    T sum{};
+    for (int group = 0; group < groups_; ++group) sum += s_.partial[group * b_ + thread_];
+    return sum;
+  }
+
+  Shared<T>& s_;
+  int b_;
+  int m_;
+  int ld_;
+  int thread_ = threadIdx.x;
+  int row_ = thread_ % b_;
+  int group_ = thread_ / b_;
+  int groups_ = blockDim.x / b_;
+  int lane_ = thread_ % warp_size;
+  int warp_ = thread_ / warp_size;
+  int warps_ = blockDim.x / warp_size;
+};
+
+// One thread's fences order the whole block's accesses, since a barrier lies between them.
+
+__device__ void await(const volatile int& progress, int needed) {
+  if (threadIdx.x == 0) {
+    while (progress < needed) {
+    }
+    __threadfence();
+  }
+  __syncthreads();
+}
+
+__device__ void announce(volatile int& progress, int steps) {
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    progress = steps;
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_threads)
+    chase_kernel(Block<T> a, int b, Sweeps sweeps, Block<T> reflectors, Counters* counters) {
+  __shared__ Shared<T> shared;
+  const int thread = threadIdx.x;
+  while (true) {
+    if (thread == 0) shared.sweep = atomicAdd(&counters->next_sweep, 1);
+    __syncthreads();
+    const int index = shared.sweep;
+    if (index >= sweeps.count) return;
+
+    const Index s = sweeps.first + index;
+    int steps = 0;
+    for (Index row = s; s > 0 && row < a.rows; row += b) {
+      if (index > 0) await(counters->progress[index - 1], progress_needed(steps));
+      const int m = a.rows - row < b ? static_cast<int>(a.rows - row) : b;
+      Step<T> step(shared, b, m, static_cast<int>(a.ld));
+      step.clear_bulge(&a(row, steps == 0 ? row - 1 : row - b), steps == 0);
+      if (reflectors.cols > 0 && thread < m) reflectors(row - s + thread, index) = shared.v[thread];
+      step.reflect_both_sides(&a(row, row));
+      announce(counters->progress[index], ++steps);
+    }
+    announce(counters->progress[index], sweep_finished);
+  }
+}
+
+}  // namespace
+
+void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors) {
+  const auto b = static_cast<int>(band.rows / 2);
+  const Index blocks = std::min(blocks_for(band.cols - sweeps.first, band.rows) + 1, most_blocks);
+  fill(queue, 0, TileView::packed(queue.workspace, DType::f32, {sweeps.count + 1, 1}));
+  portable::dispatch(band.dtype, [&]<class T>(T) {
+    launch(queue, blocks, std::clamp(8 * b, 2 * warp_size, most_threads), chase_kernel<T>,
+           band_as_matrix<T>(band), b, sweeps, block_of<T>(reflectors),
+           reinterpret_cast<Counters*>(queue.workspace));
+  });
+}
+
+}  // namespace outcore::cuda::own

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernels/cuda/own_kernels.hpp"
+#include "kernels/portable.hpp"
+
+// The kernels in this folder use few of CUDA's built-ins, and start through launch(). So the tests can also
+// compile them as plain C++, against tests/emulated_gpu/builtins.hpp, and run them where there is no GPU.
+
+namespace outcore::cuda::own {
+
+using namespace portable;
+
+inline constexpr int warp_size = 32;
+
+#ifdef __CUDACC__
+#define OUTCORE_UNROLL(count) _Pragma(OUTCORE_AS_TEXT(unroll count))
+#define OUTCORE_AS_TEXT(words) #words
+
+template <class... Parameters>
+void launch(Queue queue, Index blocks, int threads, void (*kernel)(Parameters...),
+            std::type_identity_t<Parameters>... arguments) {
+  void* addresses[] = {&arguments...};
+  queue.check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), addresses, 0,
+                               static_cast<cudaStream_t>(queue.stream)));
+}
+#else
+#define OUTCORE_UNROLL(count)
+#endif
+
+/// The sum over each run of `width` lanes, in all of them. The whole warp must call it.
+template <class T>
+__device__ T warp_sum(T value, int width = warp_size) {
+  for (int distance = width / 2; distance > 0; distance /= 2) {
+    const Real<T> real = __shfl_xor_sync(~0U, re(value), distance);
+    if constexpr (is_real<T>) {
+      value += real;
+    } else {
+      value += T{real, __shfl_xor_sync(~0U, im(value), distance)};
+    }
+  }
+  return value;
+}
+
+constexpr Index blocks_for(Index items, Index per_block) { return (items + per_block - 1) / per_block; }
+
+}  // namespace outcore::cuda::own

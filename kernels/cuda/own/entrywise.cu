@@ -1,0 +1,96 @@
+// The kernels whose threads do not cooperate.
+
+#include "kernels/cuda/own/common.hpp"
+#include "kernels/spectral/merge_table.hpp"
+#include "kernels/spectral/sturm.hpp"
+
+namespace outcore::cuda::own {
+namespace {
+
+constexpr int threads = 256;
+constexpr int columns_per_block = 8;
+
+template <class T, class Entry>
+__global__ void assign_kernel(Block<T> a, Entry entry) {
+  const Index blocks_down = (a.rows + threads - 1) / threads;
+  const Index i = blockIdx.x % blocks_down * threads + threadIdx.x;
+  const Index first = blockIdx.x / blocks_down * columns_per_block;
+  T values[columns_per_block];
+  OUTCORE_UNROLL(8)
+  for (int c = 0; c < columns_per_block; ++c) {
+    values[c] = i < a.rows && first + c < a.cols ? entry(i, first + c) : T{};
+  }
+  OUTCORE_UNROLL(8)
+  for (int c = 0; c < columns_per_block; ++c) {
+    if (i < a.rows && first + c < a.cols) a(i, first + c) = values[c];
+  }
+}
+
+/// a(i, j) ← entry(i, j)
+template <class T, class Entry>
+void assign(Queue queue, TileView a, Entry entry) {
+  if (a.empty()) return;
+  launch(queue, blocks_for(a.rows, threads) * blocks_for(a.cols, columns_per_block), threads,
+         assign_kernel<T, Entry>, block_of<T>(a), entry);
+}
+
+template <class T>
+struct Constant {
+  T value;
+
+  __device__ T operator()(Index /*i*/, Index /*j*/) const { return value; }
+};
+
+template <class T>
+struct MergeEntry {
+  Block<double> table;
+  Index row;
+  Index col;
+
+  __device__ T operator()(Index i, Index j) const {
+    return make<T>(MergeTable::entry(table, row + i, col + j));
+  }
+};
+
+__global__ void bisect_kernel(Block<double> t, Index first, int steps, Block<double> values) {
+  const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (index >= values.rows) return;
+  Bisection bisection;
+  for (int step = 0; step < steps; ++step) {
+    const double x = bisection.guess();
+    double pivot = 1;
+    int count = 0;
+    OUTCORE_UNROLL(4)
+    for (Index i = 0; i < t.rows; ++i) {
+      pivot = next_pivot(pivot, t(i, Tridiagonal::diagonal), t(i, Tridiagonal::coupling_squared), x);
+      count += pivot < 0 ? 1 : 0;
+    }
+    bisection.learn(count > first + index);
+  }
+  values(index, 0) = bisection.result();
+}
+
+}  // namespace
+
+void fill(Queue queue, double value, TileView a) {
+  portable::dispatch(a.dtype, [&]<class T>(T) { assign<T>(queue, a, Constant<T>{make<T>(value)}); });
+}
+
+void copy(Queue queue, TileView from, TileView to) {
+  portable::dispatch(to.dtype, [&]<class T>(T) { assign<T>(queue, to, block_of<T>(from)); });
+}
+
+void expand(Queue queue, TileView table, Index row, Index col, TileView u) {
+  portable::dispatch(u.dtype, [&]<class T>(T) {
+    assign<T>(queue, u, MergeEntry<T>{block_of<double>(table), row, col});
+  });
+}
+
+void bisect(Queue queue, TileView tridiagonal, Index first, DType precision, TileView values) {
+  constexpr int searches = 64;  // small blocks spread a few thousand eigenvalues over the whole GPU
+  if (values.empty()) return;
+  launch(queue, blocks_for(values.rows, searches), searches, bisect_kernel, block_of<double>(tridiagonal),
+         first, Bisection::steps(precision), block_of<double>(values));
+}
+
+}  // namespace outcore::cuda::own

@@ -1,0 +1,95 @@
+// QR of a tall, thin block: one launch for each column, with a warp for each column in every block of
+// threads. A launch applies reflector j, and on the way gathers all that reflector j + 1 is made from.
+
+#include "kernels/cuda/own/common.hpp"
+#include "kernels/spectral/reflector.hpp"
+
+namespace outcore::cuda::own {
+namespace {
+
+constexpr int most_blocks = 256;
+constexpr int rows_per_lane = 4;
+constexpr int rows_per_pass = rows_per_lane * warp_size;
+constexpr int threads = householder_columns * warp_size;
+
+/// What one launch leaves for the next, whose pivot is (j, j).
+template <class W>
+struct Handover {
+  W pivot_row[householder_columns];
+  W products[householder_columns][most_blocks];  ///< each block's part of Σ_{i>j} conj(a(i, j)) a(i, c)
+};
+
+static_assert(2 * sizeof(Handover<Complex<double>>) <= Queue::workspace_bytes);
+
+/// With j = −1, it only gathers.
+template <class T>
+__global__ void __launch_bounds__(threads)
+    householder_kernel(Block<T> a, Block<T> r, int j, const Handover<Wide<T>>* before,
+                       Handover<Wide<T>>* after) {
+  using W = Wide<T>;
+  __shared__ W totals[householder_columns];
+  __shared__ T next_column[rows_per_pass];
+  const int c = threadIdx.x / warp_size;
+  const int lane = threadIdx.x % warp_size;
+  const bool active = c >= j && c < a.cols;
+
+  W part{};
+  for (int block = lane; active && j >= 0 && block < static_cast<int>(gridDim.x); block += warp_size) {
+    part += before->products[c][block];
+  }
+  part = warp_sum(part);
+  if (lane == 0) totals[c] = part;
+  __syncthreads();
+
+  Reflector<T> reflector{};
+  T coefficient{};  // vᴴ a(:, c)
+  if (active && j >= 0) {
+    reflector = Reflector<T>::of(before->pivot_row[j], re(totals[j]));
+    coefficient = convert<T>(conj(reflector.head) * before->pivot_row[c] + totals[c] * reflector.scale);
+  }
+
+  W product{};
+  for (Index base = Index{blockIdx.x} * rows_per_pass; base < a.rows;
+       base += Index{gridDim.x} * rows_per_pass) {
+    T values[rows_per_lane] = {};
+    OUTCORE_UNROLL(4)
+    for (int e = 0; e < rows_per_lane; ++e) {
+      const int at = e * warp_size + lane;
+      const Index i = base + at;
+      if (!active || i < j || i >= a.rows) continue;
+      const T v = j < 0 ? T{} : reflector.entry(i - j, a(i, j));
+      values[e] = c == j ? v : a(i, c) - v * coefficient;
+      if (c == j + 1) next_column[at] = values[e];
+    }
+    __syncthreads();
+    OUTCORE_UNROLL(4)
+    for (int e = 0; e < rows_per_lane; ++e) {
+      const int at = e * warp_size + lane;
+      const Index i = base + at;
+      if (!active || i < j || i >= a.rows) continue;
+      a(i, c) = i == j && c > j ? T{} : values[e];
+      if (i == j) r(j, c) = c == j ? convert<T>(reflector.beta) : values[e];
+      if (c > j && i == j + 1) after->pivot_row[c] = convert<W>(values[e]);
+      if (c > j && i > j + 1) product += conj(convert<W>(next_column[at])) * convert<W>(values[e]);
+    }
+    __syncthreads();
+  }
+  product = warp_sum(product);
+  if (lane == 0) after->products[c][blockIdx.x] = product;
+}
+
+}  // namespace
+
+void householder(Queue queue, TileView a, TileView r) {
+  if (a.empty()) return;
+  const Index blocks = std::min<Index>(blocks_for(a.rows, rows_per_pass), most_blocks);
+  portable::dispatch(a.dtype, [&]<class T>(T) {
+    auto* const handovers = reinterpret_cast<Handover<Wide<T>>*>(queue.workspace);
+    for (int j = -1; j < a.cols; ++j) {
+      launch(queue, blocks, threads, householder_kernel<T>, block_of<T>(a), block_of<T>(r), j,
+             handovers + (j + 2) % 2, handovers + (j + 1) % 2);
+    }
+  });
+}
+
+}  // namespace outcore::cuda::own

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "kernels/device.hpp"
+
+// The steps of Device that no vendor library has.
+
+namespace outcore::cuda::own {
+
+struct Queue {
+  /// The kernels use no more of the workspace than this.
+  static constexpr Bytes workspace_bytes = Bytes{256} * 1024;
+
+  void* stream = nullptr;
+  std::byte* workspace = nullptr;
+  void (*check)(int cuda_error) = nullptr;
+};
+
+void fill(Queue queue, double value, TileView a);
+void copy(Queue queue, TileView from, TileView to);
+void householder(Queue queue, TileView a, TileView r);
+void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors);
+void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);
+void bisect(Queue queue, TileView tridiagonal, Index first, DType precision, TileView values);
+void expand(Queue queue, TileView table, Index row, Index col, TileView u);
+
+}  // namespace outcore::cuda::own

@@ -1,0 +1,100 @@
+#include <array>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "kernels/host/spectral.hpp"
+#include "kernels/host/vectors.hpp"
+#include "kernels/vectorized.hpp"
+#include "support/parallel.hpp"
+
+namespace outcore::host {
+namespace {
+
+using namespace portable;
+
+/// The steps of one sweep.
+template <class T>
+class Sweep {
+ public:
+  /// `bulge`, m × width, lies left of the m × m diagonal block at `diagonal`. It takes the last reflector
+  /// from the right; a new one then clears its first column, and goes to both sides of the diagonal block.
+  OUTCORE_VECTORIZED void step(Block<T> bulge, Block<T> diagonal, bool is_first) {
+    const Index m = bulge.rows;
+    std::copy_n(v_.data(), bulge.cols, previous_.data());
+    std::fill_n(y_.data(), m, T{});
+    for (Index j = 0; j < bulge.cols && !is_first; ++j)
+      add_multiple(previous_[j], &bulge(0, j), y_.data(), m);
+
+    for (Index i = 0; i < m; ++i) v_[i] = bulge(i, 0) - y_[i] * conj(previous_[0]);
+    std::fill_n(&bulge(0, 0), m, T{});
+    bulge(0, 0) = turn_into_reflector(v_.data(), m);
+
+    const T overlap = dot(v_.data(), y_.data(), m);
+    for (Index j = 1; j < bulge.cols; ++j) {
+      const T product = dot(v_.data(), &bulge(0, j), m) - overlap * conj(previous_[j]);
+      subtract_two(conj(previous_[j]), y_.data(), product, v_.data(), &bulge(0, j), m);
+    }
+    reflect_both_sides(diagonal);
+  }
+
+  [[nodiscard]] const T* reflector() const { return v_.data(); }
+
+ private:
+  /// H D H = D − v yᴴ − y vᴴ, with y = D v − ½ (vᴴ D v) v
+  OUTCORE_PORTABLE void reflect_both_sides(Block<T> d) {
+    const Index m = d.rows;
+    T* const v = v_.data();
+    T* const y = y_.data();
+    std::fill_n(y, m, T{});
+    for (Index j = 0; j < m; ++j) {
+      const T* const below = &d(j, j) + 1;
+      y[j] += v[j] * re(d(j, j)) + dot(below, v + j + 1, m - j - 1);
+      add_multiple(v[j], below, y + j + 1, m - j - 1);
+    }
+    add_multiple(make<T>(-re(dot(v, y, m)) / 2), v, y, m);
+    for (Index j = 0; j < m; ++j) subtract_two(conj(y[j]), v + j, conj(v[j]), y + j, &d(j, j), m - j);
+  }
+
+  std::array<T, widest_band> previous_{};
+  std::array<T, widest_band> v_{};
+  std::array<T, widest_band> y_{};
+};
+
+// Sweeps start in order, and each waits only for the one before it, so any number of threads finishes.
+template <class T>
+void chase_bulges(Block<T> a, Index b, Sweeps sweeps, Block<T> reflectors) {
+  struct alignas(64) Progress {
+    std::atomic<int> steps = 0;
+  };
+  std::vector<Progress> progress(sweeps.count);
+  const Index n = a.rows;
+  const auto threads = static_cast<int>(std::min<Index>(sweeps.threads, (n - sweeps.first) / (3 * b) + 1));
+
+  parallel_for(sweeps.count, threads, [&](Index index) {
+    const Index s = sweeps.first + index;
+    Sweep<T> sweep;
+    int step = 0;
+    for (Index row = s; s > 0 && row < n; row += b) {
+      while (index > 0 && progress[index - 1].steps.load(std::memory_order_acquire) < progress_needed(step)) {
+        std::this_thread::yield();
+      }
+      const Index m = std::min(b, n - row);
+      const Index width = step == 0 ? 1 : b;
+      sweep.step({&a(row, row - width), m, width, a.ld}, {&a(row, row), m, m, a.ld}, step == 0);
+      if (reflectors.cols > 0) std::copy_n(sweep.reflector(), m, &reflectors(row - s, index));
+      progress[index].steps.store(++step, std::memory_order_release);
+    }
+    progress[index].steps.store(sweep_finished, std::memory_order_release);
+  });
+}
+
+}  // namespace
+
+void chase(TileView band, Sweeps sweeps, TileView reflectors) {
+  portable::dispatch(band.dtype, [&]<class T>(T) {
+    chase_bulges(band_as_matrix<T>(band), band.rows / 2, sweeps, block_of<T>(reflectors));
+  });
+}
+
+}  // namespace outcore::host

@@ -1,0 +1,92 @@
+#include <array>
+#include <vector>
+
+#include "kernels/host/spectral.hpp"
+#include "kernels/host/vectors.hpp"
+#include "kernels/vectorized.hpp"
+
+namespace outcore::host {
+namespace {
+
+using namespace portable;
+
+template <class T>
+OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
+  for (Index j = 0; j < a.cols; ++j) {
+    T* const v = &a(j, j);
+    const Index length = a.rows - j;
+    r(j, j) = turn_into_reflector(v, length);
+    for (Index c = j + 1; c < a.cols; ++c) {
+      add_multiple(T{} - dot(v, &a(j, c), length), v, &a(j, c), length);
+      r(j, c) = a(j, c);
+      a(j, c) = {};
+    }
+  }
+}
+
+/// One row of a few columns, real parts first. Each lane of a vector register then works on its own column,
+/// and no sum runs across lanes.
+template <class T>
+struct alignas(64) Row {
+  static constexpr Index width = 256 / sizeof(T);
+  std::array<Real<T>, 256 / sizeof(Real<T>)> parts{};
+
+  [[nodiscard]] OUTCORE_PORTABLE T get(Index c) const {
+    return make<T>(parts[c], parts[is_real<T> ? c : width + c]);
+  }
+
+  OUTCORE_PORTABLE void set(Index c, T value) {
+    parts[c] = re(value);
+    if constexpr (!is_real<T>) parts[width + c] = im(value);
+  }
+
+  OUTCORE_PORTABLE void add(T alpha, const Row& x) {
+#pragma GCC unroll 64
+    for (Index c = 0; c < width; ++c) set(c, get(c) + x.get(c) * alpha);
+  }
+};
+
+template <class T>
+OUTCORE_VECTORIZED void reflect_rows(Index b, Block<T> v, Row<T>* rows) {
+  for (Index s = v.cols - 1; s >= 0; --s) {
+    for (Index first = 0; first < v.rows; first += b) {
+      const T* const vector = &v(first, s);
+      Row<T>* const window = rows + s + first;
+      Row<T> products;
+      for (Index i = 0; i < b; ++i) products.add(conj(vector[i]), window[i]);
+      for (Index i = 0; i < b; ++i) window[i].add(T{} - vector[i], products);
+    }
+  }
+}
+
+template <class T>
+void reflect_columns(Index b, Block<T> v, Block<T> top, Block<T> bottom) {
+  std::vector<Row<T>> rows(2 * v.rows);
+  for (Index first = 0; first < top.cols; first += Row<T>::width) {
+    const auto for_each_entry = [&](auto visit) {
+      for (Index c = 0; c < std::min(Row<T>::width, top.cols - first); ++c) {
+        for (Index i = 0; i < v.rows; ++i) {
+          visit(rows[i], c, top(i, first + c));
+          visit(rows[v.rows + i], c, bottom(i, first + c));
+        }
+      }
+    };
+    for_each_entry([](Row<T>& row, Index c, T entry) { row.set(c, entry); });
+    reflect_rows(b, v, rows.data());
+    for_each_entry([](const Row<T>& row, Index c, T& entry) { entry = row.get(c); });
+  }
+}
+
+}  // namespace
+
+void householder(TileView a, TileView r) {
+  portable::dispatch(a.dtype, [&]<class T>(T) { factor_columns(block_of<T>(a), block_of<T>(r)); });
+}
+
+void reflect(Index b, TileView v, TileView top, TileView bottom) {
+  portable::dispatch(v.dtype, [&]<class T>(T) {
+    reflect_columns(b, block_of<T>(v), block_of<T>(top), block_of<T>(bottom));
+  });
+}
+
+}  // namespace outcore::host

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/device.hpp"
+
+// The host's side of the eigensolver's steps. Device documents those that it shares with a GPU.
+
+namespace outcore::host {
+
+void householder(TileView a, TileView r);
+void chase(TileView band, Sweeps sweeps, TileView reflectors);
+void reflect(Index b, TileView v, TileView top, TileView bottom);
+void bisect(TileView tridiagonal, Index first, DType precision, TileView values);
+void expand(TileView table, Index row, Index col, TileView u);
+
+// From LAPACK. Each returns its status.
+
+int eigh(TileView a, bool with_vectors, TileView values, TileView work);
+
+constexpr Index tridiagonal_workspace(Index n) { return n * n + 8 * n + 8; }
+
+/// The eigenvectors of the real tridiagonal matrix (d, e); d gets the eigenvalues, and e is destroyed.
+int tridiagonal_eigh(double* d, double* e, TileView vectors, double* work);
+
+}  // namespace outcore::host

@@ -1,0 +1,78 @@
+#include "kernels/spectral/scaling.hpp"
+
+#include "kernels/elementwise.hpp"
+#include "kernels/moves.hpp"
+#include "kernels/scalar.hpp"
+#include "kernels/vectorized.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+namespace {
+
+template <class R>
+OUTCORE_VECTORIZED R largest_of(const R* parts, Index count) {
+  R largest = 0;
+#pragma omp simd reduction(max : largest)
+  for (Index i = 0; i < count; ++i) largest = std::abs(parts[i]) > largest ? std::abs(parts[i]) : largest;
+  return largest;
+}
+
+/// In two halves, since 2ᵉ itself may be out of range.
+template <class R>
+OUTCORE_VECTORIZED void multiply_by_power_of_two(R* parts, Index count, int exponent) {
+  const R half = std::ldexp(R{1}, exponent / 2);
+  const R rest = std::ldexp(R{1}, exponent - exponent / 2);
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) parts[i] = parts[i] * half * rest;
+}
+
+int exponent_of(TileView largest) {
+  const double value = largest.at<double>(0, 0);
+  return value == 0 ? 0 : std::ilogb(value);
+}
+
+/// Calls body(real numbers, count, column) for each column's part of the lower triangle.
+template <class Body>
+void for_each_lower_column(TileView a, Body body) {
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      const TileView column = a.columns(j, 1).from(a.first_col + j, 0);
+      body(column.as<RealOf<T>>(), column.rows * (is_complex_v<T> ? 2 : 1), column);
+    }
+  });
+}
+
+}  // namespace
+
+void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) const {
+  double result = 0;
+  for_each_lower_column(a, [&](const auto* parts, Index count, TileView column) {
+    // An input is finite, but its reduction by a metric need not be.
+    if (!all_finite(column)) {
+      fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype),
+           is_double_precision(a.dtype) ? "" : ", or use a --dtype of double precision");
+    }
+    result = std::max<double>(result, largest_of(parts, count));
+  });
+  largest.at<double>(0, 0) = result;
+}
+
+void ScaleTile::operator()(Device& device, TileView largest, TileView a) const {
+  const int exponent = exponent_of(largest);
+  for_each_lower_column(a, [&](auto* parts, Index count, TileView /*column*/) {
+    multiply_by_power_of_two(parts, count, -exponent);
+  });
+  if (a.on_diagonal()) CompleteInPlace{}(device, a);
+}
+
+void UnscaleValues::operator()(Device& /*device*/, TileView largest, TileView scaled, TileView values) const {
+  const Range rows = rows_of(scaled).shifted(-first).within(rows_of(values));
+  dispatch(scaled.dtype, [&]<class T>(T) {
+    for (Index i = rows.first; i < rows.end; ++i) {
+      const double value = std::real(scaled.at<T>(i + first - scaled.first_row, column));
+      values.at<double>(i, 0) = std::ldexp(value, exponent_of(largest));
+    }
+  });
+}
+
+}  // namespace outcore

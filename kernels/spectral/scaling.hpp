@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/kernel.hpp"
+
+// The eigensolver works on A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no square
+// overflows, and whatever underflows is negligible.
+
+namespace outcore {
+
+/// largest ← the largest real or imaginary part in a tile of a Hermitian matrix.
+struct MeasureTile {
+  static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView a, TileView largest) const;
+};
+
+/// a ← a / 2ᵉ. A tile on the diagonal also gets its upper triangle.
+struct ScaleTile {
+  static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView largest, TileView a) const;
+};
+
+/// values(i) ← 2ᵉ scaled(i + first, column), for the i at which the real tile `scaled` has that entry.
+/// `values` is one f64 tile, which the first tile of `scaled` starts.
+struct UnscaleValues {
+  Index first = 0;
+  Index column = 0;
+  bool is_first = true;
+
+  static constexpr KernelTraits traits{.name = "unscale", .placement = Placement::host};
+  [[nodiscard]] auto access() const {
+    return std::array{Access::read, Access::read, is_first ? Access::write : Access::update};
+  }
+  void operator()(Device& device, TileView largest, TileView scaled, TileView values) const;
+};
+
+}  // namespace outcore

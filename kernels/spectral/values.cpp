@@ -1,0 +1,60 @@
+#include "kernels/spectral/values.hpp"
+
+#include "kernels/scalar.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+
+void CheckConvergence::operator()(Device& /*device*/, TileView status) const {
+  if (const std::int32_t code = *status.as<std::int32_t>(); code != 0) {
+    fail(ErrorKind::numerical, "the eigenvalues did not converge (syevd gave {}). Try a smaller --tile",
+         code);
+  }
+}
+
+void RoundValues::operator()(Device& /*device*/, TileView values, TileView part) const {
+  dispatch(part.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < part.rows; ++i)
+      part.at<T>(i, 0) = scalar_cast<T>(values.at<double>(part.first_row + i, 0));
+  });
+}
+
+void RaiseValues::operator()(Device& /*device*/, TileView values, TileView powers, TileView rank,
+                             TileView condition) const {
+  const Index n = values.rows;
+  const double* const lambda = values.as<double>();
+  const double largest = n == 0 ? 0 : std::max(-lambda[0], lambda[n - 1]);
+  if (!std::isfinite(largest)) fail(ErrorKind::numerical, "the eigenvalues overflow f64. Scale the input");
+  // What a zero eigenvalue may come out as.
+  const double rounding = (4 + std::sqrt(static_cast<double>(n))) * epsilon_of(precision);
+  const bool is_whole = exponent == std::trunc(exponent);
+  double least = largest;
+  Index kept = 0;
+
+  for (Index i = 0; i < n; ++i) {
+    const double ratio = largest == 0 ? 0 : std::abs(lambda[i]) / largest;
+    const bool has_no_power = lambda[i] < 0 && !is_whole;
+    const bool dropped = (rcond && ratio <= *rcond) || (has_no_power && ratio <= rounding);
+    if (exponent < 0 && !rcond && ratio <= rounding) {
+      fail(ErrorKind::numerical,
+           "the matrix is singular to working precision, so it has no power {}: eigenvalue {} is {:.3g}, and "
+           "the "
+           "largest magnitude {:.3g}. Pass --rcond {:.1g} or more to leave such eigenvalues out",
+           exponent, i, lambda[i], largest, 2 * rounding);
+    }
+    if (has_no_power && !dropped) {
+      fail(ErrorKind::numerical,
+           "the matrix is not positive semidefinite, so it has no Hermitian power {}: eigenvalue {} is "
+           "{:.3g}, and "
+           "the largest magnitude {:.3g}. If that is noise, pass an --rcond above {:.3g} to leave it out",
+           exponent, i, lambda[i], largest, ratio);
+    }
+    powers.at<double>(i, 0) = dropped ? 0 : std::pow(lambda[i], exponent);
+    kept += !dropped && (rcond || ratio > rounding) ? 1 : 0;
+    least = std::min(least, std::abs(lambda[i]));
+  }
+  rank.at<double>(0, 0) = static_cast<double>(kept);
+  condition.at<double>(0, 0) = largest == 0 ? 0 : least / largest;
+}
+
+}  // namespace outcore

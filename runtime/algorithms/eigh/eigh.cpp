@@ -1,0 +1,136 @@
+#include "algorithms/eigh/eigh.hpp"
+
+#include "algorithms/eigh/band.hpp"
+#include "algorithms/eigh/chase.hpp"
+#include "algorithms/eigh/divide.hpp"
+#include "algorithms/eigh/scale.hpp"
+#include "algorithms/paste.hpp"
+#include "kernels/spectral/merge_table.hpp"
+#include "kernels/spectral/scaling.hpp"
+#include "kernels/spectral/tridiagonal.hpp"
+#include "kernels/spectral/values.hpp"
+
+namespace outcore {
+namespace {
+
+class Eigensolver {
+ public:
+  Eigensolver(Graph& graph, const EighProblem& problem, const EighOutlets& outlets)
+      : graph_(graph), indices_(problem.indices), shapes_(problem, graph.room()), outlets_(outlets) {}
+
+  std::optional<TiledMatrix> solve(TiledMatrix a) && {
+    graph_.begin_stage("scale");
+    largest_ = scale_to_one(graph_, a);
+    if (shapes_.is_direct) {
+      solve_tile(a);
+    } else {
+      solve_in_stages(std::move(a));
+    }
+    if (!shapes_.with_vectors) return std::nullopt;
+    if (shapes_.wanted == 0) {
+      graph_.for_each_tile(vectors_, [&](Tile empty) {
+        graph_.submit(Clear{}, empty);
+        outlets_.vectors.deliver(graph_, empty);
+      });
+    }
+    return std::move(vectors_);
+  }
+
+ private:
+  void solve_tile(const TiledMatrix& a) {
+    graph_.begin_stage("one tile");
+    const Index n = shapes_.order;
+    const Tile scaled = graph_.create_tile({n, 1}, real_type_of(a.dtype()));
+    const Tile work =
+        graph_.create_tile({eigh_workspace(n, shapes_.with_vectors, shapes_.room.on_gpu), 1}, a.dtype());
+    const Tile status = graph_.create_tile({1, 1}, DType::f32);
+    graph_.submit(SolveTile{shapes_.with_vectors}, a(0, 0), scaled, work, status);
+    graph_.discard(work);
+    graph_.submit(CheckConvergence{}, status);
+    graph_.submit(UnscaleValues{indices_.first}, largest_, scaled, values_);
+    outlets_.on_values(values_);
+    if (shapes_.with_vectors && shapes_.wanted > 0) {
+      paste(graph_, a, {.cols = indices_, .right = -indices_.first}, vectors_(0, 0), true);
+      outlets_.vectors.deliver(graph_, vectors_(0, 0));
+    }
+    for (const Tile tile : {a(0, 0), scaled, status}) graph_.discard(tile);
+  }
+
+  void solve_in_stages(TiledMatrix a) {
+    graph_.begin_stage("band");
+    const Band band = reduce_to_band(graph_, std::move(a), shapes_);
+    graph_.begin_stage("chase");
+    const Tridiagonal tridiagonal = reduce_to_tridiagonal(graph_, band.tile, shapes_);
+    if (!shapes_.with_vectors) return bisect(tridiagonal.tile);
+
+    graph_.begin_stage("divide");
+    const MergeTree tree(graph_, tridiagonal.tile, shapes_);
+    graph_.submit(UnscaleValues{indices_.first, portable::MergeTable::value}, largest_, tree.root(), values_);
+    outlets_.on_values(values_);
+    for (Index first = 0; first < shapes_.wanted; first += shapes_.slab) {
+      Slab z(graph_, shapes_, std::min(shapes_.slab, shapes_.wanted - first));
+      graph_.begin_stage("tridiagonal vectors");
+      tree.expand(indices_.first + first, z);
+      graph_.begin_stage("back through chase");
+      apply_chase_reflectors(graph_, tridiagonal.reflectors, shapes_, z);
+      graph_.begin_stage("back through band");
+      apply_band_reflectors(graph_, band.reflectors, z);
+      graph_.begin_stage("deliver");
+      deliver(z, first);
+    }
+    tree.discard();
+    for (const TiledMatrix* spent : {&tridiagonal.reflectors, &band.reflectors.v, &band.reflectors.t}) {
+      graph_.discard_all(*spent);
+    }
+  }
+
+  void bisect(Tile tridiagonal) {
+    graph_.begin_stage("bisect");
+    const TiledMatrix scaled =
+        graph_.create_with_tiles({shapes_.wanted, 1}, DType::f64, {shapes_.bisections, 1});
+    for (Index i = 0; i < scaled.tile_rows(); ++i) {
+      graph_.submit(Bisect{indices_.first, shapes_.dtype}, tridiagonal, scaled(i, 0));
+      graph_.submit(UnscaleValues{.is_first = i == 0}, largest_, scaled(i, 0), values_);
+      graph_.discard(scaled(i, 0));
+    }
+    outlets_.on_values(values_);
+  }
+
+  /// Moves a slab into the result's columns from `first` on, and hands over the tiles that are then complete.
+  void deliver(const Slab& z, Index first) {
+    const Move move{{0, shapes_.order}, {0, z.shape().cols}, 0, first};
+    const Range columns = tiles_over(move.cols.shifted(first), vectors_.tile_shape().cols);
+    Index freed = 0;
+    const auto free_rows_before = [&](Index end) {
+      for (; freed < end; ++freed) {
+        for (Index j = 0; j < z.tile_cols(); ++j) graph_.discard(z(freed, j));
+      }
+    };
+    for (Index i = 0; i < vectors_.tile_rows(); ++i) {
+      for (Index j = columns.first; j < columns.end; ++j) {
+        const Tile tile = vectors_(i, j);
+        paste(graph_, z, move, tile, true);
+        if (cols_of(tile.view()).end <= first + move.cols.end) outlets_.vectors.deliver(graph_, tile);
+      }
+      free_rows_before(rows_of(vectors_(i, 0).view()).end / shapes_.group);
+    }
+    free_rows_before(z.tile_rows());
+  }
+
+  Graph& graph_;
+  Range indices_;
+  EighShapes shapes_;
+  const EighOutlets& outlets_;
+  Tile largest_;
+  Tile values_ = graph_.create_tile({shapes_.wanted, 1}, DType::f64);
+  TiledMatrix vectors_ = graph_.create({shapes_.order, shapes_.wanted}, shapes_.dtype);
+};
+
+}  // namespace
+
+std::optional<TiledMatrix> eigh(Graph& graph, TiledMatrix a, const EighProblem& problem,
+                                const EighOutlets& outlets) {
+  return Eigensolver(graph, problem, outlets).solve(std::move(a));
+}
+
+}  // namespace outcore

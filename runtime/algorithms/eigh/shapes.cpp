@@ -1,0 +1,123 @@
+#include "algorithms/eigh/shapes.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "kernels/spectral/tridiagonal.hpp"
+#include "kernels/spectral/two_sided.hpp"
+
+namespace outcore {
+namespace {
+
+Index power_of_two_within(Index value) {
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
+}
+
+/// As few equal parts as cover `total` with no more than `most` in each.
+Index even_part(Index total, Index most) { return ceil_div(total, tile_count(total, most)); }
+
+/// What the reduction to a band moves to and from a memory that holds `capacity` bytes: with each panel, the
+/// part of the trailing triangle that does not fit.
+double streamed_bytes(const EighShapes& shapes, Index band, Bytes capacity) {
+  const auto n = static_cast<double>(shapes.order);
+  const auto size = static_cast<double>(size_of(shapes.dtype));
+  const double fits = std::min(n, std::sqrt(2 * static_cast<double>(capacity) / size));
+  return size * ((n * n * n - fits * fits * fits) / 6 - fits * fits * (n - fits) / 2) /
+         static_cast<double>(band);
+}
+
+/// A rough model of the seconds that depend on the band width: a wider band streams less, and takes longer to
+/// chase.
+double seconds_with(const EighShapes& shapes, Index band) {
+  constexpr double link_bytes = 8e10;  // about half of the link's time hides behind the arithmetic
+  constexpr double disk_bytes = 7e8;   // written and read again
+  constexpr double gpu_chase_flops = 8e11;
+  constexpr double core_chase_flops = 5e9;
+  const Room& room = shapes.room;
+  const double flops = 6 * flop_weight(shapes.dtype) * volume(shapes.order, shapes.order, band);
+  const auto sweeps_at_once = std::max<Index>(shapes.order / (4 * band), 1);
+  const double rate =
+      room.on_gpu ? gpu_chase_flops * std::min(1.0, static_cast<double>(sweeps_at_once) / 100)
+                  : core_chase_flops * static_cast<double>(std::min<Index>(room.cores, sweeps_at_once));
+  return flops / rate + (room.on_gpu ? streamed_bytes(shapes, band, room.arithmetic) / link_bytes : 0) +
+         streamed_bytes(shapes, band, std::max(room.host, room.arithmetic)) / disk_bytes;
+}
+
+}  // namespace
+
+EighShapes::EighShapes(const EighProblem& problem, const Room& given)
+    : order(problem.order),
+      dtype(problem.dtype),
+      wanted(problem.indices.size()),
+      with_vectors(problem.with_vectors),
+      room(given),
+      is_direct(order <= std::min(room.tile, largest_direct_order(room.on_gpu))),
+      group(power_of_two_within(std::min({room.tile / 2, order / 2, room.on_gpu ? widest_band : 256}))),
+      groups(ceil_div(order, group)),
+      band(std::min<Index>(group, room.on_gpu ? 128 : (order < 4096 ? 32 : 64))),
+      sweeps(with_vectors ? group : (room.on_gpu ? Sweeps::most : 1024)),
+      slab(1),
+      slab_tile(1),
+      bisections(room.on_gpu ? Index{1} << 16 : 128) {
+  const Bytes column = (groups + 1) * group * size_of(dtype);
+  if (with_vectors) {
+    // A node of divide and conquer needs its rows twice, and the largest has half of them.
+    const Index fits = static_cast<Index>(0.62 * static_cast<double>(room.arithmetic / column));
+    slab = std::max<Index>(even_part(wanted, std::max(fits, room.tile)), 1);
+    const Index shared =
+        std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 1024 : 64);
+    const Index widest = std::min<Index>(room.tile * room.tile / group / 2, room.on_gpu ? 8192 : 256);
+    slab_tile = std::min(round_up(even_part(slab, std::clamp<Index>(widest, 1, shared)), 32),
+                         std::max<Index>(widest, 1));
+  }
+
+  // The rest may grow only as far as the room allows; without room, they are what the plan must provide for.
+  const Bytes allowed = std::min(room.arithmetic, room.host) / 3;
+  while (band < group && seconds_with(*this, 2 * band) < seconds_with(*this, band)) {
+    band *= 2;
+    if (largest_task() <= allowed) continue;
+    band /= 2;
+    break;
+  }
+  // Each task fills and drains the pipeline of sweeps, which takes as long as n / 2b of them.
+  while (with_vectors && 2 * sweeps <= std::min(8 * order / band, Sweeps::most) &&
+         2 * sweeps * column <= allowed / 2) {
+    sweeps *= 2;
+  }
+}
+
+Bytes EighShapes::largest_task() const {
+  const auto bytes = [](Shape shape, DType type) { return shape.rows * shape.cols * size_of(type); };
+  const Index tile = std::min(room.tile, order);
+  const Bytes spectra = 3 * bytes({order, 1}, DType::f64);
+  if (is_direct)
+    return spectra + bytes({order * order + eigh_workspace(order, with_vectors, room.on_gpu), 1}, dtype);
+
+  const Bytes band_tile = bytes({2 * band, order}, dtype);
+  const Bytes sides = bytes({tile, Sides::parts * band}, dtype);
+  const Bytes square = bytes({tile, tile}, dtype);
+  const Bytes beside_panel = bytes(PanelFactors::shape(band), dtype) + std::max({band_tile, sides, square});
+  const Bytes tridiagonal = bytes(tridiagonal_shape(order), DType::f64);
+  const Bytes for_values = std::max({bytes(panel(), dtype) + beside_panel, square + 2 * sides,
+                                     band_tile + bytes({2, order}, dtype), tridiagonal + 2 * spectra});
+  if (!with_vectors) return for_values;
+
+  const Bytes nodes = tridiagonal + 2 * bytes(node_shape(order), DType::f64);
+  const Bytes leaf = bytes(leaf_workspace_shape(group), DType::f64) + square;
+  return std::max(
+      {for_values, bytes(chased(), dtype) + std::max(band_tile, square), nodes + leaf, 3 * square});
+}
+
+double EighShapes::tiles() const {
+  if (is_direct || !with_vectors) return 16 + 2 * static_cast<double>(tile_count(order, room.tile));
+  return volume(groups, groups + 4 * tile_count(wanted, std::min(room.tile, 8 * group)), 1);
+}
+
+double EighShapes::tasks() const {
+  if (is_direct) return 1;
+  const Index side = tile_count(order, room.tile);
+  return volume(ceil_div(order, band), side, side) / 3 +
+         (with_vectors ? volume(groups, groups, tile_count(wanted, room.tile)) : 0);
+}
+
+}  // namespace outcore

@@ -73,7 +73,10 @@ std::string summarize_plan(const Report& report) {
   std::string blocks =
       describe(blocking.inner) + (report.resources.gpus > 0 ? " on the GPU" : " on the host");
   if (blocking.outer.rows != Box::unbounded) blocks += ", " + describe(blocking.outer) + " on the host";
-  return problem(report) + line("blocks", blocks) +
+  std::string stages;
+  for (const std::string_view name : report.plan.stages)
+    stages += fmt::format("{}{}", stages.empty() ? "" : ", ", name);
+  return problem(report) + (stages.empty() ? line("blocks", blocks) : line("stages", stages)) +
          line("work", fmt::format("{:.4g} flops in {} GPU and {} CPU tasks", report.flops,
                                   report.tally.gpu_tasks, report.tally.cpu_tasks)) +
          memory_and_traffic(report);

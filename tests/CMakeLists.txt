@@ -1,8 +1,15 @@
 find_package(GTest REQUIRED)
 
+# Our CUDA kernels as plain C++.
+file(GLOB cuda_kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/own/*.cu)
+set_source_files_properties(${cuda_kernels} PROPERTIES LANGUAGE CXX
+                            COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/emulated_gpu/builtins.hpp")
+add_library(outcore_emulated_gpu STATIC ${cuda_kernels} emulated_gpu/device.cpp emulated_gpu/threads.cpp)
+target_link_libraries(outcore_emulated_gpu PUBLIC outcore_host)
+
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(outcore-tests ${sources})
-target_link_libraries(outcore-tests PRIVATE outcore_cli GTest::gtest_main)
+target_link_libraries(outcore-tests PRIVATE outcore_cli outcore_emulated_gpu GTest::gtest_main)
 
 if(OUTCORE_HAVE_CUDA)
   add_library(simulated-cuda MODULE simulated_cuda/runtime.cpp simulated_cuda/libraries.cpp)

@@ -1,4 +1,3 @@
-#include <array>
 #include <vector>
 
 #include "kernels/host/spectral.hpp"
@@ -29,7 +28,7 @@ OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
 template <class T>
 struct alignas(64) Row {
   static constexpr Index width = 256 / sizeof(T);
-  std::array<Real<T>, 256 / sizeof(Real<T>)> parts{};
+  Real<T> parts[256 / sizeof(Real<T>)] = {};
 
   [[nodiscard]] OUTCORE_PORTABLE T get(Index c) const {
     return make<T>(parts[c], parts[is_real<T> ? c : width + c]);
@@ -41,7 +40,7 @@ struct alignas(64) Row {
   }
 
   OUTCORE_PORTABLE void add(T alpha, const Row& x) {
-#pragma GCC unroll 64
+#pragma omp simd
     for (Index c = 0; c < width; ++c) set(c, get(c) + x.get(c) * alpha);
   }
 };

@@ -39,18 +39,17 @@ TiledMatrix read_back(Graph& graph, const ResultForm& form, const std::shared_pt
 /// Stages overlap at their ends, so the time since the last task ended goes to the stage of the next to end.
 class StageClock {
  public:
-  explicit StageClock(std::vector<Report::Stage>& stages) : stages_(stages) {}
+  explicit StageClock(Report& report) : stages_(report.stages) {
+    for (const std::string_view name : report.plan.stages) stages_.push_back({name});
+  }
 
   void start() { last_ = Clock::now(); }
 
   void add(const Completion& done) {
-    const std::string_view name = done.command.stage;
-    if (name.empty()) return;
-    auto stage =
-        std::find_if(stages_.begin(), stages_.end(), [&](const auto& known) { return known.name == name; });
-    if (stage == stages_.end()) stage = stages_.insert(stage, {name});
-    if (done.end > last_)
-      stage->seconds += std::chrono::duration<double>(done.end - std::exchange(last_, done.end)).count();
+    for (Report::Stage& stage : stages_) {
+      if (stage.name != done.command.stage || done.end <= last_) continue;
+      stage.seconds += std::chrono::duration<double>(done.end - std::exchange(last_, done.end)).count();
+    }
   }
 
  private:
@@ -133,7 +132,7 @@ class Run {
     const Plan& plan = report_.plan;
     report_.tally = {};
     double effort = 0;
-    StageClock stages(report_.stages);
+    StageClock stages(report_);
     const auto count = [&](const Completion& done) {
       report_.tally.add(done.command);
       stages.add(done);

@@ -1,5 +1,6 @@
 #include "plan/plan.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "plan/layout.hpp"
@@ -17,6 +18,9 @@ class DryRun final : public CommandSink {
     cancellation_.check();
     plan_.tally.add(command);
     plan_.effort += plan_.effort_of(command);
+    if (!command.stage.empty() && std::count(plan_.stages.begin(), plan_.stages.end(), command.stage) == 0) {
+      plan_.stages.push_back(command.stage);
+    }
     if (route_of(command).lane == Lane::gpu && !command.kernel->traits().slow &&
         seen_.insert(signature(command)).second) {
       plan_.samples.push_back(std::move(command));

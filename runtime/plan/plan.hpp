@@ -65,7 +65,8 @@ struct Plan {
 
   // From the dry run:
   Tally tally;
-  double effort = 0;             ///< the sum of effort_of over all commands
+  double effort = 0;                     ///< the sum of effort_of over all commands
+  std::vector<std::string_view> stages;  ///< in the order in which they begin
   std::vector<Command> samples;  ///< one GPU task of each kind and shape, to load its code ahead of time
   std::shared_ptr<const void> sampled_matrices;  ///< keeps the samples' tiles valid
 

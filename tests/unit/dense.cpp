@@ -17,6 +17,14 @@ Scalar round_to(DType dtype, Scalar value) {
   });
 }
 
+Dense hermitian_from_lower(Dense a, DType dtype) {
+  for (Index j = 0; j < a.cols; ++j) {
+    a(j, j) = round_to(dtype, a(j, j).real());
+    for (Index i = j + 1; i < a.rows; ++i) a(j, i) = std::conj(a(i, j) = round_to(dtype, a(i, j)));
+  }
+  return a;
+}
+
 }  // namespace
 
 void Dense::copy_to(TileView view) const {
@@ -51,14 +59,14 @@ Dense random_matrix(Shape shape, DType dtype, std::uint64_t seed) {
   return a;
 }
 
+Dense random_hermitian(Index n, DType dtype, std::uint64_t seed) {
+  return hermitian_from_lower(random_matrix({n, n}, dtype, seed), dtype);
+}
+
 Dense random_spd(Index n, DType dtype, std::uint64_t seed) {
   const Dense root = random_matrix({n, n}, dtype, seed);
-  Dense a = root * apply(Op::adjoint, root) + 0.05 * static_cast<double>(n) * identity(n);
-  for (Index j = 0; j < n; ++j) {
-    a(j, j) = round_to(dtype, a(j, j).real());
-    for (Index i = j + 1; i < n; ++i) a(j, i) = std::conj(a(i, j) = round_to(dtype, a(i, j)));
-  }
-  return a;
+  return hermitian_from_lower(root * apply(Op::adjoint, root) + 0.05 * static_cast<double>(n) * identity(n),
+                              dtype);
 }
 
 Dense operator*(const Dense& a, const Dense& b) {
@@ -92,6 +100,12 @@ Dense apply(Op op, const Dense& a) {
     for (Index i = 0; i < a.rows; ++i) result(j, i) = op == Op::adjoint ? std::conj(a(i, j)) : a(i, j);
   }
   return result;
+}
+
+Dense diagonal_matrix(const Dense& column) {
+  Dense a(column.rows, column.rows);
+  for (Index i = 0; i < a.rows; ++i) a(i, i) = column(i, 0);
+  return a;
 }
 
 Dense lower_triangle(Dense a) {

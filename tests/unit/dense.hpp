@@ -29,6 +29,7 @@ struct Dense {
 Dense identity(Index n);
 /// Entries that `dtype` holds exactly.
 Dense random_matrix(Shape shape, DType dtype, std::uint64_t seed);
+Dense random_hermitian(Index n, DType dtype, std::uint64_t seed);
 /// Its off-diagonal entries matter: the condition number is about 30.
 Dense random_spd(Index n, DType dtype, std::uint64_t seed);
 
@@ -37,6 +38,8 @@ Dense operator*(Scalar alpha, Dense a);
 Dense operator+(Dense a, const Dense& b);
 Dense operator-(const Dense& a, const Dense& b);
 Dense apply(Op op, const Dense& a);
+/// The diagonal matrix of a column.
+Dense diagonal_matrix(const Dense& column);
 Dense lower_triangle(Dense a);
 /// The lower factor, by the textbook's loops.
 Dense factor_of(Dense a);

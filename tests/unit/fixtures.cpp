@@ -2,11 +2,23 @@
 
 #include <cstdlib>
 
+#include "apps/values.hpp"
 #include "io/formats.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "starpu/machine.hpp"
 
 namespace outcore::test {
+namespace {
+
+/// The size that follows `option` in a refusal.
+std::optional<Bytes> named_minimum(const std::string& message, const std::string& option) {
+  const std::size_t at = message.find(option + " ");
+  if (at == std::string::npos) return std::nullopt;
+  const std::size_t start = at + option.size() + 1;
+  return cli::parse_size(option, message.substr(start, message.find(' ', start) - start));
+}
+
+}  // namespace
 
 Folder::Folder() {
   std::string name = default_scratch_directory() / "outcore-test-XXXXXX";
@@ -90,8 +102,27 @@ Dense OnEachDevice::result_of(Job job, const Limits& limits) {
   return load(output);
 }
 
+Limits OnEachDevice::raised_to_minimum(Job job, Limits limits) {
+  job.limits = limits;
+  job.verify = job.dry_run = true;
+  try {
+    run(job);
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::resources) << error.what();
+    if (const auto least = named_minimum(error.what(), "--gpu-memory")) limits.gpu_memory = least;
+    if (const auto least = named_minimum(error.what(), "--host-memory")) limits.host_memory = least;
+  }
+  return limits;
+}
+
+Limits OnEachDevice::least(const Job& job, Index tile) const {
+  Limits limits = roomy(tile);
+  limits.gpu_memory = limits.host_memory = 0;
+  return raised_to_minimum(job, limits);
+}
+
 std::string hardware_name(const ::testing::TestParamInfo<Hardware>& info) {
-  return info.param == Hardware::gpu ? "gpu" : "cpu";
+  return std::array{"cpu", "gpu", "emulated"}.at(static_cast<std::size_t>(info.param));
 }
 
 }  // namespace outcore::test

@@ -34,7 +34,7 @@ std::string message_of(ErrorKind kind, const std::function<void()>& action);
 
 ::testing::AssertionResult contains(const std::string& text, const std::string& part);
 
-enum class Hardware { cpu, gpu };
+enum class Hardware { cpu, gpu, emulated_gpu };
 
 /// Runs a test on cores alone, and on a GPU if there is one. With OUTCORE_REQUIRE_GPU set, a missing GPU
 /// fails.
@@ -49,6 +49,12 @@ class OnEachDevice : public ::testing::TestWithParam<Hardware> {
 
   /// Runs the job into a file, and checks what holds for every run: the device, the budgets and --verify.
   Dense result_of(Job job, const Limits& limits);
+
+  /// The budgets that the job's refusal names, or `limits` if it is not refused.
+  static Limits raised_to_minimum(Job job, Limits limits);
+
+  /// The least budgets for this tile size.
+  [[nodiscard]] Limits least(const Job& job, Index tile) const;
 
   Folder folder;
   Report report;

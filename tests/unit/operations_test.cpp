@@ -2,19 +2,10 @@
 
 #include <random>
 
-#include "apps/values.hpp"
 #include "tests/unit/problems.hpp"
 
 namespace outcore::test {
 namespace {
-
-/// The size that follows `option` in a refusal.
-std::optional<Bytes> named_minimum(const std::string& message, const std::string& option) {
-  const std::size_t at = message.find(option + " ");
-  if (at == std::string::npos) return std::nullopt;
-  const std::size_t start = at + option.size() + 1;
-  return cli::parse_size(option, message.substr(start, message.find(' ', start) - start));
-}
 
 class Operations : public OnEachDevice {
  protected:
@@ -26,26 +17,6 @@ class Operations : public OnEachDevice {
     const double expected = problem.logdet.value_or(0);
     EXPECT_NEAR(report.logdet.value_or(0), expected,
                 limit * epsilon_of(report.dtype) * (1 + std::abs(expected)));
-  }
-
-  /// The budgets that the job's refusal names, or `limits` if it is not refused.
-  static Limits raised_to_minimum(Job job, Limits limits) {
-    job.limits = limits;
-    job.verify = job.dry_run = true;
-    try {
-      run(job);
-    } catch (const Error& error) {
-      EXPECT_EQ(error.kind(), ErrorKind::resources) << error.what();
-      if (const auto least = named_minimum(error.what(), "--gpu-memory")) limits.gpu_memory = least;
-      if (const auto least = named_minimum(error.what(), "--host-memory")) limits.host_memory = least;
-    }
-    return limits;
-  }
-
-  [[nodiscard]] Limits least(const Job& job, Index tile) const {
-    Limits limits = roomy(tile);
-    limits.gpu_memory = limits.host_memory = 0;
-    return raised_to_minimum(job, limits);
   }
 };
 

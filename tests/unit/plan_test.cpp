@@ -76,6 +76,30 @@ TEST(Plan, ThinMatricesGetLongTiles) {
   EXPECT_EQ(plan.tally.scratch_extent, 0);
 }
 
+Job eigh(Index n) { return {.command = "eigh", .inputs = {fmt::format("gen:minij:{}", n)}}; }
+
+TEST(Plan, EigenvaluesTakeLittleMoreThanOneTriangle) {
+  constexpr Index n = 52'500;
+  const Plan plan = plan_for(eigh(n), {16, 1, 16 * GiB, 100 * GiB});
+  EXPECT_LT(plan.peak_host(plan.tally), 1.25 * 4 * n * n);
+  EXPECT_LT(plan.tally.to_gpu, 1.15 * 4 * n * n) << "a triangle that fits should cross the link once";
+  EXPECT_LT(plan.tally.from_gpu, 100 * n);
+}
+
+TEST(Plan, TheCostOfVectorsFollowsTheSubset) {
+  const auto effort = [](Index count) {
+    Job job = eigh(20'000);
+    job.with_vectors = true;
+    job.largest = count;
+    const Plan plan = plan_for(job, {16, 0, 0, 100 * GiB});
+    return std::pair{plan.effort, static_cast<double>(plan.peak_host(plan.tally))};
+  };
+  const auto [few_effort, few_bytes] = effort(100);
+  const auto [all_effort, all_bytes] = effort(20'000);
+  EXPECT_LT(few_effort, all_effort / 4);
+  EXPECT_LT(few_bytes, all_bytes / 2);
+}
+
 TEST(Plan, OneTileRunsOnTheCallersThread) {
   EXPECT_TRUE(plan_for(cholesky(100), {16, 0, 0, GiB}).workers.serial);
   EXPECT_FALSE(plan_for(cholesky(2000), {16, 0, 0, GiB}).workers.serial);

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "kernels/host/host_device.hpp"
-
 namespace outcore::test {
 
 void ShuffledExecutor::drain() {
@@ -64,7 +62,7 @@ void ShuffledExecutor::run(const Command& command) {
   if (route_of(command).lane == Lane::gpu) flops_by_gpu[route_of(command).gpu] += command.flops;
   std::vector<TileView> views;
   for (const Binding& binding : command.bindings) views.push_back(binding.tile.view(address(binding)));
-  if (command.kernel) return command.kernel->run(host::device(), views);
+  if (command.kernel) return command.kernel->run(route_of(command).on_gpu() ? gpu_ : host::device(), views);
   std::memcpy(views[1].data, views[0].data, views[0].bytes());
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 #include <vector>
 
+#include "kernels/host/host_device.hpp"
 #include "residency/tally.hpp"
 
 namespace outcore::test {
@@ -13,7 +14,7 @@ namespace outcore::test {
 /// result.
 class ShuffledExecutor final : public CommandSink {
  public:
-  explicit ShuffledExecutor(std::uint64_t seed) : engine_(seed) {}
+  explicit ShuffledExecutor(std::uint64_t seed, Device& gpu = host::device()) : engine_(seed), gpu_(gpu) {}
 
   void push(Command command) override { waiting_.push_back(std::move(command)); }
   void drain() override;
@@ -26,6 +27,7 @@ class ShuffledExecutor final : public CommandSink {
   void run(const Command& command);
 
   std::mt19937_64 engine_;
+  Device& gpu_;
   std::vector<Command> waiting_;
   std::map<std::pair<Tier, int>, std::vector<std::byte>> memories_;
 };

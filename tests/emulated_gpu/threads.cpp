@@ -1,0 +1,101 @@
+#include "tests/emulated_gpu/threads.hpp"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+namespace emulated {
+namespace {
+
+constexpr unsigned warp_size = 32;
+
+enum class State { ready, at_warp_barrier, at_block_barrier, finished };
+
+struct Thread {
+  ucontext_t context{};
+  State state = State::finished;
+  std::array<double, 2> offered{};  // in turn, so that one barrier serves an exchange
+  unsigned exchanges = 0;
+  std::array<char, std::size_t{32} * 1024> stack{};
+};
+
+std::vector<Thread> pool;
+ucontext_t scheduler;
+const std::function<void()>* current_kernel = nullptr;
+
+void stop_at(State state) {
+  Thread& thread = pool[thread_index.x];
+  thread.state = state;
+  swapcontext(&thread.context, &scheduler);
+}
+
+void start(Thread& thread) {
+  getcontext(&thread.context);
+  thread.context.uc_stack = {thread.stack.data(), 0, thread.stack.size()};
+  thread.state = State::ready;
+  thread.exchanges = 0;
+  makecontext(
+      &thread.context,
+      +[] {
+        (*current_kernel)();
+        stop_at(State::finished);
+      },
+      0);
+}
+
+/// Until it meets a barrier of the block, or ends.
+State run_warp(unsigned warp) {
+  const unsigned first = warp * warp_size;
+  while (pool[first].state != State::finished) {
+    for (thread_index.x = first; thread_index.x < first + warp_size; ++thread_index.x) {
+      swapcontext(&scheduler, &pool[thread_index.x].context);
+      if (pool[thread_index.x].state != pool[first].state)
+        throw std::logic_error("a warp splits at a barrier");
+    }
+    if (pool[first].state == State::at_block_barrier) break;
+  }
+  return pool[first].state;
+}
+
+}  // namespace
+
+void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+  if (blocks == 0 || threads % warp_size != 0 || threads > 1024)
+    throw std::logic_error("a GPU refuses this launch");
+  static std::minstd_rand engine;
+  pool.resize(std::max<std::size_t>(pool.size(), threads));
+  current_kernel = &kernel;
+  grid_size.x = blocks;
+  block_size.x = threads;
+  std::vector<unsigned> warps(threads / warp_size);
+  std::iota(warps.begin(), warps.end(), 0);
+
+  for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
+    std::for_each_n(pool.begin(), threads, start);
+    for (bool running = true; running;) {
+      running = false;
+      std::shuffle(warps.begin(), warps.end(), engine);
+      for (const unsigned warp : warps) running = run_warp(warp) != State::finished || running;
+    }
+  }
+}
+
+void synchronize_block() { stop_at(State::at_block_barrier); }
+
+void synchronize_warp() { stop_at(State::at_warp_barrier); }
+
+double exchange(double value, int distance) {
+  const unsigned self = thread_index.x;
+  const unsigned turn = pool[self].exchanges++ % 2;
+  pool[self].offered.at(turn) = value;
+  synchronize_warp();
+  return pool[self ^ static_cast<unsigned>(distance)].offered.at(turn);
+}
+
+}  // namespace emulated

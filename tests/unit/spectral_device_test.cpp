@@ -1,0 +1,248 @@
+// The contract of the eigensolver's steps in Device. Without a GPU, the CUDA kernels run on emulated threads.
+
+#include <numbers>
+
+#include "kernels/spectral/merge_table.hpp"
+#include "kernels/spectral/sturm.hpp"
+#include "kernels/spectral/tridiagonal.hpp"
+#include "tests/unit/with_device.hpp"
+
+namespace outcore::test {
+namespace {
+
+/// z ← (I − v vᴴ) z on the rows from `first` on, where v is part of a column of `vectors`.
+void reflect(const Dense& vectors, Index first_entry, Index count, Index column, Index first, Dense& z) {
+  count = std::min(count, z.rows - first);
+  for (Index j = 0; j < z.cols; ++j) {
+    Scalar product = 0;
+    for (Index i = 0; i < count; ++i)
+      product += std::conj(vectors(first_entry + i, column)) * z(first + i, j);
+    for (Index i = 0; i < count; ++i) z(first + i, j) -= vectors(first_entry + i, column) * product;
+  }
+}
+
+Dense part_of(const Dense& a, Index first_row, Index rows) {
+  Dense part(rows, a.cols);
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < rows; ++i) part(i, j) = a(first_row + i, j);
+  }
+  return part;
+}
+
+Dense tridiagonal(Index n, const std::function<double(Index)>& diagonal, double coupling) {
+  using portable::Tridiagonal;
+  Dense t(n, Tridiagonal::columns);
+  for (Index i = 0; i < n; ++i) {
+    t(i, Tridiagonal::diagonal) = diagonal(i);
+    t(i, Tridiagonal::coupling) = i == 0 ? 0 : coupling;
+    t(i, Tridiagonal::coupling_squared) = i == 0 ? 0 : coupling * coupling;
+    t(i, Tridiagonal::phase_re) = 1;
+  }
+  return t;
+}
+
+class SpectralContract : public WithDevice {
+ protected:
+  static bool is_emulated() { return GetParam() == Hardware::emulated_gpu; }
+
+  void check_householder(const Dense& a, DType dtype) {
+    const TileView v = put(a, dtype);
+    const TileView r = put(Dense(a.cols, a.cols), dtype);
+    device().householder(v, r);
+    const Dense vectors = get(v);
+    const Dense triangle = get(r);
+    Dense product(a.rows, a.cols);
+    for (Index j = 0; j < a.cols; ++j) std::copy_n(&triangle.values[j * a.cols], j + 1, &product(0, j));
+    for (Index j = a.cols - 1; j >= 0; --j) reflect(vectors, 0, a.rows, j, 0, product);
+    EXPECT_LT(scaled(product - a, norm(a), 4, dtype), limit);
+
+    const Dense gram = apply(Op::adjoint, vectors) * vectors;
+    for (Index j = 0; j < a.cols; ++j) {
+      const double squared = gram(j, j).real();
+      EXPECT_LT(std::min(squared, std::abs(squared - 2)), limit * epsilon_of(dtype)) << "column " << j;
+    }
+  }
+
+  /// Chases in two calls, and undoes the reflectors on a few columns.
+  void check_chase(Index n, Index b, DType dtype) {
+    Dense a = random_hermitian(n, dtype, n);
+    Dense stored(2 * b, n);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = j; i < n; ++i) {
+        if (i > j + b) a(i, j) = a(j, i) = 0;
+        if (i <= j + b) stored(i - j, j) = a(i, j);
+      }
+    }
+    const TileView band = put(stored, dtype);
+    const TileView reflectors = put(Dense(n + b, n), dtype);
+    for (const Sweeps sweeps : {Sweeps{0, n / 3, 3}, Sweeps{n / 3, n - n / 3, 3}}) {
+      device().chase(band, sweeps, reflectors.columns(sweeps.first, sweeps.count));
+    }
+    stored = get(band);
+    Dense t(n, n);
+    for (Index j = 0; j < n; ++j) {
+      t(j, j) = stored(0, j).real();
+      if (j + 1 < n) t(j, j + 1) = std::conj(t(j + 1, j) = stored(1, j));
+    }
+    const Dense vectors = get(reflectors);
+    const auto times_q = [&](Dense z) {
+      for (Index s = n - 1; s > 0; --s) {
+        for (Index row = s; row < n; row += b) reflect(vectors, row - s, b, s, row, z);
+      }
+      return z;
+    };
+    const Dense x = random_matrix({n, 2}, dtype, 1);
+    EXPECT_LT(scaled(a * times_q(x) - times_q(t * x), norm(a) * norm(x), n, dtype), 1);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(On, SpectralContract,
+                         ::testing::Values(Hardware::cpu, Hardware::gpu, Hardware::emulated_gpu),
+                         hardware_name);
+
+TEST_P(SpectralContract, FillAndCopyTouchOnlyTheirBlock) {
+  for (const DType dtype : all_dtypes) {
+    Dense expected = random_matrix({300, 20}, dtype, 1);
+    const Dense source = random_matrix({257, 9}, dtype, 2);
+    const TileView a = put(expected, dtype);
+    device().copy(put(source, dtype), a.block(40, 10, source.shape()));
+    device().fill(3, a.diagonals(1));
+    device().fill(5, a.block(2, 2, {0, 4}));
+    for (Index j = 0; j < source.cols; ++j)
+      std::copy_n(&source.values[j * source.rows], source.rows, &expected(40, 10 + j));
+    for (Index j = 0; j < expected.cols; ++j) expected(j, j) = 3;
+    EXPECT_EQ(norm(get(a) - expected), 0);
+  }
+}
+
+TEST_P(SpectralContract, Householder) {
+  for (const DType dtype : all_dtypes) {
+    for (const Shape shape : std::initializer_list<Shape>{{1, 1}, {16, 16}, {129, 16}, {300, 5}}) {
+      SCOPED_TRACE(fmt::format("{}, {} x {}", name_of(dtype), shape.rows, shape.cols));
+      check_householder(random_matrix(shape, dtype, 1), dtype);
+    }
+    check_householder(Dense(40, 4), dtype);
+    check_householder(random_matrix({140, 1}, dtype, 1) * random_matrix({1, 8}, dtype, 2), dtype);
+    check_householder(1e-30 * random_matrix({40, 4}, dtype, 1), dtype);
+  }
+  check_householder(random_matrix({33'000, is_emulated() ? 2 : 16}, DType::c128, 1), DType::c128);
+}
+
+TEST_P(SpectralContract, Chase) {
+  std::vector<Shape> orders_and_bands{{3, 1}, {7, 2}, {9, 8}, {37, 4}, {40, 16}};
+  if (!is_emulated())
+    orders_and_bands.insert(orders_and_bands.end(), {{600, 8}, {900, 128}, {1100, widest_band}});
+  for (const DType dtype : all_dtypes) {
+    for (const auto& [n, b] : orders_and_bands) {
+      SCOPED_TRACE(fmt::format("{}, n = {}, b = {}", name_of(dtype), n, b));
+      check_chase(n, b, dtype);
+    }
+  }
+  check_chase(70, 64, DType::c64);
+}
+
+TEST_P(SpectralContract, Reflect) {
+  for (const DType dtype : all_dtypes) {
+    for (const auto& [order, b] :
+         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {64, 64}, {widest_band, 128}}) {
+      SCOPED_TRACE(fmt::format("{}, order {}, b = {}", name_of(dtype), order, b));
+      const Dense v = 1 / std::sqrt(b) * random_matrix({order, order}, dtype, 1);
+      Dense z = random_matrix({2 * order, order > 64 ? 3 : 70}, dtype, 2);
+      const TileView top = put(part_of(z, 0, order), dtype);
+      const TileView bottom = put(part_of(z, order, order), dtype);
+      device().reflect(b, put(v, dtype), top, bottom);
+      for (Index s = order - 1; s >= 0; --s) {
+        for (Index first = 0; first < order; first += b) reflect(v, first, b, s, s + first, z);
+      }
+      EXPECT_LT(scaled(get(top) - part_of(z, 0, order), norm(z), order, dtype), limit);
+      EXPECT_LT(scaled(get(bottom) - part_of(z, order, order), norm(z), order, dtype), limit);
+    }
+  }
+}
+
+TEST_P(SpectralContract, BisectFindsEachEigenvalueToItsPrecision) {
+  constexpr Index n = 150;
+  constexpr Index first = 11;
+  const TileView second_difference = put(tridiagonal(
+                                             n, [](Index) { return 0.5; }, 1),
+                                         DType::f64);
+  for (const DType precision : {DType::f32, DType::f64}) {
+    const TileView values = put(nans({n - first, 1}), DType::f64);
+    device().bisect(second_difference, first, precision, values);
+    const Dense found = get(values);
+    for (Index k = first; k < n; ++k) {
+      const double expected = 0.5 - 2 * std::cos(static_cast<double>(k + 1) * std::numbers::pi / (n + 1));
+      EXPECT_NEAR(found(k - first, 0).real(), expected, 8 * epsilon_of(precision));
+    }
+  }
+}
+
+TEST_P(SpectralContract, BisectIsExactOnADiagonal) {
+  const std::array entries{1.0 / 3, 0.0, -1e-90, 1.0 / 3, -7.0};
+  const TileView values = put(nans({5, 1}), DType::f64);
+  device().bisect(put(tridiagonal(
+                          5, [&](Index i) { return entries.at(i); }, 0),
+                      DType::f64),
+                  0, DType::f64, values);
+  EXPECT_EQ(get(values).values, (std::vector<Scalar>{-7.0, -1e-90, 0.0, 1.0 / 3, 1.0 / 3}));
+}
+
+// Equal poles and zeros in z give both kinds of deflation.
+TEST_P(SpectralContract, ExpandGivesTheVectorsOfAMerge) {
+  using portable::MergeTable;
+  constexpr Index half = 20;
+  Dense child(half, MergeTable::columns);
+  Dense poles(2 * half, 1);
+  Dense z(2 * half, 1);
+  for (Index i = 0; i < half; ++i) {
+    poles(i, 0) = poles(half + i, 0) = child(i, MergeTable::value) =
+        std::floor(static_cast<double>(i) / 1.5) / 16;
+    z(i, 0) = child(i, MergeTable::bottom) = i % 5 == 0 ? 0 : -0.25;
+    z(half + i, 0) = child(i, MergeTable::top) = i % 3 == 0 ? 1e-9 : 0.2;
+  }
+  std::deque<std::vector<double>> memory;
+  const auto on_the_host = [&](const Dense& a) {
+    const TileView view =
+        TileView::packed(memory.emplace_back(a.values.size()).data(), DType::f64, a.shape());
+    a.copy_to(view);
+    return view;
+  };
+  Dense table(2 * half, MergeTable::columns);
+  const TileView node = on_the_host(table);
+  Merge{half}(host::device(),
+              on_the_host(tridiagonal(
+                  2 * half, [](Index) { return 1; }, 0.5)),
+              on_the_host(child), on_the_host(child), node);
+  table.copy_from(node);
+  Dense values(2 * half, 1);
+  for (Index j = 0; j < 2 * half; ++j) values(j, 0) = table(j, MergeTable::value);
+
+  const Dense a = diagonal_matrix(poles) + 0.5 * (z * apply(Op::adjoint, z));
+  for (const DType dtype : all_dtypes) {
+    const TileView padded = put(nans({2 * half + 2, 2 * half}), dtype);
+    device().expand(put(table, DType::f64), 0, 0, padded.columns(0, 7));
+    device().expand(put(table, DType::f64), 0, 7, padded.columns(7, 2 * half - 7));
+    const Dense u = part_of(get(padded), 0, 2 * half);
+    EXPECT_EQ(norm(part_of(get(padded), 2 * half, 2)), 0);
+    EXPECT_LT(scaled(a * u - u * diagonal_matrix(values), norm(a), 2 * half, dtype), 1);
+    EXPECT_LT(scaled(apply(Op::adjoint, u) * u - identity(2 * half), 1, 2 * half, dtype), 1);
+  }
+}
+
+TEST_P(SpectralContract, EighOfOneTile) {
+  for (const DType dtype : all_dtypes) {
+    for (const Index n : {0, 1, 70}) {
+      const Dense a = random_hermitian(n, dtype, 1);
+      const TileView v = put(a, dtype);
+      const TileView values = put(nans({n, 1}), real_type_of(dtype));
+      const TileView status = put(nans({1, 1}), DType::f32);
+      device().eigh(v, true, values, put(Dense(eigh_workspace(n, true, on_gpu()), 1), dtype),
+                    status.as<std::int32_t>());
+      EXPECT_EQ(get_status(status), 0);
+      EXPECT_LT(scaled(a * get(v) - get(v) * diagonal_matrix(get(values)), norm(a), n, dtype), limit);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace outcore::test

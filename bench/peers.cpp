@@ -2,6 +2,8 @@
 //   outcore-peers gemm N f32|f64    cuBLAS on resident data: the median of five
 //   outcore-peers potrf N           cuSOLVER on resident f64 data
 //   outcore-peers xt-gemm N BLOCK   cuBLASXt on f64 data in pinned host memory
+//   outcore-peers syevd N values|vectors   cuSOLVER on resident f64 data
+//   outcore-peers syevd N copies    the values, with the copies from and to pinned host memory
 
 #include <cublasXt.h>
 
@@ -59,6 +61,13 @@ std::shared_ptr<std::byte> generate_on_gpu(std::string_view kind, Index n, DType
   return matrix;
 }
 
+void check_status(std::string_view call, const std::byte* on_gpu) {
+  std::int32_t status = 0;
+  cuda::download(nullptr, reinterpret_cast<std::byte*>(&status), on_gpu, sizeof status);
+  cuda::synchronize(nullptr);
+  if (status != 0) fail(ErrorKind::numerical, "{} gave status {}", call, status);
+}
+
 double time_gemm(Index n, DType dtype) {
   const std::array matrices{generate_on_gpu("random", n, dtype), generate_on_gpu("symmetric", n, dtype),
                             cuda::allocate(0, n * n * size_of(dtype))};
@@ -86,10 +95,32 @@ double time_potrf(Index n) {
                     reinterpret_cast<std::int32_t*>(status.get()));
     });
   }
-  std::int32_t failed = 0;
-  cuda::download(nullptr, reinterpret_cast<std::byte*>(&failed), status.get(), sizeof failed);
-  cuda::synchronize(nullptr);
-  if (failed != 0) fail(ErrorKind::numerical, "potrf gave status {}", failed);
+  check_status("potrf", status.get());
+  return time;
+}
+
+double time_syevd(Index n, bool with_vectors, bool with_copies) {
+  constexpr DType f64 = DType::f64;
+  const auto device = cuda::make_device(0);
+  const Shape work{eigh_workspace(n, true, true), 1};
+  const HostArena host = pinned_arena((n + 1) * n * size_of(f64));
+  const auto memory = cuda::allocate(0, ((n + 1) * n + 64) * size_of(f64));
+  const auto workspace = cuda::allocate(0, work.rows * size_of(f64));
+  const auto status = cuda::allocate(0, sizeof(std::int32_t));
+  double time = 0;
+  for (const Index order : {std::min<Index>(n, 4000), n}) {  // the first is a warm-up
+    const TileView a = TileView::packed(memory.get(), f64, {order, order});
+    const TileView values = TileView::packed(memory.get() + round_up(a.bytes(), 256), f64, {order, 1});
+    generate("symmetric", TileView::packed(host.data(), f64, {order, order}));
+    const double in = seconds_of([&] { cuda::upload(nullptr, a.data, host.data(), a.bytes()); });
+    time = seconds_of([&] {
+      device->eigh(a, with_vectors, values, TileView::packed(workspace.get(), f64, work),
+                   reinterpret_cast<std::int32_t*>(status.get()));
+    });
+    const double out = seconds_of([&] { cuda::download(nullptr, host.data(), values.data, values.bytes()); });
+    time += with_copies ? in + out : 0;
+  }
+  check_status("syevd", status.get());
   return time;
 }
 
@@ -124,6 +155,7 @@ double time_peer(const std::vector<std::string>& arguments) {
   const Index n = std::stoll(arguments.at(1));
   if (peer == "gemm") return time_gemm(n, arguments.at(2) == "f32" ? DType::f32 : DType::f64);
   if (peer == "potrf") return time_potrf(n);
+  if (peer == "syevd") return time_syevd(n, arguments.at(2) == "vectors", arguments.at(2) == "copies");
   if (peer == "xt-gemm") return time_xt_gemm(n, std::stoi(arguments.at(2)));
   fail(ErrorKind::usage, "there is no peer '{}'", peer);
 }

@@ -42,6 +42,31 @@ def openblas_cholesky(path: str) -> float:
     return time.perf_counter() - start
 
 
+def numpy_values(path: str) -> float:
+    """numpy.load and eigvalsh as installed."""
+    numpy = importlib.import_module("numpy")
+    start = time.perf_counter()
+    numpy.linalg.eigvalsh(numpy.load(path))
+    return time.perf_counter() - start
+
+
+def openblas_values(path: str) -> float:
+    """numpy.load, and the dsyevd that eigvalsh calls, in place in the OpenBLAS that Outcore uses."""
+    numpy, openblas = importlib.import_module("numpy"), ctypes.CDLL("libopenblas.so.0")
+    start = time.perf_counter()
+    a = numpy.load(path)
+    values, work, integers = numpy.empty(len(a)), numpy.empty(256 * len(a)), numpy.empty(len(a), "i4")
+    status = ctypes.c_int()
+    arguments = [
+        ctypes.byref(ctypes.c_int(item)) if isinstance(item, int) else ctypes.c_void_p(item.ctypes.data)
+        for item in (len(a), a, len(a), values, work, len(work), integers, len(integers))
+    ]
+    openblas.dsyevd_(b"N", b"L", *arguments, ctypes.byref(status))
+    if status.value != 0:
+        raise RuntimeError(f"dsyevd gave status {status.value}")
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
-    peers = {peer.__name__: peer for peer in (torch_inverse, scipy_cholesky, openblas_cholesky)}
-    print(peers[sys.argv[1]](sys.argv[2]))
+    peers = (torch_inverse, scipy_cholesky, openblas_cholesky, numpy_values, openblas_values)
+    print({peer.__name__: peer for peer in peers}[sys.argv[1]](sys.argv[2]))

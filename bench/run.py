@@ -1,165 +1,19 @@
 #!/usr/bin/env python3
-"""Times Outcore beside its peers, and prints the table of docs/performance.md."""
+"""Times Outcore beside its peers, and prints the tables of docs/performance.md."""
 
 import argparse
-import functools
-import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-from measure import Bench, Run, output_of, seconds_of
+from eigh_cases import EighCases
+from factor_cases import FactorCases
+from measure import Bench, output_of
 
-MIB = 2**20
-
-
-class Row(NamedTuple):
-    work: str
-    cap: str
-    outcore: str
-    peer: str
-    target: str
-    met: bool
-
-
-class Suite:
-    def __init__(self, bench: Bench, repeats: int) -> None:
-        self.bench = bench
-        self.repeats = repeats
-
-    def median_run(self, arguments: str, trace: str) -> Run:
-        runs = [self.bench.outcore(arguments, trace=trace) for _ in range(self.repeats)]
-        return sorted(runs, key=lambda run: run.compute)[len(runs) // 2]
-
-    @functools.cached_property
-    def ceiling(self) -> float:
-        """R."""
-        return 2 * 16384**3 / self.bench.vendor("gemm", 16384, "f64")
-
-    def speed(self, seconds: float, flops: float) -> str:
-        rate = flops / seconds
-        return f"{seconds:.2f} s, {rate / 1e12:.1f} TFLOP/s, {rate / self.ceiling:.2f} R"
-
-    def rate_row(self, work: str, run: Run, share: float, peer: str = "") -> Row:
-        ours = f"{self.speed(run.compute, run.report['flops'])}; set-up {run.setup:.1f} s"
-        cap = f"{run.report['budget']['gpu'] >> 30} GiB"
-        return Row(work, cap, ours, peer, f"{share:.2f} R", run.rate >= share * self.ceiling)
-
-    def cholesky(self) -> Row:
-        run = self.median_run("cholesky gen:spd:65536 --gpu-memory 4GiB", "cholesky")
-        peer = self.speed(self.bench.vendor("potrf", 65536), run.report["flops"])
-        return self.rate_row("Cholesky 65,536 f64", run, 0.80, f"cuSOLVER on 34 GB of resident data: {peer}")
-
-    def large(self) -> Row:
-        run = self.bench.outcore("cholesky gen:spd:131072 --gpu-memory 16GiB", trace="large")
-        return self.rate_row("Cholesky 131,072 f64", run, 0.88)
-
-    def inverse(self) -> Row:
-        run = self.median_run("inverse gen:spd:65536 --assume spd --gpu-memory 4GiB", "inverse")
-        return self.rate_row("SPD inverse 65,536 f64", run, 0.75)
-
-    def single(self) -> Row:
-        run = self.median_run("inverse gen:spd:30000 --assume spd --dtype f32 --gpu-memory 8GiB", "single")
-        peer = self.bench.python_peer("torch_inverse", 30000)
-        ours = f"{run.compute:.2f} s, {peer / run.compute:.2f} times as fast; set-up {run.setup:.1f} s"
-        theirs = f"PyTorch on resident data: {peer:.2f} s"
-        return Row("SPD inverse 30,000 f32", "8 GiB", ours, theirs, "1.7 times", peer >= 1.7 * run.compute)
-
-    def gemm(self) -> Row:
-        run = self.median_run("gemm gen:random:49152:1 gen:random:49152:2 --gpu-memory 4GiB", "gemm")
-        peer = self.bench.vendor("xt-gemm", 49152, 8192)
-        theirs = f"cuBLASXt, blocks of 8,192: {self.speed(peer, run.report['flops'])}"
-        row = self.rate_row("GEMM 49,152 f64", run, 0.90, theirs)
-        return row._replace(target="0.90 R, and ahead", met=row.met and run.compute < peer)
-
-    def disk(self) -> Row:
-        read_rate, write_rate = self.bench.disk_rates()
-        run = self.bench.outcore("cholesky gen:spd:49152 --gpu-memory 2GiB --host-memory 4GiB", trace="disk")
-        read, written = run.report["bytes"]["disk_read"], run.report["bytes"]["disk_written"]
-        share = (read / read_rate + written / write_rate) / run.compute
-        return Row(
-            "Cholesky 49,152 f64, host 4 GiB",
-            "2 GiB",
-            f"{run.compute:.2f} s; {read / 1e9:.1f} GB read and {written / 1e9:.1f} written, at {share:.0%}",
-            f"`dd`: {read_rate / 1e9:.1f} GB/s read, {write_rate / 1e9:.1f} written",
-            "20 GB, at 80% of the disk's rate",
-            read + written <= 20e9 and share >= 0.8,
-        )
-
-    def files(self) -> Row:
-        source, target = self.bench.folder / "a.npy", self.bench.folder / "l.npy"
-        self.bench.outcore("convert gen:spd:50000 --dtype f32 -o", source)
-        os.sync()
-        copy = seconds_of("cp", "--reflink=never", source, target)
-        target.unlink()
-        os.sync()
-        run = self.bench.outcore("cholesky --gpu-memory 4GiB", source, "-o", target, trace="files")
-        target.unlink()
-        source.unlink()
-        ratio = (run.wall - run.setup) / copy
-        ours = f"{run.wall:.2f} s of wall time: set-up {run.setup:.1f} s and {ratio:.2f} times the copy"
-        work = "Cholesky 50,000 f32, `.npy` to `.npy`"
-        return Row(work, "4 GiB", ours, f"`cp`: {copy:.2f} s", "set-up and 1.3 times", ratio <= 1.3)
-
-    def cpu(self) -> Row:
-        source = self.bench.folder / "a.npy"
-        self.bench.outcore("convert gen:spd:8000 -o", source)
-        runs = [self.bench.outcore("cholesky --gpus 0", source, trace="cpu") for _ in range(3)]
-        ours = statistics.median(run.report["seconds"]["total"] for run in runs)
-        wall = statistics.median(run.wall for run in runs)
-        scipy, bare = (
-            statistics.median(self.bench.python_peer(peer, source) for _ in range(3))
-            for peer in ("scipy_cholesky", "openblas_cholesky")
-        )
-        source.unlink()
-        return Row(
-            "Cholesky 8,000 f64 from `.npy`",
-            "no GPU",
-            f"{ours:.2f} s; {wall:.2f} s with the process's start",
-            f"`numpy.load` and SciPy: {scipy:.2f} s; and `dpotrf` in the same OpenBLAS: {bare:.2f} s",
-            "no slower",
-            ours <= min(scipy, bare),
-        )
-
-    def cores(self) -> Row:
-        counts = sorted({2, 4, 8, len(os.sched_getaffinity(0))})
-        times = [
-            self.bench.outcore(f"cholesky gen:spd:49152 --gpu-memory 4GiB --cpus {n}").compute for n in counts
-        ]
-        never_slower = all(time <= 1.03 * min(times[: i + 1]) for i, time in enumerate(times))
-        work = f"Cholesky 49,152 f64 with {', '.join(map(str, counts))} cores"
-        return Row(
-            work, "4 GiB", ", ".join(f"{t:.2f}" for t in times) + " s", "", "never 3% slower", never_slower
-        )
-
-    def memory(self) -> Row:
-        budget = 512 * MIB
-        job = f"inverse --assume spd --verify --gpu-memory {budget} --host-memory {budget}"
-        idle, idle_gpu = self.bench.watched(f"{job} gen:spd:512 --tile 128")
-        run, gpu = self.bench.watched(f"{job} gen:spd:26000")
-        more_gpu, more_rss = gpu - idle_gpu, run.peak_rss - idle.peak_rss
-        return Row(
-            "Peak memory, SPD inverse 26,000 f64 (5.4 GB), host 512 MiB",
-            "512 MiB",
-            f"{more_gpu // MIB} MiB of GPU memory and {more_rss // MIB} MiB of RSS more",
-            f"the same at order 512: {idle_gpu // MIB} MiB and {idle.peak_rss // MIB} MiB",
-            "within the budgets",
-            max(more_gpu, more_rss) <= budget,
-        )
-
-
-CASES: dict[str, Callable[[Suite], Row]] = {
-    case.__name__: case
-    for case in (
-        *(Suite.cholesky, Suite.large, Suite.inverse, Suite.single, Suite.gemm),
-        *(Suite.disk, Suite.files, Suite.cpu, Suite.cores, Suite.memory),
-    )
-}
+CASES = (*FactorCases.NAMES, *EighCases.NAMES)
+CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss")
 
 
 def main() -> int:
@@ -180,17 +34,19 @@ def main() -> int:
     has_gpu = re.search(r"^gpu 0", machine, re.MULTILINE) is not None
     failures = 0
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        suite = Suite(Bench(options.binaries.resolve(), Path(folder), options.traces), options.repeats)
+        bench = Bench(options.binaries.resolve(), Path(folder), options.traces)
+        factors, eigh = FactorCases(bench, options.repeats), EighCases(bench, options.repeats)
         if has_gpu:
-            print(f"R = {suite.ceiling / 1e12:.1f} TFLOP/s")
+            print(f"R = {factors.ceiling / 1e12:.1f} TFLOP/s")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)
-        for name in options.cases or (CASES if has_gpu else ["cpu"]):
+        for name in options.cases or (CASES if has_gpu else CPU_CASES):
             try:
-                row = CASES[name](suite)
+                row = getattr(eigh if name in eigh.NAMES else factors, name)()
                 print(f"| {' | '.join(row[:5])} | {'yes' if row.met else 'no'} |", flush=True)
             except (subprocess.SubprocessError, RuntimeError) as error:
                 print(f"{name} failed: {error}", file=sys.stderr, flush=True)
                 failures += 1
+    print(eigh.stage_table())
     return 1 if failures else 0
 
 

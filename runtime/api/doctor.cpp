@@ -76,22 +76,28 @@ void examine_libraries(const Tell& tell) {
   if (const auto mixture = find_mixed_install(libraries)) tell({"CUDA", *mixture, Status::warning});
 }
 
-/// The inverse runs potrf, trsm, trmm, herk and gemm, on ragged tiles.
+/// Small jobs on ragged tiles, which between them run every kernel.
 void run_kernels(Limits limits, int gpus, const Tell& tell) {
   limits.gpus = gpus;
   limits.tile = 48;
   limits.gpu_memory = limits.host_memory = std::nullopt;
+  const std::array<Job, 4> jobs{{
+      {.command = "inverse", .inputs = {"gen:ones-plus-identity:130"}, .assume = Assume::spd},
+      {.command = "eigh", .inputs = {"gen:symmetric:70"}},
+      {.command = "eigh", .inputs = {"gen:symmetric:70"}, .with_vectors = true},
+      {.command = "eigh", .inputs = {"gen:symmetric:40"}, .with_vectors = true},
+  }};
   for (const DType dtype : all_dtypes) {
     const std::string topic = fmt::format("{} {}", gpus > 0 ? "gpu" : "cpu", name_of(dtype));
     attempt(topic, tell, [&] {
-      const Job job{.command = "inverse",
-                    .inputs = {"gen:ones-plus-identity:130"},
-                    .dtype = dtype,
-                    .limits = limits,
-                    .verify = true,
-                    .assume = Assume::spd};
-      tell({topic,
-            fmt::format("potrf, trsm, trmm, herk, gemm: scaled residual {:.2g}", run(job).residual.value()),
+      double worst = 0;
+      for (Job job : jobs) {
+        job.dtype = dtype;
+        job.limits = limits;
+        job.verify = true;
+        worst = std::max(worst, run(job).residual.value());
+      }
+      tell({topic, fmt::format("Cholesky, products and eigensolvers: scaled residual {:.2g}", worst),
             Status::ok});
     });
   }

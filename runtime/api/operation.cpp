@@ -56,10 +56,12 @@ std::vector<TiledMatrix> SingleResultOperation::compute_all(Graph& graph,
   return matrices;
 }
 
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input, std::optional<Index> tile) {
   const Reading reading = input->reading();
   const Shape shape = input->info().shape;
-  return graph.create(shape, reading.dtype, erase(Load{std::move(input)})).as(reading.structure);
+  const Index size = tile.value_or(graph.room().tile);
+  return graph.create_with_tiles(shape, reading.dtype, {size, size}, erase(Load{std::move(input)}))
+      .as(reading.structure);
 }
 
 std::string describe_shape(const SourceInfo& info) {

@@ -78,8 +78,9 @@ class SingleResultOperation : public Operation {
 
 using Sources = std::vector<std::shared_ptr<const Source>>;
 
-/// A matrix whose tiles come from `input`.
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input);
+/// A matrix whose tiles come from `input`, and have the plan's size or a smaller one.
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input,
+                     std::optional<Index> tile = std::nullopt);
 
 /// "3 x 4", or "a vector of 3".
 std::string describe_shape(const SourceInfo& info);

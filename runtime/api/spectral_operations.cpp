@@ -60,6 +60,15 @@ class SpectralOperation : public Operation {
 
   [[nodiscard]] bool has_metric() const { return inputs.size() > 1; }
 
+  std::optional<TiledMatrix> solve(Graph& graph, const EighOutlets& outlets) const {
+    if (!has_metric()) {
+      return eigh(graph, tiles_of(graph, inputs[0], EighShapes(problem, graph.room()).input_tile()), problem,
+                  outlets);
+    }
+    TiledMatrix a = load(graph, 0);
+    return generalized_eigh(graph, std::move(a), load(graph, 1), {inputs[1]->info().name}, problem, outlets);
+  }
+
   /// Once `problem` is final.
   void describe_workload() {
     const Index n = problem.order;
@@ -120,12 +129,8 @@ class Eigh final : public SpectralOperation {
       matrices.push_back(round_values(graph, values, problem.dtype, outlets.front()));
       graph.discard(values);
     };
-    const EighOutlets to{deliver_values, outlets.back()};
-    TiledMatrix a = load(graph, 0);
-    auto vectors = has_metric() ? generalized_eigh(graph, std::move(a), load(graph, 1),
-                                                   {inputs[1]->info().name}, problem, to)
-                                : eigh(graph, std::move(a), problem, to);
-    if (vectors) matrices.push_back(std::move(*vectors));
+    if (auto vectors = solve(graph, {deliver_values, outlets.back()}))
+      matrices.push_back(std::move(*vectors));
     return matrices;
   }
 
@@ -164,7 +169,7 @@ class Power final : public SpectralOperation {
       graph.discard(values);
       graph.discard(powers);
     };
-    vectors_ = eigh(graph, load(graph, 0), problem, {raise});
+    vectors_ = solve(graph, {raise});
     std::vector<TiledMatrix> matrices;
     matrices.push_back(compose(graph, vectors_.value(), powers_.value(), will_verify_, outlets.front()));
     return matrices;

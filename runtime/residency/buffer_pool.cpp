@@ -8,9 +8,12 @@ namespace outcore {
 std::optional<Bytes> BufferPool::find(Bytes size, Bytes reserve) const {
   const bool fresh_fits = untouched() >= size;
   if (fresh_fits && retired_bytes_ < reserve + size) return touched_;
-  for (const auto& [ticket, block] : line_) {
-    if (block->buffer.size >= size) return block->buffer.offset;
+  const Block* oldest = nullptr;
+  for (auto line = lines_by_size_.lower_bound(size); line != lines_by_size_.end(); ++line) {
+    const Block* const first = line->second.begin()->second;
+    if (oldest == nullptr || first->ticket < oldest->ticket) oldest = first;
   }
+  if (oldest != nullptr) return oldest->buffer.offset;
   if (fresh_fits) return touched_;
   for (const auto& [ticket, block] : line_) {
     if (const auto offset = find_around(block->buffer.offset, size)) return offset;
@@ -55,12 +58,15 @@ void BufferPool::revive(Bytes offset) {
 
 void BufferPool::join_line(Block& block, std::uint64_t ticket) {
   block.ticket = ticket;
-  line_[ticket] = &block;
+  line_[ticket] = lines_by_size_[block.buffer.size][ticket] = &block;
   retired_bytes_ += block.buffer.size;
 }
 
 void BufferPool::leave_line(Block& block) {
   line_.erase(block.ticket);
+  const auto line = lines_by_size_.find(block.buffer.size);
+  line->second.erase(block.ticket);
+  if (line->second.empty()) lines_by_size_.erase(line);
   block.ticket = 0;
   retired_bytes_ -= block.buffer.size;
 }

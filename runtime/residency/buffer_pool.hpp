@@ -45,8 +45,10 @@ class BufferPool {
   Bytes touched_ = 0;
   Bytes retired_bytes_ = 0;
   std::uint64_t last_ticket_ = 0;
-  std::map<Bytes, Block> blocks_;  // by offset; they cover [0, touched_)
-  std::map<std::uint64_t, const Block*> line_;
+  std::map<Bytes, Block> blocks_;                      // by offset; they cover [0, touched_)
+  using Line = std::map<std::uint64_t, const Block*>;  // by ticket
+  Line line_;
+  std::map<Bytes, Line> lines_by_size_;  // so that a large tile's search skips the small ones
 };
 
 }  // namespace outcore

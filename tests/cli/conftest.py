@@ -56,6 +56,17 @@ def outcore(tmp_path):
     return Outcore(tmp_path)
 
 
+@pytest.fixture(scope="session", params=[0, 1], ids=["cpu", "gpu"])
+def gpus(request):
+    """The value of --gpus, for a test that runs on both kinds of device."""
+    trial = [BINARY, "cholesky", "gen:spd:9", "--dry-run", "--gpus", str(request.param)]
+    done = subprocess.run(trial, capture_output=True, text=True, timeout=120)
+    if done.returncode == 5 and "OUTCORE_REQUIRE_GPU" not in os.environ:
+        pytest.skip("no GPU")
+    assert done.returncode == 0, done.stderr
+    return request.param
+
+
 @pytest.fixture
 def spd():
     root = np.random.default_rng(1).standard_normal((70, 70))

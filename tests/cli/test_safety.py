@@ -1,5 +1,6 @@
 """Nothing is lost, nothing is left behind, and the host budget holds as the system sees it."""
 
+import json
 import os
 import resource
 import signal
@@ -117,33 +118,39 @@ def test_an_address_space_limit_never_hangs(outcore):
     assert statuses == {0, 5}
 
 
-def test_rss_stays_within_the_budget_on_a_matrix_ten_times_larger(outcore):
-    def peak_rss(*arguments):
-        # A child's own peak starts at its parent's, so a small process starts it.
-        done = subprocess.run(
-            [
-                "/usr/bin/time",
-                "-f",
-                "%M",
-                outcore.binary,
-                *arguments,
-                "--quiet",
-                "--gpus",
-                "0",
-                "--cpus",
-                "2",
-            ],
-            cwd=outcore.folder,
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        return int(done.stderr.split()[-1]) * 1024
+def peak_rss(outcore, *arguments):
+    # A child's own peak starts at its parent's, so a small process starts it.
+    command = [
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        outcore.binary,
+        *arguments,
+        "--quiet",
+        "--gpus",
+        "0",
+        "--cpus",
+        "2",
+    ]
+    done = subprocess.run(command, cwd=outcore.folder, capture_output=True, text=True, check=True)
+    return int(done.stderr.split()[-1]) * 1024
 
+
+def test_rss_stays_within_the_budget_on_a_matrix_ten_times_larger(outcore):
     budget = 24 * 2**20
     outcore("convert", "gen:spd:5700", "-o", "a.npy")
     assert (outcore.folder / "a.npy").stat().st_size > 10 * budget
     job = ["inverse", "--assume", "spd", "-o", "x.npy", "--verify"]
-    libraries = peak_rss(*job, "gen:spd:20", "--tile", "8")
-    assert peak_rss(*job, "a.npy", "--host-memory", str(budget)) - libraries <= budget
-    assert peak_rss("cholesky", "a.npy") - libraries > 3 * budget, "the measurement must be able to see tiles"
+    libraries = peak_rss(outcore, *job, "gen:spd:20", "--tile", "8")
+    assert peak_rss(outcore, *job, "a.npy", "--host-memory", str(budget)) - libraries <= budget
+    assert peak_rss(outcore, "cholesky", "a.npy") - libraries > 3 * budget, (
+        "the measurement must be able to see tiles"
+    )
+
+
+def test_eigenvectors_stay_within_the_budget(outcore):
+    budget = 10 * 2**20
+    job = ["eigh", "--vectors", "v.npy", "--verify", "--report", "r.json", "--host-memory", str(budget)]
+    libraries = peak_rss(outcore, *job, "gen:symmetric:20", "--tile", "8")
+    assert peak_rss(outcore, *job, "gen:symmetric:2000") - libraries <= budget
+    assert json.loads((outcore.folder / "r.json").read_text())["bytes"]["disk_read"] > budget

@@ -87,17 +87,18 @@ TEST(Plan, EigenvaluesTakeLittleMoreThanOneTriangle) {
 }
 
 TEST(Plan, TheCostOfVectorsFollowsTheSubset) {
-  const auto effort = [](Index count) {
-    Job job = eigh(20'000);
+  const auto plan_for_largest = [](Index count) {
+    Job job = eigh(10'000);
     job.with_vectors = true;
     job.largest = count;
-    const Plan plan = plan_for(job, {16, 0, 0, 100 * GiB});
-    return std::pair{plan.effort, static_cast<double>(plan.peak_host(plan.tally))};
+    return plan_for(job, {16, 0, 0, 100 * GiB});
   };
-  const auto [few_effort, few_bytes] = effort(100);
-  const auto [all_effort, all_bytes] = effort(20'000);
-  EXPECT_LT(few_effort, all_effort / 4);
-  EXPECT_LT(few_bytes, all_bytes / 2);
+  const Plan one = plan_for_largest(1);
+  const Plan tenth = plan_for_largest(1000);
+  const Plan all = plan_for_largest(10'000);
+  EXPECT_LT(tenth.effort - one.effort, (all.effort - one.effort) / 8);
+  EXPECT_LT(tenth.tally.host_extent - one.tally.host_extent,
+            (all.tally.host_extent - one.tally.host_extent) / 6);
 }
 
 TEST(Plan, OneTileRunsOnTheCallersThread) {

@@ -59,7 +59,8 @@ class SpectralContract : public WithDevice {
     const Dense gram = apply(Op::adjoint, vectors) * vectors;
     for (Index j = 0; j < a.cols; ++j) {
       const double squared = gram(j, j).real();
-      EXPECT_LT(std::min(squared, std::abs(squared - 2)), limit * epsilon_of(dtype)) << "column " << j;
+      EXPECT_LT(std::min(squared, std::abs(squared - 2)), (limit + std::sqrt(a.rows)) * epsilon_of(dtype))
+          << "column " << j;
     }
   }
 

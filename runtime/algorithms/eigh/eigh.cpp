@@ -22,7 +22,7 @@ class Eigensolver {
     graph_.begin_stage("scale");
     largest_ = scale_to_one(graph_, a);
     if (shapes_.is_direct) {
-      solve_tile(a);
+      solve_tile(a.tile_rows() == 1 ? std::move(a) : join(a));
     } else {
       solve_in_stages(std::move(a));
     }
@@ -37,6 +37,17 @@ class Eigensolver {
   }
 
  private:
+  /// The lower triangle of a matrix that would fit in one of the plan's tiles, in such a tile.
+  TiledMatrix join(const TiledMatrix& pieces) {
+    TiledMatrix whole = graph_.create(pieces.shape(), pieces.dtype());
+    graph_.submit(Clear{}, whole(0, 0));
+    graph_.for_each_tile(pieces, [&](Tile piece) {
+      graph_.submit(Paste{}, piece, whole(0, 0));
+      graph_.discard(piece);
+    });
+    return whole;
+  }
+
   void solve_tile(const TiledMatrix& a) {
     graph_.begin_stage("one tile");
     const Index n = shapes_.order;

@@ -75,7 +75,7 @@ class Device {
   virtual void chase(TileView band, Sweeps sweeps, TileView reflectors) = 0;
 
   /// Applies the square block v of chase()'s reflectors, of length b, to top stacked on bottom: its last
-  /// column first, and column s to the rows from s on. v's order is at most widest_band and 32 b.
+  /// column first, and column s to the rows from s on. v's order is at most widest_band, or 32 if b < 16.
   virtual void reflect(Index b, TileView v, TileView top, TileView bottom) = 0;
 
   /// The f64 column `values` gets the eigenvalues from index `first` on, to the precision of `precision`.

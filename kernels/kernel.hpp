@@ -35,7 +35,7 @@ struct KernelTraits {
   std::string_view name;
   Placement placement = Placement::arithmetic;
   bool urgent = false;  ///< on the critical path: runs as soon as it can, ahead of older tasks
-  bool slow = false;    ///< far from GEMM's rate, so not worth a run on zeros to load its code
+  bool slow = false;    ///< far from GEMM's rate, so not worth a trial run to load its code
 };
 
 /// A complex multiply-add takes four real ones.

@@ -29,7 +29,7 @@ void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*
   refuse();
 }
 
-void clear(Stream /*stream*/, std::byte* /*gpu_target*/, Bytes /*bytes*/) { refuse(); }
+void set_bytes(Stream /*stream*/, std::byte* /*gpu_target*/, int /*value*/, Bytes /*bytes*/) { refuse(); }
 
 void synchronize(Stream /*stream*/) { refuse(); }
 

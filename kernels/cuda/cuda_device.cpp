@@ -103,7 +103,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   void potrf(TileView a, std::int32_t* status) override {
-    if (a.empty()) return clear(stream_, reinterpret_cast<std::byte*>(status), sizeof *status);
+    if (a.empty()) return set_bytes(stream_, reinterpret_cast<std::byte*>(status), 0, sizeof *status);
     const cudaDataType type = to_cuda(a.dtype);
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
@@ -141,7 +141,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
-    if (a.empty()) return clear(stream_, reinterpret_cast<std::byte*>(status), sizeof *status);
+    if (a.empty()) return set_bytes(stream_, reinterpret_cast<std::byte*>(status), 0, sizeof *status);
     const cudaDataType type = to_cuda(a.dtype);
     const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");

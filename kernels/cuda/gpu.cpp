@@ -57,8 +57,8 @@ void download(Stream stream, std::byte* host_target, const std::byte* gpu_source
         "a copy from the GPU");
 }
 
-void clear(Stream stream, std::byte* gpu_target, Bytes bytes) {
-  check(cudaMemsetAsync(gpu_target, 0, bytes, static_cast<cudaStream_t>(stream)), "cudaMemsetAsync");
+void set_bytes(Stream stream, std::byte* gpu_target, int value, Bytes bytes) {
+  check(cudaMemsetAsync(gpu_target, value, bytes, static_cast<cudaStream_t>(stream)), "cudaMemsetAsync");
 }
 
 void synchronize(Stream stream) {

@@ -29,11 +29,12 @@ void Tiers::start_gpu(int gpu, const Plan& plan) {
   state.memory = cuda::allocate(plan.workers.gpu_ids.at(gpu), plan.peak_gpu(plan.tally));
   state.device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
-  // on zeros moves that into the time that the cores spend on the host arena.
+  // moves that into the time that the cores spend on the host arena. Zeros would take short cuts.
+  constexpr int modest_number = 0x3f;  // in every type
   for (Command sample : plan.samples) {
     for (Binding& binding : sample.bindings) {
       binding.memory.gpu = gpu;
-      cuda::clear(nullptr, address(binding), binding.tile.view().bytes());
+      cuda::set_bytes(nullptr, address(binding), modest_number, binding.tile.view().bytes());
     }
     queue_on_gpu(sample, nullptr, 0);
   }

@@ -12,10 +12,8 @@
 #define __shared__ static
 #define __launch_bounds__(threads)
 #define __syncthreads emulated::synchronize_block
-#define __syncwarp emulated::synchronize_warp
 #define __threadfence()
-#define __shfl_xor_sync(mask, value, distance) \
-  static_cast<decltype(value)>(emulated::exchange(value, distance))
+#define __shfl_sync(mask, value, lane) static_cast<decltype(value)>(emulated::exchange(value, lane))
 // NOLINTEND(bugprone-reserved-identifier)
 #define atomicAdd(counter, step) ((*(counter) += (step)) - (step))
 #define threadIdx emulated::thread_index

@@ -88,14 +88,12 @@ void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& ke
 
 void synchronize_block() { stop_at(State::at_block_barrier); }
 
-void synchronize_warp() { stop_at(State::at_warp_barrier); }
-
-double exchange(double value, int distance) {
+double exchange(double value, int lane) {
   const unsigned self = thread_index.x;
   const unsigned turn = pool[self].exchanges++ % 2;
   pool[self].offered.at(turn) = value;
-  synchronize_warp();
-  return pool[self ^ static_cast<unsigned>(distance)].offered.at(turn);
+  stop_at(State::at_warp_barrier);
+  return pool[self - self % warp_size + lane].offered.at(turn);
 }
 
 }  // namespace emulated

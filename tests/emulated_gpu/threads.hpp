@@ -19,9 +19,8 @@ inline Position grid_size;
 void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
 
 void synchronize_block();
-void synchronize_warp();
 
-/// The value of the lane whose number differs from this one's in the bits of `distance`.
-double exchange(double value, int distance);
+/// The value that another lane of this warp offers.
+double exchange(double value, int lane);
 
 }  // namespace emulated

@@ -96,7 +96,7 @@ TEST(Plan, TheCostOfVectorsFollowsTheSubset) {
   const Plan one = plan_for_largest(1);
   const Plan tenth = plan_for_largest(1000);
   const Plan all = plan_for_largest(10'000);
-  EXPECT_LT(tenth.effort - one.effort, (all.effort - one.effort) / 8);
+  EXPECT_LT(tenth.effort - one.effort, (all.effort - one.effort) / 6);
   EXPECT_LT(tenth.tally.host_extent - one.tally.host_extent,
             (all.tally.host_extent - one.tally.host_extent) / 6);
 }

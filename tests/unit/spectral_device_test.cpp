@@ -145,7 +145,7 @@ TEST_P(SpectralContract, Chase) {
 TEST_P(SpectralContract, Reflect) {
   for (const DType dtype : all_dtypes) {
     for (const auto& [order, b] :
-         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {64, 64}, {widest_band, 128}}) {
+         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {32, 16}, {64, 64}, {widest_band, 128}}) {
       SCOPED_TRACE(fmt::format("{}, order {}, b = {}", name_of(dtype), order, b));
       const Dense v = 1 / std::sqrt(b) * random_matrix({order, order}, dtype, 1);
       Dense z = random_matrix({2 * order, order > 64 ? 3 : 70}, dtype, 2);

@@ -27,17 +27,22 @@ void launch(Queue queue, Index blocks, int threads, void (*kernel)(Parameters...
 #define OUTCORE_UNROLL(count)
 #endif
 
-/// The sum over each run of `width` lanes, in all of them. The whole warp must call it.
+// The whole warp must call these two.
+
 template <class T>
-__device__ T warp_sum(T value, int width = warp_size) {
-  for (int distance = width / 2; distance > 0; distance /= 2) {
-    const Real<T> real = __shfl_xor_sync(~0U, re(value), distance);
-    if constexpr (is_real<T>) {
-      value += real;
-    } else {
-      value += T{real, __shfl_xor_sync(~0U, im(value), distance)};
-    }
+__device__ T from_lane(int lane, T value) {
+  const Real<T> real = __shfl_sync(~0U, re(value), lane);
+  if constexpr (is_real<T>) {
+    return real;
+  } else {
+    return {real, __shfl_sync(~0U, im(value), lane)};
   }
+}
+
+template <class T>
+__device__ T warp_sum(T value) {
+  const int lane = threadIdx.x % warp_size;
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) value += from_lane(lane ^ distance, value);
   return value;
 }
 

@@ -26,21 +26,33 @@ double streamed_bytes(const EighShapes& shapes, Index band, Bytes capacity) {
          static_cast<double>(band);
 }
 
+/// A sweep starts two steps behind the one before it, and the steps share the processors.
+double chase_seconds(const EighShapes& shapes, Index band) {
+  const auto n = static_cast<double>(shapes.order);
+  const auto b = static_cast<double>(band);
+  // From an H100 and from a core at 5 GFLOP/s.
+  const double step = shapes.room.on_gpu
+                          ? 18e-6 * std::pow(b / 128, 1.75) * static_cast<double>(size_of(shapes.dtype)) / 8
+                          : 12 * flop_weight(shapes.dtype) * b * b / 5e9;
+  return step * (2 * n + n * n / (2 * b) / (shapes.room.on_gpu ? 132 : shapes.room.cores));
+}
+
 /// A rough model of the seconds that depend on the band width: a wider band streams less, and takes longer to
 /// chase.
 double seconds_with(const EighShapes& shapes, Index band) {
-  constexpr double link_bytes = 8e10;  // about half of the link's time hides behind the arithmetic
-  constexpr double disk_bytes = 7e8;   // written and read again
-  constexpr double gpu_chase_flops = 8e11;
-  constexpr double core_chase_flops = 5e9;
+  constexpr double link_bytes = 3.5e10;  // each way at once
+  constexpr double disk_bytes = 7e8;     // written and read again
   const Room& room = shapes.room;
-  const double flops = 6 * flop_weight(shapes.dtype) * volume(shapes.order, shapes.order, band);
-  const auto sweeps_at_once = std::max<Index>(shapes.order / (4 * band), 1);
-  const double rate =
-      room.on_gpu ? gpu_chase_flops * std::min(1.0, static_cast<double>(sweeps_at_once) / 100)
-                  : core_chase_flops * static_cast<double>(std::min<Index>(room.cores, sweeps_at_once));
-  return flops / rate + (room.on_gpu ? streamed_bytes(shapes, band, room.arithmetic) / link_bytes : 0) +
+  return chase_seconds(shapes, band) +
+         (room.on_gpu ? streamed_bytes(shapes, band, room.arithmetic) / link_bytes : 0) +
          streamed_bytes(shapes, band, std::max(room.host, room.arithmetic)) / disk_bytes;
+}
+
+/// Where nothing streams. Twice the width makes the reduction's gemm faster, which gains O(n³), and costs the
+/// chase O(n²).
+Index usual_band(Index order, bool on_gpu) {
+  if (on_gpu) return order < 32768 ? 64 : 128;
+  return order < 4096 ? 32 : 64;
 }
 
 }  // namespace
@@ -54,18 +66,18 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
       is_direct(order <= std::min(room.tile, largest_direct_order(room.on_gpu))),
       group(power_of_two_within(std::min({room.tile / 2, order / 2, room.on_gpu ? widest_band : 256}))),
       groups(ceil_div(order, group)),
-      band(std::min<Index>(group, room.on_gpu ? 128 : (order < 4096 ? 32 : 64))),
+      band(std::min(group, usual_band(order, room.on_gpu))),
       sweeps(with_vectors ? group : (room.on_gpu ? Sweeps::most : 1024)),
       slab(1),
       slab_tile(1),
       bisections(room.on_gpu ? Index{1} << 16 : 128) {
   const Bytes column = (groups + 1) * group * size_of(dtype);
   if (with_vectors) {
-    // A node of divide and conquer needs its rows twice, and the largest has half of them.
-    const Index fits = static_cast<Index>(0.62 * static_cast<double>(room.arithmetic / column));
+    // Each slab pays for a pass over all reflectors, so it takes all the room but what they stream through.
+    const Index fits = static_cast<Index>(0.85 * static_cast<double>(room.arithmetic / column));
     slab = std::max<Index>(even_part(wanted, std::max(fits, room.tile)), 1);
     const Index shared =
-        std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 1024 : 64);
+        std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 3072 : 64);
     const Index widest = std::min<Index>(room.tile * room.tile / group / 2, room.on_gpu ? 8192 : 256);
     slab_tile = std::min(round_up(even_part(slab, std::clamp<Index>(widest, 1, shared)), 32),
                          std::max<Index>(widest, 1));
@@ -109,8 +121,9 @@ Bytes EighShapes::largest_task() const {
 }
 
 double EighShapes::tiles() const {
-  if (is_direct || !with_vectors) return 16 + 2 * static_cast<double>(tile_count(order, room.tile));
-  return volume(groups, groups + 4 * tile_count(wanted, std::min(room.tile, 8 * group)), 1);
+  const auto sides = static_cast<double>(64 + 2 * tile_count(order, room.tile));
+  if (is_direct || !with_vectors) return sides;
+  return sides + volume(groups, groups + 4 * tile_count(wanted, std::min(room.tile, 8 * group)), 1);
 }
 
 double EighShapes::tasks() const {

@@ -22,7 +22,7 @@ struct EighShapes {
 
   /// A matrix that goes to the GPU whole is still read in pieces, by many cores.
   [[nodiscard]] Index input_tile() const {
-    return is_direct && room.on_gpu ? std::min(std::max<Index>(ceil_div(order, 8), 256), room.tile)
+    return is_direct && room.on_gpu ? std::min(std::max<Index>(ceil_div(order, 5), 256), room.tile)
                                     : room.tile;
   }
   /// The tile in which a step of the reduction to a band factors its columns. For vectors, it gathers a

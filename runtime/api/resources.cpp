@@ -80,7 +80,8 @@ void choose_gpus(const Limits& limits, double flops, const Notify& notify, Resou
 /// map its buffer. So both are paid for before the tiles are.
 void fit_address_space(Bytes left, Resources& resources) {
   constexpr Bytes thread = 72 * MiB;  // a stack and a malloc arena
-  constexpr Bytes core = thread + 136 * MiB;
+  constexpr Bytes core =
+      2 * thread + 136 * MiB;  // a worker, a helper of a threaded kernel, and OpenBLAS's buffer
   constexpr Bytes least_tiles = 16 * MiB;
   const Bytes fixed = (Workers::most_output + Workers::most_disk + 2 + resources.gpus) * thread +
                       resources.gpus * resources.gpu_budget;

@@ -83,6 +83,9 @@ class Graph {
   /// Frees the tile in every memory; it is then as if no task had written it.
   virtual void discard(Tile tile) = 0;
 
+  /// A hint: if the memory where the arithmetic runs is short, this tile should be the next to leave it.
+  virtual void release(Tile tile) = 0;
+
   void discard_all(const TiledMatrix& a) {
     for_each_tile(a, [&](Tile tile) { discard(tile); });
   }

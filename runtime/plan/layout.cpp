@@ -154,7 +154,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
     const Index slots = capacity / slot;
     const Block block =
         gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
-    residency.gpu = {.capacity = capacity, .reserve = workload.sweeps ? capacity / 16 : block.reserve * slot};
+    residency.gpu = {.capacity = capacity,
+                     .reserve = workload.sweeps ? std::min(capacity / 16, 8 * slot) : block.reserve * slot};
     residency.blocking.inner = block.box;
     host_reserve = std::max(host_reserve,
                             std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));

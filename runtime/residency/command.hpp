@@ -43,9 +43,9 @@ struct Binding {
 /// Its only dependencies are on earlier commands that use its buffers, or the buffers that it overwrites. So
 /// the oldest unfinished command can always run: no budget and no schedule can make a run hang.
 struct Command {
-  enum class Kind : std::uint8_t { task, load, copy, discard };
+  enum class Kind : std::uint8_t { task, load, copy, discard, release };
 
-  Kind kind = Kind::task;  ///< a load runs a matrix's origin; a discard never reaches an executor
+  Kind kind = Kind::task;  ///< a load runs a matrix's origin; the last two never reach an executor
   std::shared_ptr<const Kernel> kernel;
   std::vector<Binding> bindings;
   std::vector<BufferId> overwrites;  ///< older buffers at the addresses that this command is first to write

@@ -33,6 +33,12 @@ void TieredGraph::discard(Tile tile) {
   caches_.front().push(std::move(command));
 }
 
+void TieredGraph::release(Tile tile) {
+  Command command{.kind = Command::Kind::release};
+  command.bindings = {{.tile = tile}};
+  caches_.front().push(std::move(command));
+}
+
 void TieredGraph::enqueue(Task task) {
   const Memory memory = place(task);
   Command command{.kernel = std::move(task.kernel), .flops = task.flops, .stage = task.stage};

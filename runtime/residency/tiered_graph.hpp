@@ -24,6 +24,7 @@ class TieredGraph final : public Graph {
   TieredGraph(const Residency& residency, CommandSink& executor);
 
   void discard(Tile tile) override;
+  void release(Tile tile) override;
   void wait() override { caches_.front().drain(); }
 
  private:

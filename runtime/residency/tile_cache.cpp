@@ -33,20 +33,26 @@ void TileCache::push(Command command) {
   const Index position = passed_ + std::ssize(pending_);
   Command& queued = pending_.emplace_back(std::move(command));
   for (Binding& binding : queued.bindings) {
-    if (binding.memory != memory_ || queued.kind == Command::Kind::discard) continue;
+    if (binding.memory != memory_ || queued.kind >= Command::Kind::discard) continue;
     binding.next_use = never;
     Binding*& previous = last_pending_use_[binding.tile];
     if (previous != nullptr) {
       previous->next_use = position;
-    } else if (const auto found = residents_.find(binding.tile); found != residents_.end()) {
-      Resident& resident = found->second;
-      const bool was_candidate = victims_.erase(rank_of(resident)) > 0;
-      resident.next_use = position;
-      if (was_candidate) victims_[rank_of(resident)] = resident.buffer.offset;
+    } else {
+      expect_use(binding.tile, position);
     }
     previous = &binding;
   }
   if (std::ssize(pending_) > lookahead_) pass_on_oldest();
+}
+
+void TileCache::expect_use(Tile tile, Index position) {
+  const auto found = residents_.find(tile);
+  if (found == residents_.end()) return;
+  Resident& resident = found->second;
+  const bool was_candidate = victims_.erase(rank_of(resident)) > 0;
+  resident.next_use = position;
+  if (was_candidate) victims_[rank_of(resident)] = resident.buffer.offset;
 }
 
 void TileCache::drain() {
@@ -58,6 +64,7 @@ void TileCache::pass_on_oldest() {
   Command command = std::move(pending_.front());
   pending_.pop_front();
   ++passed_;
+  if (command.kind == Command::Kind::release) return expect_use(command.bindings.front().tile, never);
   if (command.kind == Command::Kind::discard) {
     drop(command.bindings.front().tile);
     spilled_.erase(command.bindings.front().tile);

@@ -45,6 +45,7 @@ class TileCache final : public CommandSink {
     return {-resident.next_use, resident.last_use, resident.buffer.id};
   }
 
+  void expect_use(Tile tile, Index position);
   void pass_on_oldest();
   void keep_coherent(const Command& command, const Binding& elsewhere);
   void bind_operands(Command& command);

@@ -54,6 +54,15 @@ class Reduction {
   /// Where the panel keeps the reflectors that start at row `first`.
   [[nodiscard]] Index place_in_panel(Index first) const { return first % shapes_.panel().cols; }
 
+  /// Fast memory keeps the tile column of the panel, which each step uses twice, and then the tiles nearest
+  /// the bottom right corner. Left to itself, the cache would keep as many, but miss all the others in one
+  /// run, during which the arithmetic could only wait.
+  [[nodiscard]] bool stays(Index i, Index j, Range columns) const {
+    const Index after = columns.end - 1 - j;
+    const Index ahead = j == columns.first ? 0 : columns.size() + after * (after + 1) / 2;
+    return ahead + (i - j) < shapes_.staying_tiles();
+  }
+
   void update(Index column, Index i, Index j) {
     if (column > 0) graph_.submit(UpdateTile{column}, pending_(i, 0), pending_(j, 0), a_(i, j));
   }
@@ -89,6 +98,7 @@ class Reduction {
         } else {
           graph_.submit(MultiplyTile{first}, a_(i, j), sides_(i, 0), sides_(j, 0));
         }
+        if (!stays(i, j, rows)) graph_.release(a_(i, j));
       }
     }
     for (Index i = rows.first; i < rows.end; ++i) {

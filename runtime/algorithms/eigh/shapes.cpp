@@ -78,7 +78,7 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
     slab = std::max<Index>(even_part(wanted, std::max(fits, room.tile)), 1);
     const Index shared =
         std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 3072 : 64);
-    const Index widest = std::min<Index>(room.tile * room.tile / group / 2, room.on_gpu ? 8192 : 256);
+    const Index widest = std::min<Index>(room.tile * room.tile / group / 2, room.on_gpu ? 8192 : 1024);
     slab_tile = std::min(round_up(even_part(slab, std::clamp<Index>(widest, 1, shared)), 32),
                          std::max<Index>(widest, 1));
   }
@@ -96,6 +96,11 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
          2 * sweeps * column <= allowed / 2) {
     sweeps *= 2;
   }
+}
+
+Index EighShapes::staying_tiles() const {
+  const Index thin = order * (panel().cols + (2 + 2 * Sides::parts) * band);
+  return (room.arithmetic / size_of(dtype) - thin) / room.tile / room.tile;
 }
 
 Bytes EighShapes::largest_task() const {

@@ -31,6 +31,9 @@ struct EighShapes {
   /// The tile in which one task of bulge chasing leaves its reflectors.
   [[nodiscard]] Shape chased() const { return {groups * group, with_vectors ? sweeps : 0}; }
 
+  /// How many of the matrix's tiles fit where the arithmetic runs, beside the thin ones of the reduction.
+  [[nodiscard]] Index staying_tiles() const;
+
   /// The bytes of the operands of the largest task.
   [[nodiscard]] Bytes largest_task() const;
   [[nodiscard]] double tiles() const;

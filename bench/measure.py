@@ -62,9 +62,9 @@ class Bench:
             raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
         run = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
         report.unlink()
-        print(
-            f"{arguments}: {json.dumps(run.report['seconds'])}, wall {wall:.2f}", file=sys.stderr, flush=True
-        )
+        seconds = run.report["seconds"] | run.report.get("stages", {}) | {"wall": wall}
+        times = ", ".join(f"{name} {value:.3f}" for name, value in seconds.items())
+        print(f"{arguments}: {times}", file=sys.stderr, flush=True)
         return run
 
     def watched(self, arguments: str) -> tuple[Run, int]:

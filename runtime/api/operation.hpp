@@ -50,6 +50,7 @@ class Operation {
   std::vector<Result> results;  ///< the main one first
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
+  std::string if_verify_fails = "`outcore doctor` checks the libraries";
   // 1×1 f64 matrices that compute_all() sets, where they apply:
   std::optional<TiledMatrix> logdet;
   std::optional<TiledMatrix> rank;

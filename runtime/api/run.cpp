@@ -162,10 +162,8 @@ class Run {
            name_of(report_.dtype));
     }
     if (figure.value_or(0) >= residual_limit) {
-      fail(ErrorKind::numerical,
-           "--verify failed: the scaled {} is {:.3g}, and it must be below {}. `outcore doctor` checks the "
-           "libraries",
-           what, figure.value_or(0), residual_limit);
+      fail(ErrorKind::numerical, "--verify failed: the scaled {} is {:.3g}, and it must be below {}. {}",
+           what, figure.value_or(0), residual_limit, operation_->if_verify_fails);
     }
   }
 

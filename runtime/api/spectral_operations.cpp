@@ -56,6 +56,11 @@ class SpectralOperation : public Operation {
       }
       add_input(source, {dtype, Structure::hermitian, job.triangle});
     }
+    if (has_metric()) {
+      if_verify_fails =
+          "An ill-conditioned metric costs the eigenvalues of small magnitude their accuracy: compute in "
+          "double precision, or add to the metric's diagonal";
+    }
   }
 
   [[nodiscard]] bool has_metric() const { return inputs.size() > 1; }

@@ -87,6 +87,13 @@ def test_a_metric_as_in_scipy(outcore, spd):
     np.testing.assert_allclose(outcore.result("eigh", "gen:minij:70", *options), expected, rtol=1e-9)
 
 
+def test_verify_blames_an_ill_conditioned_metric(outcore):
+    q = np.linalg.qr(np.random.default_rng(1).standard_normal((60, 60)))[0]
+    b = outcore.save("b.npy", (q * np.logspace(0, -12, 60)) @ q.T)
+    job = "eigh", "gen:symmetric:60", "--metric", b, "--index", "28:32", "--verify"
+    assert "ill-conditioned metric" in outcore.refusal(4, *job)
+
+
 def test_a_power_as_in_scipy(outcore, spd):
     x = outcore.result("power", outcore.save("a.npy", spd), "--exponent", -0.25, "--tile", 16)
     np.testing.assert_allclose(x, scipy.linalg.fractional_matrix_power(spd, -0.25), atol=1e-13)

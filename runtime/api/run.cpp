@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/operation.hpp"
+#include "api/stage_clock.hpp"
 #include "io/formats.hpp"
 #include "io/store.hpp"
 #include "starpu/disk_store.hpp"
@@ -35,27 +36,6 @@ TiledMatrix read_back(Graph& graph, const ResultForm& form, const std::shared_pt
   reading.allow_non_finite = !form.can_overflow;
   return tiles_of(graph, std::make_shared<const Input>(sink, reading));
 }
-
-/// Stages overlap at their ends, so the time since the last task ended goes to the stage of the next to end.
-class StageClock {
- public:
-  explicit StageClock(Report& report) : stages_(report.stages) {
-    for (const std::string_view name : report.plan.stages) stages_.push_back({name});
-  }
-
-  void start() { last_ = Clock::now(); }
-
-  void add(const Completion& done) {
-    for (Report::Stage& stage : stages_) {
-      if (stage.name != done.command.stage || done.end <= last_) continue;
-      stage.seconds += std::chrono::duration<double>(done.end - std::exchange(last_, done.end)).count();
-    }
-  }
-
- private:
-  std::vector<Report::Stage>& stages_;
-  Clock::time_point last_;
-};
 
 class Run {
  public:

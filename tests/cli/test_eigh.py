@@ -135,6 +135,11 @@ def test_refusals(outcore, status, arguments, cause):
     assert cause in outcore.refusal(status, *arguments.split(), "-o", "x.npy")
 
 
+def test_no_values_are_written_if_the_vectors_cannot_be(outcore):
+    (outcore.folder / "v.npy").mkdir()
+    assert "v.npy" in outcore.refusal(2, "eigh", "gen:minij:4", "-o", "w.npy", "--vectors", "v.npy")
+
+
 def test_eigenvalues_that_overflow(outcore):
     a = outcore.save("a.npy", np.full((40, 40), 1e308))
     assert "overflows f64" in outcore.refusal(4, "eigh", a, "--tile", 16, "-o", "w.npy")

@@ -44,6 +44,48 @@ TEST(Verify, OneWrongEntryFails) {
   }
 }
 
+Verdict verdict_on_pairs(const Folder& folder, const Job& job, const Dense& w, const Dense& v) {
+  ShuffledExecutor executor(1);
+  TieredGraph graph({.tile = 16}, executor);
+  const auto tiles = [&](const std::string& name, const Dense& a, DType dtype) {
+    const Reading reading{.dtype = dtype, .allow_non_finite = true};
+    return tiles_of(graph, std::make_shared<Input>(open_source(folder.save(name, a, dtype)), reading));
+  };
+  const TiledMatrix values = tiles("judged values", w, DType::f64);
+  const TiledMatrix vectors = tiles("judged vectors", v, DType::c128);
+  return make_operation(job, 1)->verify_all(graph, {{&values}, {&vectors}});
+}
+
+TEST(Verify, OneWrongEigenvalueOrVectorFails) {
+  const Folder folder;
+  Job job{.command = "eigh", .inputs = {folder.save("a", random_hermitian(40, DType::c128, 1), DType::c128)}};
+  for (const bool has_metric : {true, false}) {
+    job.metric = has_metric ? std::optional(folder.save("b", random_spd(40, DType::c128, 2), DType::c128))
+                            : std::nullopt;
+    job.output = folder.path() / "w.npy";
+    job.vectors = folder.path() / "v.npy";
+    run(job);
+    const Dense w = load(folder.path() / "w.npy");
+    const Dense v = load(folder.path() / "v.npy");
+    Dense wrong = w;
+    wrong(7, 0) += 1e-8;
+    EXPECT_LT(verdict_on_pairs(folder, job, w, v).residual, limit);
+    EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
+    const Verdict too_long = verdict_on_pairs(folder, job, w, (1 + 1e-9) * v);
+    EXPECT_LT(too_long.residual, limit);
+    EXPECT_GT(too_long.orthogonality.value_or(0), limit);
+    if (has_metric) continue;
+
+    job.vectors.reset();
+    EXPECT_LT(verdict_on_pairs(folder, job, w, v).residual, limit);
+    EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
+    wrong(30, 0) -= 1e-8;  // the trace is right again
+    EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
+    wrong(30, 0) = std::nan("");
+    EXPECT_TRUE(std::isnan(verdict_on_pairs(folder, job, wrong, v).residual));
+  }
+}
+
 TEST(Verify, AZeroMatrixIsNoLongSinglePrecisionProduct) {
   const Job job{
       .command = "gemm", .inputs = {"gen:random:8x50000:1", "gen:random:50000x8:2"}, .dtype = DType::f32};

@@ -28,7 +28,8 @@ OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
 template <class T>
 struct alignas(64) Row {
   static constexpr Index width = 256 / sizeof(T);
-  Real<T> parts[256 / sizeof(Real<T>)] = {};
+  static constexpr Index length = 256 / sizeof(Real<T>);
+  Real<T> parts[length] = {};
 
   [[nodiscard]] OUTCORE_PORTABLE T get(Index c) const {
     return make<T>(parts[c], parts[is_real<T> ? c : width + c]);
@@ -41,7 +42,14 @@ struct alignas(64) Row {
 
   OUTCORE_PORTABLE void add(T alpha, const Row& x) {
 #pragma omp simd
-    for (Index c = 0; c < width; ++c) set(c, get(c) + x.get(c) * alpha);
+    for (Index c = 0; c < length; ++c) parts[c] += x.parts[c] * re(alpha);
+    if constexpr (!is_real<T>) {
+#pragma omp simd
+      for (Index c = 0; c < width; ++c) {
+        parts[c] -= x.parts[width + c] * im(alpha);
+        parts[width + c] += x.parts[c] * im(alpha);
+      }
+    }
   }
 };
 

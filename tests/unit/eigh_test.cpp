@@ -32,7 +32,7 @@ Dense column_of(Index n, const std::function<double(Index)>& entry) {
 
 class Eigh : public OnEachDevice {
  protected:
-  Job job_on(const Dense& a, DType dtype) const {
+  [[nodiscard]] Job job_on(const Dense& a, DType dtype) const {
     return {.command = "eigh", .inputs = {folder.save("a", a, dtype)}};
   }
 
@@ -55,7 +55,7 @@ class Eigh : public OnEachDevice {
     return w;
   }
 
-  Limits least_with_vectors(Job job, Index tile) const {
+  [[nodiscard]] Limits least_with_vectors(Job job, Index tile) const {
     job.with_vectors = true;
     return least(job, tile);
   }

@@ -31,7 +31,7 @@ void launch(Queue queue, Index blocks, int threads, void (*kernel)(Parameters...
 
 template <class T>
 __device__ T from_lane(int lane, T value) {
-  const Real<T> real = __shfl_sync(~0U, re(value), lane);
+  const auto real = __shfl_sync(~0U, re(value), lane);
   if constexpr (is_real<T>) {
     return real;
   } else {

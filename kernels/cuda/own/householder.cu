@@ -21,6 +21,7 @@ struct Handover {
 
 static_assert(2 * sizeof(Handover<Complex<double>>) <= Queue::workspace_bytes);
 
+// NOLINTBEGIN(readability-function-cognitive-complexity): both halves of a pass share a lane's registers
 /// With j = −1, it only gathers.
 template <class T>
 __global__ void __launch_bounds__(threads)
@@ -77,6 +78,7 @@ __global__ void __launch_bounds__(threads)
   product = warp_sum(product);
   if (lane == 0) after->products[c][blockIdx.x] = product;
 }
+// NOLINTEND(readability-function-cognitive-complexity)
 
 }  // namespace
 

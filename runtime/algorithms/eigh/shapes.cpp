@@ -68,13 +68,11 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
       groups(ceil_div(order, group)),
       band(std::min(group, usual_band(order, room.on_gpu))),
       sweeps(with_vectors ? group : (room.on_gpu ? Sweeps::most : 1024)),
-      slab(1),
-      slab_tile(1),
       bisections(room.on_gpu ? Index{1} << 16 : 128) {
   const Bytes column = (groups + 1) * group * size_of(dtype);
   if (with_vectors) {
     // Each slab pays for a pass over all reflectors, so it takes all the room but what they stream through.
-    const Index fits = static_cast<Index>(0.85 * static_cast<double>(room.arithmetic / column));
+    const Index fits = room.arithmetic / column * 17 / 20;
     slab = std::max<Index>(even_part(wanted, std::max(fits, room.tile)), 1);
     const Index shared =
         std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 3072 : 64);

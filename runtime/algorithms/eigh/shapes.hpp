@@ -18,7 +18,7 @@ struct EighProblem {
 constexpr Index largest_direct_order(bool on_gpu) { return on_gpu ? 4096 : 512; }
 
 struct EighShapes {
-  EighShapes(const EighProblem& problem, const Room& room);
+  EighShapes(const EighProblem& problem, const Room& given);
 
   /// A matrix that goes to the GPU whole is still read in pieces, by many cores.
   [[nodiscard]] Index input_tile() const {
@@ -49,11 +49,11 @@ struct EighShapes {
   /// A power of two: the reflectors in a block, the rows in a tile of vectors, and the order of a leaf.
   Index group;
   Index groups;
-  Index band;        ///< a power of two, no more than `group`
-  Index sweeps;      ///< in one task; a multiple of `group`
-  Index slab;        ///< the vectors that are made at once
-  Index slab_tile;   ///< the columns of their tiles
-  Index bisections;  ///< in one task
+  Index band;           ///< a power of two, no more than `group`
+  Index sweeps;         ///< in one task; a multiple of `group`
+  Index slab = 1;       ///< the vectors that are made at once
+  Index slab_tile = 1;  ///< the columns of their tiles
+  Index bisections;     ///< in one task
 };
 
 }  // namespace outcore

@@ -20,8 +20,10 @@ class Reduction {
         overlap_(graph.create_tile({b_, b_}, a_.dtype())),
         sides_(create_sides()),
         pending_(create_sides()),
-        band_{graph.create_tile({2 * b_, n_}, a_.dtype()),
-              {create_blocks(shapes.groups), create_blocks(1), b_ / shapes.group}} {}
+        band_{
+            graph.create_tile({2 * b_, n_}, a_.dtype()),
+            {shapes.create_blocks(graph, shapes.groups), shapes.create_blocks(graph, 1), b_ / shapes.group}} {
+  }
 
   Band run() && {
     graph_.submit(Clear{}, band_.tile);
@@ -44,11 +46,6 @@ class Reduction {
  private:
   [[nodiscard]] TiledMatrix create_sides() const {
     return graph_.create_with_tiles({n_, Sides::parts * b_}, a_.dtype(), {tile_, Sides::parts * b_});
-  }
-
-  [[nodiscard]] TiledMatrix create_blocks(Index across) const {
-    const Index group = shapes_.group;
-    return graph_.create_with_tiles({shapes_.groups * group, across * group}, a_.dtype(), {group, group});
   }
 
   /// Where the panel keeps the reflectors that start at row `first`.
@@ -130,7 +127,7 @@ class Reduction {
   Tile overlap_;
   TiledMatrix sides_;
   TiledMatrix pending_;  // the sides of the step before
-  TiledMatrix work_ = create_blocks(1);
+  TiledMatrix work_ = shapes_.create_blocks(graph_, 1);
   Band band_;
 };
 

@@ -8,9 +8,8 @@ namespace outcore {
 Tridiagonal reduce_to_tridiagonal(Graph& graph, Tile band, const EighShapes& shapes) {
   const Index n = shapes.order;
   const Index group = shapes.group;
-  const Index padded = shapes.groups * group;
   Tridiagonal result{graph.create_tile(tridiagonal_shape(n), DType::f64),
-                     graph.create_with_tiles({padded, padded}, shapes.dtype, {group, group})};
+                     shapes.create_blocks(graph, shapes.groups)};
   const Tile chased = graph.create_tile(shapes.chased(), shapes.dtype);
 
   for (Index first = 0; first < n; first += shapes.sweeps) {

@@ -4,20 +4,12 @@
 #include "kernels/spectral/tridiagonal.hpp"
 
 namespace outcore {
-namespace {
-
-TiledMatrix create_blocks(Graph& graph, const EighShapes& shapes) {
-  const Index padded = shapes.groups * shapes.group;
-  return graph.create_with_tiles({padded, padded}, shapes.dtype, {shapes.group, shapes.group});
-}
-
-}  // namespace
 
 MergeTree::MergeTree(Graph& graph, Tile tridiagonal, const EighShapes& shapes)
     : graph_(graph),
       shapes_(shapes),
-      leaves_(create_blocks(graph, shapes)),
-      expanded_(create_blocks(graph, shapes)),
+      leaves_(shapes.create_blocks(graph, shapes.groups)),
+      expanded_(shapes.create_blocks(graph, shapes.groups)),
       work_(graph.create_tile(leaf_workspace_shape(shapes.group), DType::f64)) {
   solve(tridiagonal, {0, shapes.groups});
 }

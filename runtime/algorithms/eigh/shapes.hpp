@@ -31,6 +31,11 @@ struct EighShapes {
   /// The tile in which one task of bulge chasing leaves its reflectors.
   [[nodiscard]] Shape chased() const { return {groups * group, with_vectors ? sweeps : 0}; }
 
+  /// A matrix of square tiles of a group's size, `across` of them wide and as many high as cover the order.
+  [[nodiscard]] TiledMatrix create_blocks(Graph& graph, Index across) const {
+    return graph.create_with_tiles({groups * group, across * group}, dtype, {group, group});
+  }
+
   /// How many of the matrix's tiles fit where the arithmetic runs, beside the thin ones of the reduction.
   [[nodiscard]] Index staying_tiles() const;
 

@@ -14,6 +14,9 @@ constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shap
 /// op(a)ᴴ as an op on a, for op none or adjoint.
 constexpr Op adjoint_of(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
 
+/// What the plan gives each GPU stream at least, and all that our own CUDA kernels use.
+inline constexpr Bytes least_gpu_workspace = Bytes{256} * 1024;
+
 inline constexpr Index householder_columns = 16;
 inline constexpr Index widest_band = 512;
 

@@ -138,8 +138,7 @@ void CheckResult::operator()(Device& /*device*/, TileView tile) const {
     Index i = first;
     while (all_finite(tile.block(i, j, {1, 1}))) ++i;
     fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
-         name_of(tile.dtype), tile.first_row + i, tile.first_col + j,
-         is_double_precision(tile.dtype) ? "" : ", or use a --dtype of double precision");
+         name_of(tile.dtype), tile.first_row + i, tile.first_col + j, or_more_range(tile.dtype));
   }
 }
 

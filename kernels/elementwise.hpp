@@ -128,6 +128,11 @@ struct Inspect {
   void operator()(Device& /*device*/, TileView a) const { look(a); }
 };
 
+/// How a message about an overflow ends, after it has advised scaling.
+constexpr std::string_view or_more_range(DType dtype) {
+  return is_double_precision(dtype) ? "" : ", or use a --dtype of double precision";
+}
+
 /// Whether a holds neither NaN nor Inf.
 bool all_finite(TileView a);
 

@@ -7,9 +7,6 @@
 namespace outcore::cuda::own {
 
 struct Queue {
-  /// The kernels use no more of the workspace than this.
-  static constexpr Bytes workspace_bytes = Bytes{256} * 1024;
-
   void* stream = nullptr;
   std::byte* workspace = nullptr;
   void (*check)(int cuda_error) = nullptr;

@@ -50,7 +50,7 @@ void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) c
     // An input is finite, but its reduction by a metric need not be.
     if (!all_finite(column)) {
       fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype),
-           is_double_precision(a.dtype) ? "" : ", or use a --dtype of double precision");
+           or_more_range(a.dtype));
     }
     result = std::max<double>(result, largest_of(parts, count));
   });

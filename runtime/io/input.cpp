@@ -148,8 +148,7 @@ void Input::refuse(Defect defect) const {
     const Scalar used = value + (row == col ? reading_.jitter : 0);
     if (!dispatch(reading_.dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(used)); })) {
       fail(ErrorKind::input, "{} has {} at row {}, column {}, which overflows {}. Scale the matrix{}",
-           info().name, show(used), row, col, name_of(reading_.dtype),
-           is_double_precision(reading_.dtype) ? "" : ", or use a --dtype of double precision");
+           info().name, show(used), row, col, name_of(reading_.dtype), or_more_range(reading_.dtype));
     }
     return value;
   };

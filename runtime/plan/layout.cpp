@@ -17,11 +17,6 @@ constexpr Index fewest_held = 16;
 
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 
-/// The smallest step that covers `extent` in as few steps as `limit` does.
-Index even_step(Index extent, Index limit) {
-  return ceil_div(extent, ceil_div(extent, std::max<Index>(limit, 1)));
-}
-
 struct Block {
   Box box;
   Index reserve = 0;  ///< slots left over for prefetching
@@ -108,7 +103,9 @@ Tiling::Tiling(const Workload& workload, Index tile, int gpus)
   if (demand_.task > 0) demand_.task += most_operands * alignment_;
 }
 
-Bytes Tiling::gpu_workspace() const { return round_up(std::clamp(slot_ / 2, 256 * KiB, 32 * MiB), 4 * KiB); }
+Bytes Tiling::gpu_workspace() const {
+  return round_up(std::clamp(slot_ / 2, least_gpu_workspace, 32 * MiB), 4 * KiB);
+}
 
 Bytes Tiling::host_overhead(const Workers& workers, Index lookahead) const {
   const Bytes staging = 2 * std::min(slot_, staging_limit);

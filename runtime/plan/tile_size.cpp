@@ -122,7 +122,7 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
   if (largest == feasible.rend()) return feasible.front();
 
   // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
-  const Index even = round_up(ceil_div(extent, ceil_div(extent, *largest)), granule(*largest));
+  const Index even = round_up(even_step(extent, *largest), granule(*largest));
   return even < *largest && fits(Tiling(workload, even, resources.gpus), resources) ? even : *largest;
 }
 

@@ -27,14 +27,8 @@ TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
   }
 }
 
-void TieredGraph::discard(Tile tile) {
-  Command command{.kind = Command::Kind::discard};
-  command.bindings = {{.tile = tile}};
-  caches_.front().push(std::move(command));
-}
-
-void TieredGraph::release(Tile tile) {
-  Command command{.kind = Command::Kind::release};
+void TieredGraph::tell_caches(Command::Kind kind, Tile tile) {
+  Command command{.kind = kind};
   command.bindings = {{.tile = tile}};
   caches_.front().push(std::move(command));
 }

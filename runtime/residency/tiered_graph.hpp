@@ -23,11 +23,12 @@ class TieredGraph final : public Graph {
  public:
   TieredGraph(const Residency& residency, CommandSink& executor);
 
-  void discard(Tile tile) override;
-  void release(Tile tile) override;
+  void discard(Tile tile) override { tell_caches(Command::Kind::discard, tile); }
+  void release(Tile tile) override { tell_caches(Command::Kind::release, tile); }
   void wait() override { caches_.front().drain(); }
 
  private:
+  void tell_caches(Command::Kind kind, Tile tile);
   void enqueue(Task task) override;
   [[nodiscard]] Memory place(const Task& task) const;
 

@@ -47,7 +47,7 @@ class EmulatedGpu final : public Device {
  private:
   /// Its workspace is full of NaN, as another kernel might leave it.
   own::Queue queue() {
-    workspace_.assign(own::Queue::workspace_bytes, std::byte{0xff});
+    workspace_.assign(least_gpu_workspace, std::byte{0xff});
     return {.workspace = workspace_.data()};
   }
 

@@ -1,12 +1,12 @@
 // eigh and power, end to end. tests/cli/test_eigh.py has the public matrices.
 
 #include <numbers>
-#include <random>
 
 #include "api/operation.hpp"
 #include "kernels/scalar.hpp"
 #include "plan/layout.hpp"
 #include "tests/emulated_gpu/device.hpp"
+#include "tests/unit/dice.hpp"
 #include "tests/unit/fixtures.hpp"
 #include "tests/unit/shuffled_executor.hpp"
 
@@ -94,22 +94,15 @@ TEST_P(Eigh, AtTheLeastBudgetsEverythingSpills) {
 }
 
 TEST_P(Eigh, RandomOrdersTilesSubsetsAndBudgets) {
-  std::mt19937_64 engine(2026);
-  const auto pick = [&](Index low, Index high) {
-    return std::uniform_int_distribution<Index>(low, high)(engine);
-  };
+  Dice pick(2026);
   int spilled = 0;
   for (int round = 0; round < 24; ++round) {
     const DType dtype = all_dtypes.at(pick(0, 3));
     const Index n = pick(3, 110);
-    Job job = job_on(random_hermitian(n, dtype, engine()), dtype);
-    if (pick(0, 2) == 0) job.metric = folder.save("b", random_spd(n, dtype, engine()), dtype);
+    Job job = job_on(random_hermitian(n, dtype, pick.engine()), dtype);
+    if (pick(0, 2) == 0) job.metric = folder.save("b", random_spd(n, dtype, pick.engine()), dtype);
     if (const Index first = pick(0, n); pick(0, 1) == 0) job.index = {first, pick(first, n)};
-    Limits limits = least_with_vectors(job, pick(n / 5 + 1, n));
-    limits.cpus = pick(1, 6);
-    limits.gpu_memory = limits.gpu_memory.value_or(0) + pick(0, Index{1} << pick(12, 22));
-    limits.host_memory = limits.host_memory.value_or(0) + pick(0, Index{1} << pick(12, 20));
-    check(job, limits);
+    check(job, pick.loosen(least_with_vectors(job, pick(n / 5 + 1, n))));
     spilled += report.tally.disk_read > 0 ? 1 : 0;
   }
   EXPECT_GT(spilled, 4);

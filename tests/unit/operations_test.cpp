@@ -1,7 +1,6 @@
 // Every operation, end to end, against the schoolbook reference.
 
-#include <random>
-
+#include "tests/unit/dice.hpp"
 #include "tests/unit/problems.hpp"
 
 namespace outcore::test {
@@ -48,20 +47,13 @@ TEST_P(Operations, AtTheLeastBudgetsEverythingSpills) {
 }
 
 TEST_P(Operations, RandomShapesTilesWorkersAndBudgets) {
-  std::mt19937_64 engine(2026);
-  const auto pick = [&](Index low, Index high) {
-    return std::uniform_int_distribution<Index>(low, high)(engine);
-  };
+  Dice pick(2026);
   int spilled = 0;
   for (int round = 0; round < 10; ++round) {
     const DType dtype = all_dtypes.at(pick(0, 3));
     const Shape shape{pick(20, 140), pick(1, 140)};
-    for (const Problem& problem : make_problems(folder, dtype, shape.rows, shape.cols, engine())) {
-      Limits limits = least(problem.job, pick(9, 48));
-      limits.cpus = pick(1, 6);
-      limits.gpu_memory = limits.gpu_memory.value_or(0) + pick(0, Index{1} << pick(12, 22));
-      limits.host_memory = limits.host_memory.value_or(0) + pick(0, Index{1} << pick(12, 20));
-      check(problem, limits);
+    for (const Problem& problem : make_problems(folder, dtype, shape.rows, shape.cols, pick.engine())) {
+      check(problem, pick.loosen(least(problem.job, pick(9, 48))));
       spilled += report.tally.disk_read > 0 ? 1 : 0;
     }
   }

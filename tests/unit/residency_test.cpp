@@ -6,6 +6,7 @@
 #include "io/formats.hpp"
 #include "io/store.hpp"
 #include "plan/layout.hpp"
+#include "tests/unit/dice.hpp"
 #include "tests/unit/problems.hpp"
 #include "tests/unit/shuffled_executor.hpp"
 
@@ -35,10 +36,7 @@ struct Mix {
 };
 
 void check_random_program(std::uint64_t seed) {
-  std::mt19937_64 engine(seed);
-  const auto pick = [&](Index low, Index high) {
-    return std::uniform_int_distribution<Index>(low, high)(engine);
-  };
+  Dice pick(seed);
   constexpr Bytes slot = Bytes{16} * 16 * 8;
   const auto limits = [&] {
     return CacheLimits{3 * slot + pick(0, 1) * pick(0, 8 * slot), pick(0, 3 * slot), 8};
@@ -53,7 +51,8 @@ void check_random_program(std::uint64_t seed) {
   }
   std::vector<double> expected(tiles.size());
   for (int step = 0; step < 400; ++step) {
-    const std::array at{engine() % tiles.size(), engine() % tiles.size(), engine() % tiles.size()};
+    const std::array at{pick.engine() % tiles.size(), pick.engine() % tiles.size(),
+                        pick.engine() % tiles.size()};
     const auto mix = [&](auto kernel) {
       kernel.target = pick(0, 3) == 0 ? Access::write : Access::update;
       kernel.salt = step;

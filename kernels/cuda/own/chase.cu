@@ -15,7 +15,7 @@ struct Counters {
   int progress[Sweeps::most];
 };
 
-static_assert(sizeof(Counters) <= Queue::workspace_bytes);
+static_assert(sizeof(Counters) <= least_gpu_workspace);
 
 template <class T>
 struct Shared {

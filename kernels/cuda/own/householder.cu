@@ -19,7 +19,7 @@ struct Handover {
   W products[householder_columns][most_blocks];  ///< each block's part of Σ_{i>j} conj(a(i, j)) a(i, c)
 };
 
-static_assert(2 * sizeof(Handover<Complex<double>>) <= Queue::workspace_bytes);
+static_assert(2 * sizeof(Handover<Complex<double>>) <= least_gpu_workspace);
 
 // NOLINTBEGIN(readability-function-cognitive-complexity): both halves of a pass share a lane's registers
 /// With j = −1, it only gathers.

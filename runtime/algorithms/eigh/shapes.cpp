@@ -13,9 +13,6 @@ Index power_of_two_within(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
 }
 
-/// As few equal parts as cover `total` with no more than `most` in each.
-Index even_part(Index total, Index most) { return ceil_div(total, tile_count(total, most)); }
-
 /// What the reduction to a band moves to and from a memory that holds `capacity` bytes: with each panel, the
 /// part of the trailing triangle that does not fit.
 double streamed_bytes(const EighShapes& shapes, Index band, Bytes capacity) {
@@ -73,11 +70,11 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
   if (with_vectors) {
     // Each slab pays for a pass over all reflectors, so it takes all the room but what they stream through.
     const Index fits = room.arithmetic / column * 17 / 20;
-    slab = std::max<Index>(even_part(wanted, std::max(fits, room.tile)), 1);
+    slab = even_step(wanted, std::max(fits, room.tile));
     const Index shared =
         std::max<Index>(ceil_div(slab, room.on_gpu ? 4 : room.cores), room.on_gpu ? 3072 : 64);
     const Index widest = std::min<Index>(room.tile * room.tile / group / 2, room.on_gpu ? 8192 : 1024);
-    slab_tile = std::min(round_up(even_part(slab, std::clamp<Index>(widest, 1, shared)), 32),
+    slab_tile = std::min(round_up(even_step(slab, std::clamp<Index>(widest, 1, shared)), 32),
                          std::max<Index>(widest, 1));
   }
 

@@ -29,7 +29,9 @@ void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*
   refuse();
 }
 
-void set_bytes(Stream /*stream*/, std::byte* /*gpu_target*/, int /*value*/, Bytes /*bytes*/) { refuse(); }
+void copy_on_gpu(Stream /*stream*/, std::byte* /*target*/, const std::byte* /*source*/, Bytes /*bytes*/) {
+  refuse();
+}
 
 void synchronize(Stream /*stream*/) { refuse(); }
 

@@ -103,7 +103,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   void potrf(TileView a, std::int32_t* status) override {
-    if (a.empty()) return set_bytes(stream_, reinterpret_cast<std::byte*>(status), 0, sizeof *status);
+    if (a.empty()) return report_success(status);
     const cudaDataType type = to_cuda(a.dtype);
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
@@ -141,7 +141,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
-    if (a.empty()) return set_bytes(stream_, reinterpret_cast<std::byte*>(status), 0, sizeof *status);
+    if (a.empty()) return report_success(status);
     const cudaDataType type = to_cuda(a.dtype);
     const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
@@ -162,6 +162,10 @@ class CudaDevice final : public GpuDevice {
   [[nodiscard]] own::Queue queue() const {
     return {stream_, workspace_.data(),
             [](int status) { check(static_cast<cudaError_t>(status), "the launch of a kernel"); }};
+  }
+
+  void report_success(std::int32_t* status) {
+    check(cudaMemsetAsync(status, 0, sizeof *status, stream_), "cudaMemsetAsync");
   }
 
   void provide_workspace(TileView a, std::size_t gpu_bytes, std::size_t available, std::size_t host_bytes) {

@@ -57,8 +57,9 @@ void download(Stream stream, std::byte* host_target, const std::byte* gpu_source
         "a copy from the GPU");
 }
 
-void set_bytes(Stream stream, std::byte* gpu_target, int value, Bytes bytes) {
-  check(cudaMemsetAsync(gpu_target, value, bytes, static_cast<cudaStream_t>(stream)), "cudaMemsetAsync");
+void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Bytes bytes) {
+  check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, static_cast<cudaStream_t>(stream)),
+        "a copy on the GPU");
 }
 
 void synchronize(Stream stream) {

@@ -38,7 +38,7 @@ std::shared_ptr<void> pin(std::byte* data, Bytes bytes);
 
 void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, Bytes bytes);
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes);
-void set_bytes(Stream stream, std::byte* gpu_target, int value, Bytes bytes);
+void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Bytes bytes);
 void synchronize(Stream stream);
 
 /// cuBLAS, cuSOLVER and our own kernels on one GPU, for one thread at a time. Its streams share it, because

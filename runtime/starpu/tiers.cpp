@@ -2,11 +2,32 @@
 
 #include <algorithm>
 #include <future>
+#include <random>
 
 #include "kernels/host/host_device.hpp"
 #include "support/parallel.hpp"
 
 namespace outcore {
+namespace {
+
+/// Bytes that are modest, random numbers in every type. Their count is prime, so no two columns are equal.
+std::vector<std::uint32_t> sample_entries() {
+  constexpr std::size_t widest_entries = 8191;
+  std::vector<std::uint32_t> words(widest_entries * 4);
+  std::minstd_rand random;
+  for (std::uint32_t& word : words) word = 0x3f000000U | (random() & 0xffffffU);
+  return words;
+}
+
+/// Fills GPU memory with copies of `pattern`, doubling what is there.
+void fill_on_gpu(std::byte* target, Bytes bytes, std::span<const std::byte> pattern) {
+  Bytes filled = std::min(bytes, std::ssize(pattern));
+  cuda::upload(nullptr, target, pattern.data(), filled);
+  for (; filled < bytes; filled *= 2)
+    cuda::copy_on_gpu(nullptr, target + filled, target, std::min(filled, bytes - filled));
+}
+
+}  // namespace
 
 Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
     : host_(plan.tally.host_extent),
@@ -29,12 +50,12 @@ void Tiers::start_gpu(int gpu, const Plan& plan) {
   state.memory = cuda::allocate(plan.workers.gpu_ids.at(gpu), plan.peak_gpu(plan.tally));
   state.device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
-  // moves that into the time that the cores spend on the host arena. Zeros would take short cuts.
-  constexpr int modest_number = 0x3f;  // in every type
+  // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
+  const std::vector<std::uint32_t> entries = sample_entries();
   for (Command sample : plan.samples) {
     for (Binding& binding : sample.bindings) {
       binding.memory.gpu = gpu;
-      cuda::set_bytes(nullptr, address(binding), modest_number, binding.tile.view().bytes());
+      fill_on_gpu(address(binding), binding.tile.view().bytes(), std::as_bytes(std::span(entries)));
     }
     queue_on_gpu(sample, nullptr, 0);
   }

@@ -1,5 +1,6 @@
-add_library(outcore_cli STATIC actions.cpp command_line.cpp commands.cpp progress_bar.cpp summaries.cpp
-                               text_output.cpp trace.cpp values.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(outcore_cli STATIC ${sources})
 target_link_libraries(outcore_cli PUBLIC outcore_api PRIVATE Boost::program_options)
 target_compile_definitions(outcore_cli PRIVATE OUTCORE_VERSION="${PROJECT_VERSION}")
 

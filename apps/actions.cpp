@@ -73,7 +73,7 @@ void run_job(const Request& request, Cancellation cancellation) {
 
 void show_info(const Job& job) {
   if (job.inputs.size() != 1) fail(ErrorKind::usage, "info takes 1 input, and got {}", job.inputs.size());
-  std::cout << summarize_source(open_source(job.inputs.front())->info());
+  std::cout << summarize_source(open_source(job.inputs.front(), job.files)->info());
 }
 
 void run_doctor(const Job& job, Cancellation cancellation) {

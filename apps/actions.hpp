@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/commands.hpp"
+#include "api/commands.hpp"
 #include "support/cancellation.hpp"
 
 namespace outcore::cli {

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "apps/commands.hpp"
+#include "api/commands.hpp"
 
 namespace outcore::cli {
 

@@ -55,7 +55,7 @@ int run_command_line(int argc, char** argv) {
     if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
       std::cout << answer->text;
     } else {
-      cli::carry_out(std::get<cli::Request>(parsed), {&cancel});
+      cli::carry_out(std::get<Request>(parsed), {&cancel});
     }
     return std::cout.flush() ? 0 : complain(ErrorKind::resources, "cannot write to standard output");
   } catch (const Error& error) {

@@ -1,7 +1,6 @@
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
 add_library(outcore_host STATIC ${host_sources})
 target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
-set_target_properties(outcore_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp spectral/*.cpp)
 add_library(outcore_kernels STATIC ${sources})

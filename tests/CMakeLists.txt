@@ -14,5 +14,6 @@ target_link_libraries(outcore-tests PRIVATE outcore_cli outcore_emulated_gpu GTe
 if(OUTCORE_HAVE_CUDA)
   add_library(simulated-cuda MODULE simulated_cuda/runtime.cpp simulated_cuda/libraries.cpp)
   target_link_libraries(simulated-cuda PRIVATE outcore_host CUDA::toolkit)
-  set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                                  CXX_VISIBILITY_PRESET default)
 endif()

@@ -7,6 +7,7 @@
 
 #include "io/input.hpp"
 #include "kernels/moves.hpp"
+#include "outcore/file_options.hpp"
 
 namespace outcore {
 
@@ -29,6 +30,7 @@ struct Job {
   std::optional<std::filesystem::path> output;
   std::optional<DType> dtype;
   Limits limits;
+  FileOptions files;
   bool verify = false;
   bool dry_run = false;
   std::optional<Triangle> triangle;

@@ -22,11 +22,10 @@ DType choose_dtype(const Job& job, const Sources& sources) {
   return job.dtype.value_or(dtype);
 }
 
-std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sources, DType dtype,
-                                            int threads) {
-  if (job.command == "cholesky") return make_cholesky(job, sources, dtype, threads);
-  if (job.command == "inverse") return make_inverse(job, sources, dtype, threads);
-  if (job.command == "solve") return make_solve(job, sources, dtype, threads);
+std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sources, DType dtype) {
+  if (job.command == "cholesky") return make_cholesky(job, sources, dtype);
+  if (job.command == "inverse") return make_inverse(job, sources, dtype);
+  if (job.command == "solve") return make_solve(job, sources, dtype);
   if (job.command == "gemm") return make_gemm(job, sources, dtype);
   if (job.command == "gram") return make_gram(job, sources, dtype);
   if (job.command == "eigh") return make_eigh(job, sources, dtype);
@@ -43,6 +42,10 @@ void Operation::add_input(std::shared_ptr<const Source> source, Reading reading)
   workload.shapes.push_back(shape);
   workload.elements += volume(shape.rows, shape.cols, 1) / (reading.structure == Structure::general ? 1 : 2);
   inputs.push_back(std::make_shared<const Input>(std::move(source), reading));
+}
+
+void Operation::prepare(const Allowance& allowance) {
+  for (const auto& input : inputs) input->source()->prepare(allowance);
 }
 
 TiledMatrix Operation::load(Graph& graph, std::size_t index) const {
@@ -77,18 +80,18 @@ Index order_of(const Job& job, const SourceInfo& info) {
   return info.shape.rows;
 }
 
-std::unique_ptr<Operation> make_operation(const Job& job, int threads) {
+std::unique_ptr<Operation> make_operation(const Job& job, const Allowance& allowance) {
   const std::size_t expected = job.command == "solve" || job.command == "gemm" ? 2 : 1;
   if (job.inputs.size() != expected) {
     fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, expected, expected == 1 ? "" : "s",
          job.inputs.size());
   }
   Sources sources;
-  for (const std::string& name : job.inputs) sources.push_back(open_source(name));
+  for (const std::string& name : job.inputs) sources.push_back(open_source(name, job.files, allowance));
   for (const auto& name : {job.add, job.metric}) {
-    if (name) sources.push_back(open_source(*name));
+    if (name) sources.push_back(open_source(*name, job.files, allowance));
   }
-  auto operation = choose_operation(job, sources, choose_dtype(job, sources), threads);
+  auto operation = choose_operation(job, sources, choose_dtype(job, sources));
   operation->results.front().file = job.output;
   return operation;
 }

@@ -40,6 +40,9 @@ class Operation {
  public:
   virtual ~Operation() = default;
 
+  /// Before the real run: makes the inputs readable, and reads what the options depend on.
+  virtual void prepare(const Allowance& allowance);
+
   /// Submits the work and returns a matrix for each of `results`, whose tiles pass through its outlet.
   virtual std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) = 0;
 
@@ -89,7 +92,7 @@ std::string describe_shape(const SourceInfo& info);
 /// The order of a square input. Throws for any other.
 Index order_of(const Job& job, const SourceInfo& info);
 
-/// Opens the job's inputs and checks its options. `threads` may read the diagonal for a relative jitter.
-std::unique_ptr<Operation> make_operation(const Job& job, int threads);
+/// Opens the job's inputs and checks its options.
+std::unique_ptr<Operation> make_operation(const Job& job, const Allowance& allowance);
 
 }  // namespace outcore

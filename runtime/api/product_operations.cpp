@@ -17,6 +17,7 @@ class RowVector final : public Source {
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  void prepare(const Allowance& allowance) const override { column_->prepare(allowance); }
   void read(TileView block) const override { column_->read(block); }
 
  private:

@@ -37,10 +37,20 @@ TiledMatrix read_back(Graph& graph, const ResultForm& form, const std::shared_pt
   return tiles_of(graph, std::make_shared<const Input>(sink, reading));
 }
 
+Allowance allowance_for(const Limits& limits, const Hooks& hooks) {
+  return {.scratch = choose_scratch_directory(limits),
+          .threads = choose_cpus(limits),
+          .memory = std::min(limits.host_memory.value_or(64 * MiB), 64 * MiB),
+          .cancellation = hooks.cancellation};
+}
+
 class Run {
  public:
   Run(const Job& job, const Hooks& hooks)
-      : job_(job), hooks_(hooks), operation_(make_operation(job, choose_cpus(job.limits))) {
+      : job_(job),
+        hooks_(hooks),
+        allowance_(allowance_for(job.limits, hooks)),
+        operation_(make_operation(job, allowance_)) {
     Workload& workload = operation_->workload;
     for (const auto& [form, file] : operation_->results) {
       sinks_.push_back(file ? prepare_sink(*file, form.shape, form.is_vector, form.dtype_for(workload.dtype))
@@ -54,7 +64,7 @@ class Run {
                .dtype = workload.dtype,
                .shape = operation_->inputs.front()->info().shape,
                .flops = workload.flops,
-               .scratch_directory = choose_scratch_directory(job.limits),
+               .scratch_directory = allowance_.scratch,
                .dry_run = job.dry_run,
                .jitter = operation_->jitter};
   }
@@ -62,7 +72,9 @@ class Run {
   Report perform() && {
     plan();
     if (!job_.dry_run) {
-      for_each_sink(&Sink::open);
+      for_each_sink([&](Sink& sink) { sink.open(allowance_); });
+      operation_->prepare(allowance_);
+      report_.jitter = operation_->jitter;
       try {
         execute();
       } catch (const Error& error) {
@@ -70,18 +82,19 @@ class Run {
         if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical) check_inputs();
         throw;
       }
+      for_each_sink([&](Sink& sink) { sink.finish(allowance_); });
     }
     hooks_.cancellation.check();
     report_.seconds.total = seconds_since(start_);
     hooks_.before_publishing(report_);
-    if (!job_.dry_run) for_each_sink(&Sink::publish);
+    if (!job_.dry_run) for_each_sink([](Sink& sink) { sink.publish(); });
     return std::move(report_);
   }
 
  private:
-  void for_each_sink(void (Sink::*action)()) const {
+  void for_each_sink(const std::function<void(Sink&)>& action) const {
     for (const auto& sink : sinks_) {
-      if (sink) (*sink.*action)();
+      if (sink) action(*sink);
     }
   }
 
@@ -187,6 +200,7 @@ class Run {
   Clock::time_point start_ = Clock::now();
   const Job& job_;
   const Hooks& hooks_;
+  Allowance allowance_;
   std::unique_ptr<Operation> operation_;
   std::vector<std::shared_ptr<Sink>> sinks_;  // for each result; null where it has no file
   Report report_;

@@ -12,10 +12,22 @@ namespace {
 
 /// Its first input is a positive definite A, or A's factor.
 class SpdOperation : public SingleResultOperation {
+ public:
+  void prepare(const Allowance& allowance) override {
+    Operation::prepare(allowance);
+    if (relative_jitter_ == 0) return;
+    const double mean = inputs[0]->mean_diagonal(allowance.threads);
+    if (!std::isfinite(mean)) inputs[0]->check_all(1, staging_limit, allowance.cancellation);
+    Reading reading = inputs[0]->reading();
+    jitter = reading.jitter += relative_jitter_ * mean;
+    inputs[0] = std::make_shared<const Input>(inputs[0]->source(), reading);
+  }
+
  protected:
-  SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype,
-               int threads)
-      : order(order_of(job, a->info())), is_factored_(assume == Assume::cholesky) {
+  SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype)
+      : order(order_of(job, a->info())),
+        is_factored_(assume == Assume::cholesky),
+        relative_jitter_(job.jitter_relative) {
     if (assume == Assume::general) {
       fail(ErrorKind::usage,
            "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite "
@@ -23,10 +35,10 @@ class SpdOperation : public SingleResultOperation {
            "--assume cholesky for its factor",
            job.command);
     }
-    Reading reading{dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle};
-    reading.jitter = choose_jitter(job, a, reading, threads);
-    if (!is_factored_) jitter = reading.jitter;
-    add_input(a, reading);
+    check_jitter(job, dtype);
+    if (!is_factored_ && relative_jitter_ == 0) jitter = job.jitter;
+    add_input(a,
+              {dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle, job.jitter});
     workload.extent = {order, order, order};
     workload.flops = is_factored_ ? 0 : third_of_cube();
   }
@@ -54,33 +66,28 @@ class SpdOperation : public SingleResultOperation {
   Index order;
 
  private:
-  [[nodiscard]] double choose_jitter(const Job& job, const std::shared_ptr<const Source>& a, Reading reading,
-                                     int threads) const {
+  void check_jitter(const Job& job, DType dtype) const {
     for (const double value : {job.jitter, job.jitter_relative}) {
       if (!std::isfinite(value) || value < 0)
         fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
-      if (!is_double_precision(reading.dtype) && value > std::numeric_limits<float>::max()) {
-        fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(reading.dtype));
+      if (!is_double_precision(dtype) && value > std::numeric_limits<float>::max()) {
+        fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(dtype));
       }
       if (value > 0 && is_factored_) {
         fail(ErrorKind::usage,
              "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
       }
     }
-    if (job.jitter_relative == 0) return job.jitter;
-    const Input plain(a, reading);
-    const double mean = plain.mean_diagonal(threads);
-    if (!std::isfinite(mean)) plain.check_all(1, staging_limit);
-    return job.jitter + job.jitter_relative * mean;
   }
 
   bool is_factored_;
+  double relative_jitter_;
 };
 
 class Cholesky final : public SpdOperation {
  public:
-  Cholesky(const Job& job, const Sources& sources, DType dtype, int threads)
-      : SpdOperation(job, Assume::spd, sources[0], dtype, threads) {
+  Cholesky(const Job& job, const Sources& sources, DType dtype)
+      : SpdOperation(job, Assume::spd, sources[0], dtype) {
     // |L(i, j)|² ≤ A(i, i) for a definite A, so an overflow is a sign that it is not, and a later pivot says
     // so.
     results.push_back({{.shape = {order, order},
@@ -99,8 +106,8 @@ class Cholesky final : public SpdOperation {
 
 class Inverse final : public SpdOperation {
  public:
-  Inverse(const Job& job, const Sources& sources, DType dtype, int threads)
-      : SpdOperation(job, job.assume, sources[0], dtype, threads) {
+  Inverse(const Job& job, const Sources& sources, DType dtype)
+      : SpdOperation(job, job.assume, sources[0], dtype) {
     results.push_back({{.shape = {order, order}, .structure = Structure::hermitian}});
     workload.flops += 2 * third_of_cube();
   }
@@ -114,8 +121,8 @@ class Inverse final : public SpdOperation {
 
 class DiagonalOfInverse final : public SpdOperation {
  public:
-  DiagonalOfInverse(const Job& job, const Sources& sources, DType dtype, int threads)
-      : SpdOperation(job, job.assume, sources[0], dtype, threads), will_verify_(job.verify) {
+  DiagonalOfInverse(const Job& job, const Sources& sources, DType dtype)
+      : SpdOperation(job, job.assume, sources[0], dtype), will_verify_(job.verify) {
     results.push_back({{.shape = {order, 1}, .is_vector = true}});
     workload.flops += third_of_cube();
   }
@@ -139,8 +146,8 @@ class DiagonalOfInverse final : public SpdOperation {
 
 class Solve final : public SpdOperation {
  public:
-  Solve(const Job& job, const Sources& sources, DType dtype, int threads)
-      : SpdOperation(job, job.assume, sources[0], dtype, threads) {
+  Solve(const Job& job, const Sources& sources, DType dtype)
+      : SpdOperation(job, job.assume, sources[0], dtype) {
     const SourceInfo& b = sources[1]->info();
     if (b.shape.rows != order) {
       fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}",
@@ -165,17 +172,17 @@ class Solve final : public SpdOperation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_cholesky(const Job& job, const Sources& sources, DType dtype, int threads) {
-  return std::make_unique<Cholesky>(job, sources, dtype, threads);
+std::unique_ptr<Operation> make_cholesky(const Job& job, const Sources& sources, DType dtype) {
+  return std::make_unique<Cholesky>(job, sources, dtype);
 }
 
-std::unique_ptr<Operation> make_inverse(const Job& job, const Sources& sources, DType dtype, int threads) {
-  if (job.diagonal) return std::make_unique<DiagonalOfInverse>(job, sources, dtype, threads);
-  return std::make_unique<Inverse>(job, sources, dtype, threads);
+std::unique_ptr<Operation> make_inverse(const Job& job, const Sources& sources, DType dtype) {
+  if (job.diagonal) return std::make_unique<DiagonalOfInverse>(job, sources, dtype);
+  return std::make_unique<Inverse>(job, sources, dtype);
 }
 
-std::unique_ptr<Operation> make_solve(const Job& job, const Sources& sources, DType dtype, int threads) {
-  return std::make_unique<Solve>(job, sources, dtype, threads);
+std::unique_ptr<Operation> make_solve(const Job& job, const Sources& sources, DType dtype) {
+  return std::make_unique<Solve>(job, sources, dtype);
 }
 
 }  // namespace outcore

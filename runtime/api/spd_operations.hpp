@@ -6,8 +6,8 @@
 
 namespace outcore {
 
-std::unique_ptr<Operation> make_cholesky(const Job& job, const Sources& sources, DType dtype, int threads);
-std::unique_ptr<Operation> make_inverse(const Job& job, const Sources& sources, DType dtype, int threads);
-std::unique_ptr<Operation> make_solve(const Job& job, const Sources& sources, DType dtype, int threads);
+std::unique_ptr<Operation> make_cholesky(const Job& job, const Sources& sources, DType dtype);
+std::unique_ptr<Operation> make_inverse(const Job& job, const Sources& sources, DType dtype);
+std::unique_ptr<Operation> make_solve(const Job& job, const Sources& sources, DType dtype);
 
 }  // namespace outcore

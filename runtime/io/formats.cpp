@@ -19,7 +19,10 @@ std::string lower_case_extension(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_source(const std::string& name) {
+std::filesystem::path file_of(const std::string& name) { return name; }
+
+std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& /*options*/,
+                                          const Allowance& /*allowance*/) {
   if (name.starts_with("gen:")) return open_generated(name);
   if (std::error_code error;
       lower_case_extension(name) != ".npy" && std::filesystem::is_regular_file(name, error)) {

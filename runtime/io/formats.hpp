@@ -5,12 +5,18 @@
 #include <string>
 
 #include "io/source.hpp"
+#include "outcore/file_options.hpp"
 
 // Picks a format by name.
 
 namespace outcore {
 
-std::shared_ptr<const Source> open_source(const std::string& name);
+/// Finds the shape and the type, and writes nothing.
+std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& options = {},
+                                          const Allowance& allowance = {});
+
+/// The file that a name such as FILE:NAME refers to.
+std::filesystem::path file_of(const std::string& name);
 
 /// Touches no file before Sink::open().
 std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,

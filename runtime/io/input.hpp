@@ -31,6 +31,7 @@ class Input {
  public:
   Input(std::shared_ptr<const Source> source, Reading reading);
 
+  [[nodiscard]] const std::shared_ptr<const Source>& source() const { return source_; }
   [[nodiscard]] const SourceInfo& info() const { return source_->info(); }
   [[nodiscard]] const Reading& reading() const { return reading_; }
 

@@ -68,7 +68,7 @@ class NpySink final : public Sink {
     array_ = array_of(header, info_);
   }
 
-  void open() override {
+  void open(const Allowance& /*allowance*/) override {
     const File& file = pending_.emplace(info_.name).file();
     file.allocate(array_.offset + info_.bytes);
     file.write(0, reinterpret_cast<const std::byte*>(header_text_.data()), array_.offset);

@@ -1,11 +1,25 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "kernels/tile_view.hpp"
+#include "support/cancellation.hpp"
+#include "support/sizes.hpp"
 
 namespace outcore {
+
+/// What a pass over a whole file may use. No tiles exist meanwhile, so the host budget is free for it.
+struct Allowance {
+  std::filesystem::path scratch = ".";
+  int threads = 1;
+  Bytes memory = 8 * MiB;  ///< for the buffers of all threads
+  Cancellation cancellation;
+  /// Takes the fraction of the pass that is done, on the thread that started the pass.
+  std::function<void(double)> progress = [](double /*fraction*/) {};
+};
 
 struct SourceInfo {
   std::string name;    ///< as the user gave it
@@ -16,6 +30,7 @@ struct SourceInfo {
   DType dtype = DType::f64;  ///< what it is computed in by default
   double epsilon = 0;        ///< of the stored type; 0 where that is exact
   Bytes bytes = 0;           ///< of the stored entries
+  Bytes scratch = 0;         ///< taken in the scratch folder, from prepare() or open() on
   bool row_major = false;    ///< read() gives blocks of the transpose
   // By construction, so that nothing needs checking:
   bool is_hermitian = false;
@@ -29,6 +44,10 @@ class Source {
 
   [[nodiscard]] virtual const SourceInfo& info() const = 0;
 
+  /// Comes before the first read(), and does nothing the second time. A format that can only be read in order
+  /// is copied to scratch here.
+  virtual void prepare(const Allowance& /*allowance*/) const {}
+
   /// Fills `block`, converting to its type, from the place that it names: in the matrix, or if the source is
   /// row-major in its transpose. So a format only ever copies runs, and never transposes.
   virtual void read(TileView block) const = 0;
@@ -38,9 +57,11 @@ class Source {
 class Sink : public Source {
  public:
   /// Creates the file under a temporary name, and sets its space aside. Until then only info() works.
-  virtual void open() = 0;
+  virtual void open(const Allowance& allowance) = 0;
   /// The mirror image of read().
   virtual void write(TileView block) const = 0;
+  /// After the last write() and read(). A format that can only be written in order is made from scratch here.
+  virtual void finish(const Allowance& /*allowance*/) {}
   /// Gives the file its name. A sink that ends without this leaves nothing.
   virtual void publish() = 0;
 };

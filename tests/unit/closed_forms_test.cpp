@@ -38,7 +38,7 @@ class ClosedForms : public OnEachDevice {
       seen += count;
     }};
 
-    const auto operation = make_operation(job, 1);
+    const auto operation = make_operation(job, {});
     double found_logdet = 0;
     const Program program = [&](Graph& graph) {
       operation->compute_all(graph,

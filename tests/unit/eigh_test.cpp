@@ -223,7 +223,7 @@ TEST_P(Eigh, PowersOfASingularMatrix) {
 void run_as_on_a_gpu(const Folder& folder, Index n, DType dtype, Index tile, Bytes spare, Device& gpu) {
   const Dense a = random_hermitian(n, dtype, 1);
   const Job job{.command = "eigh", .inputs = {folder.save("a", a, dtype)}, .with_vectors = true};
-  const auto operation = make_operation(job, 1);
+  const auto operation = make_operation(job, {});
   const Tiling tiling(operation->workload, tile, 1);
   const Resources resources{2, 1, tiling.least_gpu_budget() + spare, tiling.least_host_budget() + spare};
   const Plan plan = lay_out(operation->workload, resources, tile, HostUse::prefetch);

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "api/doctor.hpp"
-#include "apps/values.hpp"
+#include "api/values.hpp"
 #include "starpu/machine.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -15,20 +15,19 @@ TEST(Values, Sizes) {
       {"512MiB", 512 * MiB}, {"4GiB", 4 * GiB},     {"4GB", 4'000'000'000},
       {"4G", 4 * GiB},       {"1.5g", 3 * GiB / 2}, {"2 kb", 2000},
       {"100", 100},          {"1e3B", 1000},        {"8Gi", 8 * GiB}};
-  for (const auto& [text, bytes] : sizes) EXPECT_EQ(cli::parse_size("size", text), bytes) << text;
+  for (const auto& [text, bytes] : sizes) EXPECT_EQ(parse_size("size", text), bytes) << text;
   for (const char* text : {"", "GiB", "-1G", "4X", "4GiBs", "nan", "inf", "1e30", "1,5G"}) {
-    EXPECT_TRUE(
-        contains(message_of(ErrorKind::usage, [&] { cli::parse_size("size", text); }), "--size takes"));
+    EXPECT_TRUE(contains(message_of(ErrorKind::usage, [&] { parse_size("size", text); }), "--size takes"));
   }
 }
 
 TEST(Values, Scalars) {
   const std::vector<std::pair<std::string, Scalar>> scalars{
       {"2", 2}, {"+2", 2}, {"-1e-3", -1e-3}, {"3j", {0, 3}}, {"1-2j", {1, -2}}, {"(1e+1+2i)", {10, 2}}};
-  for (const auto& [text, value] : scalars) EXPECT_EQ(cli::parse_scalar("alpha", text), value) << text;
+  for (const auto& [text, value] : scalars) EXPECT_EQ(parse_scalar("alpha", text), value) << text;
   for (const char* text : {"", "j", "1+", "1+2", "nan", "1..5j", "1+-2j", "2x"}) {
     EXPECT_TRUE(
-        contains(message_of(ErrorKind::usage, [&] { cli::parse_scalar("alpha", text); }), "--alpha takes"));
+        contains(message_of(ErrorKind::usage, [&] { parse_scalar("alpha", text); }), "--alpha takes"));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "apps/values.hpp"
+#include "api/values.hpp"
 #include "io/formats.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "starpu/machine.hpp"
@@ -15,7 +15,7 @@ std::optional<Bytes> named_minimum(const std::string& message, const std::string
   const std::size_t at = message.find(option + " ");
   if (at == std::string::npos) return std::nullopt;
   const std::size_t start = at + option.size() + 1;
-  return cli::parse_size(option, message.substr(start, message.find(' ', start) - start));
+  return parse_size(option, message.substr(start, message.find(' ', start) - start));
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ std::string Folder::save(const std::string& name, const Dense& a, DType dtype) c
   std::vector<Scalar> buffer(a.values.size());
   const TileView view = TileView::packed(buffer.data(), dtype, stored.shape());
   stored.copy_to(view);
-  sink->open();
+  sink->open({});
   sink->write(view);
   sink->publish();
   return file;

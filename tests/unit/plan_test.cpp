@@ -9,7 +9,7 @@ namespace outcore::test {
 namespace {
 
 Plan plan_for(const Job& job, const Resources& resources) {
-  const auto operation = make_operation(job, 1);
+  const auto operation = make_operation(job, {});
   Plan plan = make_plan(operation->workload, resources, [&](Graph& graph) {
     const Outlet outlet{.on_final = [&](Tile tile) { graph.submit(CheckResult{}, tile); }};
     operation->compute_all(graph, std::vector(operation->results.size(), outlet));

@@ -92,7 +92,7 @@ TEST(Residency, RandomProgramsKeepTheirSequentialMeaning) {
 Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_use,
                    ShuffledExecutor& executor) {
   constexpr Index tile = 8;
-  const auto operation = make_operation(job, 1);
+  const auto operation = make_operation(job, {});
   const ResultForm& form = operation->results.front().form;
   const Tiling tiling(operation->workload, tile, gpus);
   const Resources resources{2, gpus, tiling.least_gpu_budget() + 6 * tiling.slot(),
@@ -102,7 +102,7 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
   const std::filesystem::path output = folder.path() / "result.npy";
   std::filesystem::remove(output);
   const auto sink = prepare_sink(output, form.shape, form.is_vector, operation->workload.dtype);
-  sink->open();
+  sink->open({});
   TieredGraph graph(plan.residency, executor);
   const auto store = [&](Tile done) { graph.submit(Store{sink, form.structure, form.as_adjoint}, done); };
   operation->compute_all(graph, {{.on_final = store, .keep = false}});

@@ -9,7 +9,7 @@ namespace outcore::test {
 namespace {
 
 double verdict_on(const Folder& folder, const Job& job, const Dense& result, DType dtype) {
-  const auto operation = make_operation(job, 1);
+  const auto operation = make_operation(job, {});
   const ResultForm& form = operation->results.front().form;
   const Reading reading{.dtype = dtype,
                         .structure = form.structure,
@@ -53,7 +53,7 @@ Verdict verdict_on_pairs(const Folder& folder, const Job& job, const Dense& w, c
   };
   const TiledMatrix values = tiles("judged values", w, DType::f64);
   const TiledMatrix vectors = tiles("judged vectors", v, DType::c128);
-  return make_operation(job, 1)->verify_all(graph, {{&values}, {&vectors}});
+  return make_operation(job, {})->verify_all(graph, {{&values}, {&vectors}});
 }
 
 TEST(Verify, OneWrongEigenvalueOrVectorFails) {

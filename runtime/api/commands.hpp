@@ -10,7 +10,7 @@
 
 // The commands and their options, as data: the parser and the help text are made from it.
 
-namespace outcore::cli {
+namespace outcore {
 
 /// A job, and what the front end does around it.
 struct Request {
@@ -36,4 +36,4 @@ struct CommandInfo {
 
 const std::vector<CommandInfo>& commands();
 
-}  // namespace outcore::cli
+}  // namespace outcore

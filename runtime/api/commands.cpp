@@ -1,25 +1,16 @@
-#include "apps/commands.hpp"
+#include "api/commands.hpp"
 
 #include <initializer_list>
 
-#include "apps/values.hpp"
+#include "api/file_option_rows.hpp"
+#include "api/values.hpp"
 #include "support/fail.hpp"
 
-namespace outcore::cli {
+namespace outcore {
 namespace {
 
 using Text = std::string_view;
 using Options = std::vector<Option>;
-
-template <class Value>
-Value choose(Text option, Text text, std::initializer_list<std::pair<Text, Value>> choices) {
-  std::string names;
-  for (const auto& [name, value] : choices) {
-    if (name == text) return value;
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", name);
-  }
-  fail(ErrorKind::usage, "--{} takes one of {}, not '{}'", option, names, text);
-}
 
 Op parse_op(Text option, Text text) {
   return choose<Op>(option, text, {{"n", Op::none}, {"t", Op::transpose}, {"h", Op::adjoint}});
@@ -72,7 +63,7 @@ Options solver_options() {
        [](Request& r, Text /*name*/, Text text) { r.trace = text; }},
       {"quiet", "", "print errors only", [](Request& r, Text /*name*/, Text /*text*/) { r.quiet = true; }},
   };
-  return join({result, limit_options(), running});
+  return join({result, limit_options(), running, file_options()});
 }
 
 Option triangle_option() {
@@ -169,7 +160,7 @@ std::vector<CommandInfo> make_commands() {
       {"power", "A --exponent P -o X", "a real power of a Hermitian matrix",
        join({power_options(), solver_options()})},
       {"convert", "IN -o OUT", "a copy, in C order and in one of the four types", solver_options()},
-      {"info", "IN", "shape, type and size", {}},
+      {"info", "IN", "shape, type and size", file_options()},
       {"doctor", "", "devices, budgets and libraries, and a checked run of each kernel", limit_options()},
   };
 }
@@ -181,4 +172,4 @@ const std::vector<CommandInfo>& commands() {
   return all;
 }
 
-}  // namespace outcore::cli
+}  // namespace outcore

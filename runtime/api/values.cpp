@@ -1,4 +1,4 @@
-#include "apps/values.hpp"
+#include "api/values.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -8,7 +8,7 @@
 
 #include "support/fail.hpp"
 
-namespace outcore::cli {
+namespace outcore {
 namespace {
 
 /// Takes a finite number off the front of `text`.
@@ -78,4 +78,4 @@ Scalar parse_scalar(std::string_view option, std::string_view text) {
   refuse(option, text, "a finite number such as -0.5 or 1+2j");
 }
 
-}  // namespace outcore::cli
+}  // namespace outcore

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "outcore/types.hpp"
+
+namespace outcore {
+
+/// How one entry is stored.
+struct StoredType {
+  enum class Kind : std::uint8_t { boolean, signed_integer, unsigned_integer, real, complex, bfloat };
+
+  Kind kind = Kind::real;
+  Bytes size = 8;
+  bool swapped = false;  ///< in the other byte order than this machine's
+
+  static StoredType of(DType dtype) {
+    return {is_complex(dtype) ? Kind::complex : Kind::real, size_of(dtype)};
+  }
+
+  [[nodiscard]] bool is_supported() const;
+  /// As NumPy calls it.
+  [[nodiscard]] std::string name() const;
+  /// Integers become f64 and half precision f32.
+  [[nodiscard]] DType default_dtype() const;
+  [[nodiscard]] double epsilon() const;
+
+  /// Converts `count` entries, `stride` bytes apart and aligned or not, to a packed run of `dtype`.
+  void decode(const std::byte* first, Bytes stride, Index count, DType dtype, std::byte* target) const;
+
+  friend bool operator==(const StoredType&, const StoredType&) = default;
+};
+
+}  // namespace outcore

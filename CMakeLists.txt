@@ -3,6 +3,7 @@ project(outcore VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OUTCORE_CUDA "Use the CUDA toolkit if there is one" ON)
 option(OUTCORE_TESTS "Build the tests and the benchmark's peers" OFF)
+option(OUTCORE_PYTHON "Build the Python package" ${SKBUILD})
 option(OUTCORE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,9 +31,15 @@ include(cmake/StarPU.cmake)
 add_subdirectory(support)
 add_subdirectory(kernels)
 add_subdirectory(runtime)
+add_subdirectory(runtime/library)
 add_subdirectory(apps)
+
+if(OUTCORE_PYTHON)
+  add_subdirectory(runtime/python)
+endif()
 
 if(OUTCORE_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <boost/program_options.hpp>
-#include <set>
 
 #include "support/fail.hpp"
 
@@ -61,20 +60,20 @@ std::variant<Request, Answer> parse(const CommandInfo& command, const std::vecto
     return Answer{help(command)};
   }
   Request request{.job = {.command = std::string(command.name)}};
-  std::set<std::string> seen;
   for (const po::option& item : given) {
     const std::string value = item.value.empty() ? "" : item.value.front();
     const auto option =
         std::find_if(command.options.begin(), command.options.end(),
                      [&](const Option& candidate) { return candidate.name == item.string_key; });
     if (option == command.options.end()) {
-      request.job.inputs.push_back(value);
+      request.job.inputs.emplace_back(value);
       continue;
     }
     if (!option->value.empty() && (value.empty() || value.starts_with("--"))) {
       fail(ErrorKind::usage, "--{} needs a value: {}", option->name, option->value);
     }
-    if (!seen.insert(item.string_key).second) fail(ErrorKind::usage, "--{} is given twice", option->name);
+    if (!request.given.emplace(item.string_key, value).second)
+      fail(ErrorKind::usage, "--{} is given twice", option->name);
     option->set(request, option->name, value);
   }
   return request;

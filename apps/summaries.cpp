@@ -9,7 +9,7 @@ std::string line(std::string_view topic, std::string_view text) {
   return fmt::format("{:<14}{}\n", topic, text);
 }
 
-std::string problem(const Report& report) {
+std::string problem(const Record& report) {
   const int gpus = report.resources.gpus;
   const int cpus = report.resources.cpus;
   const std::string gpu_part = gpus == 0 ? "" : fmt::format("{} GPU{} and ", gpus, gpus == 1 ? "" : "s");
@@ -18,7 +18,7 @@ std::string problem(const Report& report) {
                                           report.plan.residency.tile, gpu_part, cpus, cpus == 1 ? "" : "s"));
 }
 
-std::string memory_and_traffic(const Report& report) {
+std::string memory_and_traffic(const Record& report) {
   const Tally& tally = report.tally;
   std::string text;
   if (report.resources.gpus > 0) {
@@ -29,9 +29,9 @@ std::string memory_and_traffic(const Report& report) {
   }
   text += line("peak host", fmt::format("{} of {}", format_bytes(report.plan.peak_host(tally)),
                                         format_bytes(report.resources.host_budget)));
-  if (tally.scratch_extent > 0 || report.dry_run) {
+  if (report.peak_scratch() > 0 || report.dry_run) {
     text += line("peak scratch",
-                 fmt::format("{} in {}; traffic {} written, {} read", format_bytes(tally.scratch_extent),
+                 fmt::format("{} in {}; traffic {} written, {} read", format_bytes(report.peak_scratch()),
                              report.scratch_directory.string(), format_bytes(tally.disk_written),
                              format_bytes(tally.disk_read)));
   }
@@ -40,8 +40,8 @@ std::string memory_and_traffic(const Report& report) {
 
 }  // namespace
 
-std::string summarize_run(const Report& report) {
-  const Report::Seconds& seconds = report.seconds;
+std::string summarize_run(const Record& report) {
+  const Record::Seconds& seconds = report.seconds;
   const double rate = report.flops / seconds.compute;
   const std::string speed = report.flops == 0 ? ""
                             : rate >= 1e12    ? fmt::format(" at {:.1f} TFLOP/s", rate / 1e12)
@@ -67,7 +67,7 @@ std::string summarize_run(const Report& report) {
   return text;
 }
 
-std::string summarize_plan(const Report& report) {
+std::string summarize_plan(const Record& report) {
   const auto describe = [](Box box) { return fmt::format("{} x {} tiles", box.rows, box.cols); };
   const Blocking& blocking = report.plan.residency.blocking;
   std::string blocks =

@@ -3,15 +3,15 @@
 #include <string>
 
 #include "api/doctor.hpp"
-#include "api/report.hpp"
+#include "api/record.hpp"
 #include "io/source.hpp"
 
 // What the commands print on stdout.
 
 namespace outcore::cli {
 
-std::string summarize_run(const Report& report);
-std::string summarize_plan(const Report& report);
+std::string summarize_run(const Record& report);
+std::string summarize_plan(const Record& report);
 std::string summarize_source(const SourceInfo& info);
 std::string summarize_finding(const Finding& finding);
 

@@ -15,3 +15,8 @@ if(OUTCORE_CUDA)
   endif()
 endif()
 message(STATUS "CUDA support: ${OUTCORE_HAVE_CUDA}")
+
+# As headers alone, which spares an installed program one more library.
+find_path(OUTCORE_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(toml INTERFACE)
+target_include_directories(toml SYSTEM INTERFACE ${OUTCORE_TOML_INCLUDE_DIR})

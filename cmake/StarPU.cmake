@@ -25,6 +25,8 @@ endif()
 if(InstalledStarPU_FOUND AND OUTCORE_INSTALLED_STARPU_WILL_DO)
   message(STATUS "StarPU: ${InstalledStarPU_VERSION} in ${InstalledStarPU_PREFIX}")
   target_link_libraries(StarPU INTERFACE PkgConfig::InstalledStarPU)
+  find_program(OUTCORE_STARPU_CALIBRATOR starpu_machine_display HINTS ${InstalledStarPU_PREFIX}/bin REQUIRED)
+  target_compile_definitions(StarPU INTERFACE OUTCORE_STARPU_CALIBRATOR="${OUTCORE_STARPU_CALIBRATOR}")
   return()
 endif()
 
@@ -38,6 +40,7 @@ execute_process(COMMAND ${builder} ${cuda_root} OUTPUT_VARIABLE prefix OUTPUT_ST
                 COMMAND_ERROR_IS_FATAL ANY)
 message(STATUS "StarPU: ${prefix}")
 target_include_directories(StarPU SYSTEM INTERFACE ${prefix}/include/starpu/1.4)
+target_compile_definitions(StarPU INTERFACE OUTCORE_STARPU_CALIBRATOR="")
 target_link_libraries(StarPU INTERFACE ${prefix}/lib/libstarpu-1.4.so PkgConfig::hwloc)
 
 # An install must outlive the cache.

@@ -6,7 +6,6 @@
 
 namespace outcore {
 
-enum class Op : std::uint8_t { none, transpose, adjoint };
 enum class Side : std::uint8_t { left, right };
 
 constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shape{shape.cols, shape.rows}; }

@@ -9,21 +9,6 @@
 
 namespace outcore {
 
-/// The indices [first, end).
-struct Range {
-  Index first = 0;
-  Index end = std::numeric_limits<Index>::max() / 4;
-
-  [[nodiscard]] Index size() const { return std::max<Index>(end - first, 0); }
-  [[nodiscard]] bool contains(Index index) const { return first <= index && index < end; }
-  [[nodiscard]] Range shifted(Index by) const { return {first + by, end + by}; }
-  [[nodiscard]] Range within(Range other) const {
-    return {std::max(first, other.first), std::min(end, other.end)};
-  }
-
-  friend bool operator==(const Range&, const Range&) = default;
-};
-
 inline Range rows_of(TileView tile) { return {tile.first_row, tile.first_row + tile.rows}; }
 inline Range cols_of(TileView tile) { return {tile.first_col, tile.first_col + tile.cols}; }
 

@@ -11,6 +11,11 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(outcore-tests ${sources})
 target_link_libraries(outcore-tests PRIVATE outcore_cli outcore_emulated_gpu GTest::gtest_main)
 
+# As a caller sees it: the shared library and the public headers.
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
+add_executable(outcore-library-tests ${sources})
+target_link_libraries(outcore-library-tests PRIVATE outcore::outcore GTest::gtest_main PkgConfig::OpenBLAS)
+
 if(OUTCORE_HAVE_CUDA)
   add_library(simulated-cuda MODULE simulated_cuda/runtime.cpp simulated_cuda/libraries.cpp)
   target_link_libraries(simulated-cuda PRIVATE outcore_host CUDA::toolkit)

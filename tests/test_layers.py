@@ -19,13 +19,16 @@ LAYERS = {
     "plan": ("runtime/plan", ["residency"]),
     "starpu": ("runtime/starpu", ["plan"]),
     "api": ("runtime/api", ["algorithms", "io", "starpu"]),
+    "library": ("runtime/library", ["api"]),
+    "python": ("runtime/python", ["outcore"]),
     "apps": ("apps", ["api"]),
 }
 VENDORS = {
     r"starpu[._]|hwloc": "runtime/starpu",
     r"cuda|cublas|cusolver": "kernels/cuda",
     r"cblas|lapack": "kernels/host",
-    r"boost/": "apps",
+    r"boost/|toml": "apps",
+    r"nanobind": "runtime/python",
 }
 
 
@@ -42,7 +45,7 @@ def is_allowed(layer, file, header):
     ):
         return False
     if layer == "outcore" and "." in header:
-        return header.startswith("outcore/")
+        return header.startswith("outcore/") or header == "stdint.h"
     top = header.split("/")[0]
     return top != ".." and (top not in LAYERS or top in reachable(layer))
 

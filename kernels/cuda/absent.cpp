@@ -16,6 +16,14 @@ Census count_gpus() { return {.gpus = 0, .why_none = reason}; }
 
 GpuInfo describe_gpu(int /*gpu*/) { refuse(); }
 
+Bytes free_memory(int /*gpu*/) { refuse(); }
+
+void select(int /*gpu*/) { refuse(); }
+
+KeepCurrentGpu::KeepCurrentGpu() = default;
+
+KeepCurrentGpu::~KeepCurrentGpu() { previous_ = -1; }
+
 std::shared_ptr<std::byte> allocate(int /*gpu*/, Bytes /*bytes*/) { refuse(); }
 
 std::shared_ptr<void> pin(std::byte* /*data*/, Bytes /*bytes*/) { return nullptr; }
@@ -34,6 +42,13 @@ void copy_on_gpu(Stream /*stream*/, std::byte* /*target*/, const std::byte* /*so
 }
 
 void synchronize(Stream /*stream*/) { refuse(); }
+
+void copy_runs(std::byte* /*target*/, Bytes /*target_pitch*/, const std::byte* /*source*/,
+               Bytes /*source_pitch*/, Bytes /*bytes*/, Index /*count*/) {
+  refuse();
+}
+
+void synchronize_gpu(int /*gpu*/) { refuse(); }
 
 std::unique_ptr<GpuDevice> make_device(int /*gpu*/) { refuse(); }
 

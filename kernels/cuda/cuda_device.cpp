@@ -194,7 +194,7 @@ class CudaDevice final : public GpuDevice {
 }  // namespace
 
 std::unique_ptr<GpuDevice> make_device(int gpu) {
-  check(cudaSetDevice(gpu), "cudaSetDevice");
+  select(gpu);
   return std::make_unique<CudaDevice>();
 }
 

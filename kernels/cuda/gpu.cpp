@@ -4,6 +4,23 @@
 #include "support/sizes.hpp"
 
 namespace outcore::cuda {
+namespace {
+
+thread_local KeepCurrentGpu* keeper = nullptr;
+
+}  // namespace
+
+KeepCurrentGpu::KeepCurrentGpu() { keeper = this; }
+
+KeepCurrentGpu::~KeepCurrentGpu() {
+  keeper = nullptr;
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+void select(int gpu) {
+  if (keeper != nullptr && keeper->previous_ < 0) check(cudaGetDevice(&keeper->previous_), "cudaGetDevice");
+  check(cudaSetDevice(gpu), "cudaSetDevice");
+}
 
 Census count_gpus() {
   int count = 0;
@@ -18,17 +35,23 @@ Census count_gpus() {
 }
 
 GpuInfo describe_gpu(int gpu) {
-  check(cudaSetDevice(gpu), "cudaSetDevice");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  return {.name = properties.name,
+          .total = static_cast<Bytes>(properties.totalGlobalMem),
+          .free = free_memory(gpu)};
+}
+
+Bytes free_memory(int gpu) {
+  select(gpu);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return {.name = properties.name, .total = static_cast<Bytes>(total), .free = static_cast<Bytes>(free)};
+  return static_cast<Bytes>(free);
 }
 
 std::shared_ptr<std::byte> allocate(int gpu, Bytes bytes) {
-  check(cudaSetDevice(gpu), "cudaSetDevice");
+  select(gpu);
   void* data = nullptr;
   check(cudaMalloc(&data, bytes), fmt::format("allocating {} on GPU {}", format_bytes(bytes), gpu));
   std::shared_ptr<std::byte> memory(static_cast<std::byte*>(data), [](std::byte* block) { cudaFree(block); });
@@ -64,6 +87,28 @@ void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Byte
 
 void synchronize(Stream stream) {
   check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "cudaStreamSynchronize");
+}
+
+void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
+               Bytes bytes, Index count) {
+  constexpr Bytes largest_pitch = GiB;
+  const auto copy = [&](Index first, Index runs, Bytes to_pitch, Bytes from_pitch) {
+    check(cudaMemcpy2DAsync(target + first * target_pitch, to_pitch, source + first * source_pitch,
+                            from_pitch, bytes, runs, cudaMemcpyDefault, cudaStreamPerThread),
+          "a copy of the caller's GPU memory");
+  };
+  if (std::min(target_pitch, source_pitch) >= bytes &&
+      std::max(target_pitch, source_pitch) <= largest_pitch) {
+    copy(0, count, target_pitch, source_pitch);
+  } else {
+    for (Index run = 0; run < count; ++run) copy(run, 1, bytes, bytes);
+  }
+  synchronize(cudaStreamPerThread);
+}
+
+void synchronize_gpu(int gpu) {
+  select(gpu);
+  check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
 }
 
 }  // namespace outcore::cuda

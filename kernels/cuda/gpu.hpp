@@ -27,8 +27,27 @@ struct GpuInfo {
   Bytes free = 0;
 };
 
-/// Creates the GPU's context, so that `free` is what is left for tiles.
 GpuInfo describe_gpu(int gpu);
+
+/// Creates the GPU's context first, so that this is what is left for tiles.
+Bytes free_memory(int gpu);
+
+/// Makes a GPU the thread's current one.
+void select(int gpu);
+
+/// Undoes the thread's calls of select(), and touches CUDA only if there were any.
+class KeepCurrentGpu {
+ public:
+  KeepCurrentGpu();
+  KeepCurrentGpu(const KeepCurrentGpu&) = delete;
+  KeepCurrentGpu& operator=(const KeepCurrentGpu&) = delete;
+  ~KeepCurrentGpu();
+
+ private:
+  friend void select(int gpu);
+
+  int previous_ = -1;
+};
 
 /// Zeroed memory on a GPU.
 std::shared_ptr<std::byte> allocate(int gpu, Bytes bytes);
@@ -40,6 +59,14 @@ void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, 
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes);
 void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Bytes bytes);
 void synchronize(Stream stream);
+
+/// `count` runs of `bytes`, each a pitch after the last, between any two memories. Returns when they have
+/// arrived.
+void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
+               Bytes bytes, Index count);
+
+/// Waits for all work on a GPU, whoever queued it.
+void synchronize_gpu(int gpu);
 
 /// cuBLAS, cuSOLVER and our own kernels on one GPU, for one thread at a time. Its streams share it, because
 /// each further library handle would take GPU memory and start-up time.

@@ -6,7 +6,7 @@
 namespace outcore {
 
 // L(i, j) = (A(i, j) − Σ_{k<j} L(i, k) L(j, k)ᴴ) L(j, j)⁻ᴴ
-CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const CheckPotrf& check) {
+TiledFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const CheckPotrf& check) {
   const Index n = a.tile_rows();
   const TiledMatrix status = graph.create({1, 1}, DType::f32);
   TiledMatrix logdet = graph.zeros({1, 1}, DType::f64);
@@ -30,7 +30,7 @@ CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const
   return {std::move(a).as(Structure::triangular), std::move(logdet)};
 }
 
-CholeskyFactor adopt_factor(Graph& graph, TiledMatrix l) {
+TiledFactor adopt_factor(Graph& graph, TiledMatrix l) {
   TiledMatrix logdet = graph.zeros({1, 1}, DType::f64);
   for (Index k = 0; k < l.tile_rows(); ++k) graph.submit(CheckFactor{}, l(k, k), logdet(0, 0));
   return {std::move(l), std::move(logdet)};

@@ -4,16 +4,16 @@
 
 namespace outcore {
 
-struct CholeskyFactor {
+struct TiledFactor {
   TiledMatrix l;
   TiledMatrix logdet;  ///< 1×1 f64: log det(L Lᴴ)
 };
 
 /// A = L Lᴴ for a Hermitian A, in A's tiles. n³/3 flops.
 /// A `check` task fails at the first leading minor that is not positive.
-CholeskyFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet = {}, const CheckPotrf& check = {});
+TiledFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet = {}, const CheckPotrf& check = {});
 
 /// Takes a triangular L as a factor. A task fails at the first zero on its diagonal.
-CholeskyFactor adopt_factor(Graph& graph, TiledMatrix l);
+TiledFactor adopt_factor(Graph& graph, TiledMatrix l);
 
 }  // namespace outcore

@@ -22,7 +22,19 @@ Options join(std::initializer_list<Options> groups) {
   return all;
 }
 
-Options limit_options() {
+template <auto member>
+Option input_option(Text name, Text value, Text help) {
+  return {name, value, help, [](Request& r, Text /*name*/, Text text) { r.job.*member = std::string(text); },
+          member};
+}
+
+template <auto member>
+Option output_option(Text name, Text help) {
+  return {name,    "FILE", help, [](Request& r, Text /*name*/, Text text) { (r.job.*member).file = text; },
+          nullptr, member};
+}
+
+Options machine_options() {
   return {
       {"gpu-memory", "SIZE", "budget on each GPU (default: most of what is free)",
        [](Request& r, Text name, Text text) { r.job.limits.gpu_memory = parse_size(name, text); }},
@@ -37,10 +49,8 @@ Options limit_options() {
   };
 }
 
-Options solver_options() {
+Options make_common_options() {
   const Options result{
-      {"output", "FILE", "the result, as .npy; without it the run only reports",
-       [](Request& r, Text /*name*/, Text text) { r.job.output = text; }},
       {"dtype", "TYPE", "f32, f64, c64 or c128 (default: from the inputs)",
        [](Request& r, Text name, Text text) {
          r.job.dtype = choose<DType>(
@@ -51,10 +61,6 @@ Options solver_options() {
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.verify = true; }},
   };
   const Options running{
-      {"tile", "N", "rows and columns of a tile (default: from the plan)",
-       [](Request& r, Text name, Text text) {
-         r.job.limits.tile = parse_count(name, text, 1, Index{1} << 32);
-       }},
       {"dry-run", "", "print the plan and stop",
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.dry_run = true; }},
       {"report", "FILE", "write times, traffic, peaks and results as JSON",
@@ -64,6 +70,11 @@ Options solver_options() {
       {"quiet", "", "print errors only", [](Request& r, Text /*name*/, Text /*text*/) { r.quiet = true; }},
   };
   return join({result, limit_options(), running, file_options()});
+}
+
+Options solver_options() {
+  return join({{output_option<&Job::output>("output", "the result; without it the run only reports")},
+               common_options()});
 }
 
 Option triangle_option() {
@@ -92,7 +103,7 @@ Options gemm_options() {
        [](Request& r, Text name, Text text) { r.job.op_b = parse_op(name, text); }},
       {"alpha", "X", "the product's coefficient (default: 1)",
        [](Request& r, Text name, Text text) { r.job.alpha = parse_scalar(name, text); }},
-      {"add", "C0", "a matrix to add", [](Request& r, Text /*name*/, Text text) { r.job.add = text; }},
+      input_option<&Job::add>("add", "C0", "a matrix to add"),
       {"beta", "X", "C0's coefficient (default: 1)",
        [](Request& r, Text name, Text text) { r.job.beta = parse_scalar(name, text); }},
   };
@@ -108,8 +119,7 @@ Range parse_range(Text option, Text text) {
 
 Options eigh_options() {
   return {
-      {"vectors", "FILE", "write the eigenvectors, as columns",
-       [](Request& r, Text /*name*/, Text text) { r.job.vectors = text; }},
+      output_option<&Job::vectors>("vectors", "write the eigenvectors, as columns"),
       {"with-vectors", "", "compute the eigenvectors without writing them",
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.with_vectors = true; }},
       {"largest", "K", "only the K largest eigenvalues",
@@ -118,8 +128,7 @@ Options eigh_options() {
        [](Request& r, Text name, Text text) { r.job.smallest = parse_index(name, text); }},
       {"index", "LO:HI", "only those from LO up to HI, which is left out; the smallest is 0",
        [](Request& r, Text name, Text text) { r.job.index = parse_range(name, text); }},
-      {"metric", "B", "solve A v = w B v, for a positive definite B",
-       [](Request& r, Text /*name*/, Text text) { r.job.metric = text; }},
+      input_option<&Job::metric>("metric", "B", "solve A v = w B v, for a positive definite B"),
       triangle_option(),
   };
 }
@@ -147,6 +156,8 @@ std::vector<CommandInfo> make_commands() {
                         [](Request& r, Text /*name*/, Text /*text*/) { r.job.diagonal = true; }};
   const Option rows{"rows", "", "X X^H instead",
                     [](Request& r, Text /*name*/, Text /*text*/) { r.job.rows = true; }};
+  const Option keep_going{"keep-going", "", "after a job fails, run those that do not need it",
+                          [](Request& r, Text /*name*/, Text /*text*/) { r.keep_going = true; }};
   return {
       {"cholesky", "A -o L", "the lower factor with A = L L^H, and log det A",
        join({{upper}, spd_options(), solver_options()})},
@@ -159,13 +170,28 @@ std::vector<CommandInfo> make_commands() {
        join({eigh_options(), solver_options()})},
       {"power", "A --exponent P -o X", "a real power of a Hermitian matrix",
        join({power_options(), solver_options()})},
-      {"convert", "IN -o OUT", "a copy, in C order and in one of the four types", solver_options()},
+      {"convert", "IN -o OUT", "a copy in another format, or in another of the four types", solver_options()},
       {"info", "IN", "shape, type and size", file_options()},
-      {"doctor", "", "devices, budgets and libraries, and a checked run of each kernel", limit_options()},
+      {"run", "JOBS.toml", "the results of a batch of jobs", join({{keep_going}, common_options()})},
+      {"doctor", "", "devices, budgets and libraries, and a checked run of each kernel", machine_options()},
   };
 }
 
 }  // namespace
+
+const std::vector<Option>& limit_options() {
+  static const Options all = join({machine_options(),
+                                   {{"tile", "N", "rows and columns of a tile (default: from the plan)",
+                                     [](Request& r, Text name, Text text) {
+                                       r.job.limits.tile = parse_count(name, text, 1, Index{1} << 32);
+                                     }}}});
+  return all;
+}
+
+const std::vector<Option>& common_options() {
+  static const Options all = make_common_options();
+  return all;
+}
 
 const std::vector<CommandInfo>& commands() {
   static const std::vector<CommandInfo> all = make_commands();

@@ -24,7 +24,7 @@ void attempt(const std::string& topic, const Tell& tell, Check check) {
 }
 
 int examine_devices(const Limits& limits, const Tell& tell) {
-  tell({"cpu", fmt::format("{} cores", choose_cpus(limits))});
+  tell({"cpu", fmt::format("{} cores", choose_allowance({.cpus = limits.cpus}).threads)});
   const cuda::Census census = cuda::count_gpus();
   if (census.gpus == 0) tell({"gpu", "none: " + census.why_none});
   int gpus = 0;
@@ -34,10 +34,10 @@ int examine_devices(const Limits& limits, const Tell& tell) {
       tell({fmt::format("gpu {}", gpu),
             fmt::format("{}, {} free of {}", info.name, format_bytes(info.free), format_bytes(info.total))});
     }
-    const Resources resources =
-        choose_resources(limits, std::numeric_limits<double>::max(), [&](const std::string& note) {
-          tell({"budgets", note, Status::warning});
-        });
+    const Resources resources = choose_resources(limits, {.flops = std::numeric_limits<double>::max()}, false,
+                                                 [&](const std::string& note) {
+                                                   tell({"budgets", note, Status::warning});
+                                                 });
     gpus = resources.gpus;
     tell({"host budget",
           fmt::format("{} of {}", format_bytes(resources.host_budget), format_bytes(host_memory().total))});

@@ -1,38 +1,52 @@
 #pragma once
 
+#include <concepts>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/input.hpp"
-#include "kernels/moves.hpp"
 #include "outcore/file_options.hpp"
+#include "outcore/limits.hpp"
 
 namespace outcore {
 
-/// What a run may use. Whatever is unset comes from the machine.
-struct Limits {
-  std::optional<Bytes> gpu_memory;  ///< on each GPU
-  std::optional<Bytes> host_memory;
-  std::optional<std::filesystem::path> scratch;
-  std::optional<int> gpus;
-  std::optional<int> cpus;
-  std::optional<Index> tile;
+/// An input: a name for open_source(), or a source that is open already.
+struct Origin {
+  template <std::convertible_to<std::string> Text>
+  Origin(const Text& text) : name(text) {}
+  Origin(std::shared_ptr<const Source> open) : name(open->info().name), source(std::move(open)) {}
+
+  std::string name;
+  std::shared_ptr<const Source> source;
 };
 
-enum class Assume { general, spd, cholesky };
+/// Where a result goes: any number of places, or none.
+struct Destination {
+  Destination() = default;
+  template <std::convertible_to<std::filesystem::path> Path>
+  Destination(const Path& path) : file(path) {}
+
+  explicit operator bool() const { return file || buffer || held_as; }
+
+  std::optional<std::filesystem::path> file;
+  std::function<std::shared_ptr<Sink>(const MatrixSpec&)> buffer;  ///< the caller's memory
+  std::optional<std::string> held_as;  ///< it stays, under this name, for later jobs
+};
 
 /// One command with its options, as any front end describes it. docs/cli.md has their meanings.
 struct Job {
   std::string command;
-  std::vector<std::string> inputs;
-  std::optional<std::filesystem::path> output;
+  std::vector<Origin> inputs;
+  Destination output;
   std::optional<DType> dtype;
   Limits limits;
   FileOptions files;
   bool verify = false;
   bool dry_run = false;
+  bool overwrite = false;  ///< a result's buffer may share memory with an input, though its address differs
   std::optional<Triangle> triangle;
 
   // cholesky, inverse, solve
@@ -47,18 +61,18 @@ struct Job {
   Op op_b = Op::none;
   Scalar alpha = 1;
   std::optional<Scalar> beta;
-  std::optional<std::string> add;
+  std::optional<Origin> add;
 
   // gram
   bool rows = false;
 
   // eigh
-  std::optional<std::filesystem::path> vectors;
+  Destination vectors;
   bool with_vectors = false;
   std::optional<Index> largest;
   std::optional<Index> smallest;
   std::optional<Range> index;
-  std::optional<std::string> metric;
+  std::optional<Origin> metric;
 
   // power
   std::optional<double> exponent;

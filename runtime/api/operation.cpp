@@ -7,6 +7,7 @@
 #include "api/spectral_operations.hpp"
 #include "io/formats.hpp"
 #include "support/fail.hpp"
+#include "support/file.hpp"
 
 namespace outcore {
 namespace {
@@ -32,6 +33,17 @@ std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sourc
   if (job.command == "power") return make_power(job, sources, dtype);
   if (job.command == "convert") return make_convert(sources, dtype);
   fail(ErrorKind::usage, "there is no command '{}'", job.command);
+}
+
+void refuse_shared_files(const std::vector<Result>& results) {
+  std::vector<std::filesystem::path> taken;
+  for (const Result& result : results) {
+    if (!result.destination.file) continue;
+    const std::filesystem::path file = file_of(*result.destination.file);
+    if (std::any_of(taken.begin(), taken.end(), [&](const auto& other) { return same_file(file, other); }))
+      fail(ErrorKind::usage, "two results both name {}: give each its own file", file.string());
+    taken.push_back(file);
+  }
 }
 
 }  // namespace
@@ -87,12 +99,16 @@ std::unique_ptr<Operation> make_operation(const Job& job, const Allowance& allow
          job.inputs.size());
   }
   Sources sources;
-  for (const std::string& name : job.inputs) sources.push_back(open_source(name, job.files, allowance));
-  for (const auto& name : {job.add, job.metric}) {
-    if (name) sources.push_back(open_source(*name, job.files, allowance));
+  const auto open = [&](const Origin& origin) {
+    sources.push_back(origin.source ? origin.source : open_source(origin.name, job.files, allowance));
+  };
+  for (const Origin& origin : job.inputs) open(origin);
+  for (const auto& origin : {job.add, job.metric}) {
+    if (origin) open(*origin);
   }
   auto operation = choose_operation(job, sources, choose_dtype(job, sources));
-  operation->results.front().file = job.output;
+  operation->results.front().destination = job.output;
+  refuse_shared_files(operation->results);
   return operation;
 }
 

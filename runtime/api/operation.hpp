@@ -20,12 +20,15 @@ struct ResultForm {
   bool can_overflow = true;
   bool is_real = false;  ///< of the computation's real type
 
-  [[nodiscard]] DType dtype_for(DType computed) const { return is_real ? real_type_of(computed) : computed; }
+  [[nodiscard]] MatrixSpec spec_for(DType computed) const {
+    return {shape, is_vector, is_real ? real_type_of(computed) : computed,
+            as_adjoint ? Structure::general : structure};
+  }
 };
 
 struct Result {
   ResultForm form;
-  std::optional<std::filesystem::path> file;
+  Destination destination;
 };
 
 /// Scaled residuals.
@@ -53,6 +56,7 @@ class Operation {
   std::vector<Result> results;  ///< the main one first
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
+  bool can_overwrite = true;
   std::string if_verify_fails = "`outcore doctor` checks the libraries";
   // 1×1 f64 matrices that compute_all() sets, where they apply:
   std::optional<TiledMatrix> logdet;

@@ -1,29 +1,12 @@
 #include "api/product_operations.hpp"
 
 #include "algorithms/multiply.hpp"
+#include "io/row_vector.hpp"
 #include "kernels/scalar.hpp"
 #include "support/fail.hpp"
 
 namespace outcore {
 namespace {
-
-/// A vector, taken as one row.
-class RowVector final : public Source {
- public:
-  explicit RowVector(std::shared_ptr<const Source> column)
-      : column_(std::move(column)), info_(column_->info()) {
-    info_.shape = {1, info_.shape.rows};
-    info_.row_major = true;
-  }
-
-  [[nodiscard]] const SourceInfo& info() const override { return info_; }
-  void prepare(const Allowance& allowance) const override { column_->prepare(allowance); }
-  void read(TileView block) const override { column_->read(block); }
-
- private:
-  std::shared_ptr<const Source> column_;
-  SourceInfo info_;
-};
 
 class Product final : public SingleResultOperation {
  public:
@@ -88,7 +71,7 @@ class Product final : public SingleResultOperation {
       const std::shared_ptr<const Source>& source) const {
     const SourceInfo& added = source->info();
     if (added.shape == shape_) return source;
-    if (added.is_vector && shape_ == Shape{1, added.shape.rows}) return std::make_shared<RowVector>(source);
+    if (added.is_vector && shape_ == Shape{1, added.shape.rows}) return std::make_shared<RowSource>(source);
     fail(ErrorKind::input, "the shapes do not match: the product is {} x {}, but {} is {}", shape_.rows,
          shape_.cols, added.name, describe_shape(added));
   }
@@ -129,6 +112,7 @@ class Convert final : public SingleResultOperation {
     const SourceInfo& info = sources[0]->info();
     results.push_back({{.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false}});
     workload.extent = {info.shape.rows, info.shape.cols, 1};
+    can_overwrite = false;  // its result is never stored, only read anew
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override {

@@ -11,7 +11,8 @@ namespace {
 
 constexpr int most_cpus = 240;
 constexpr std::size_t most_gpus = 8;
-constexpr double flops_worth_a_gpu = 4e9;
+constexpr double flops_worth_a_cold_gpu = 4e9;
+constexpr double flops_worth_a_warm_gpu = 3e8;
 
 /// What cuBLAS and cuSOLVER take on a GPU for their handles and code, after its free memory is measured.
 constexpr Bytes gpu_library_cost = 512 * MiB;
@@ -35,7 +36,7 @@ std::vector<Candidate> usable_gpus(const cuda::Census& census, std::string& obst
   std::vector<Candidate> usable;
   for (int id = 0; id < census.gpus; ++id) {
     try {
-      const Bytes free = cuda::describe_gpu(id).free;
+      const Bytes free = cuda::free_memory(id);
       if (free >= gpu_library_cost + 16 * MiB) {
         usable.push_back({id, free - gpu_library_cost});
       } else {
@@ -50,8 +51,9 @@ std::vector<Candidate> usable_gpus(const cuda::Census& census, std::string& obst
   return usable;
 }
 
-void choose_gpus(const Limits& limits, double flops, const Notify& notify, Resources& resources) {
-  const bool worthwhile = flops >= flops_worth_a_gpu || (flops > 0 && limits.gpu_memory);
+void choose_gpus(const Limits& limits, double flops, bool warm, const Notify& notify, Resources& resources) {
+  const bool worthwhile =
+      flops >= (warm ? flops_worth_a_warm_gpu : flops_worth_a_cold_gpu) || (flops > 0 && limits.gpu_memory);
   if (limits.gpus ? *limits.gpus == 0 : !worthwhile) return;
   std::string obstacle;
   const cuda::Census census = cuda::count_gpus();
@@ -94,17 +96,35 @@ void fit_address_space(Bytes left, Resources& resources) {
   resources.host_budget = std::min(resources.host_budget, left - fixed - resources.cpus * core);
 }
 
-}  // namespace
-
 int choose_cpus(const Limits& limits) {
   return std::min(limits.cpus ? *limits.cpus : usable_cores(), most_cpus);
 }
 
-Resources choose_resources(const Limits& limits, double flops, const Notify& notify) {
+/// Asking the kernel takes longer than a tiny job, which cannot come near any limit.
+HostMemory host_memory_for(const Workload& workload) {
+  constexpr double tiny = 1 << 18;
+  thread_local std::optional<HostMemory> known;
+  if (!known || workload.elements > tiny || known->available < GiB) known = host_memory();
+  return *known;
+}
+
+}  // namespace
+
+Allowance choose_allowance(const Limits& limits, Cancellation cancellation) {
+  constexpr Bytes ample = 128 * MiB;
+  return {
+      .scratch = choose_scratch_directory(limits),
+      .threads = choose_cpus(limits),
+      .memory = std::min(limits.host_memory.value_or(ample), ample) / 2,  // held matrices may have the rest
+      .cancellation = cancellation};
+}
+
+Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
+                           const Notify& notify) {
   Resources resources{.cpus = choose_cpus(limits), .tile = limits.tile};
-  choose_gpus(limits, flops, notify, resources);
+  choose_gpus(limits, workload.flops, gpus_are_warm, notify, resources);
   // The rest is for the libraries, the page cache and other processes.
-  const HostMemory host = host_memory();
+  const HostMemory host = host_memory_for(workload);
   resources.host_budget =
       within(limits.host_memory, host.available / 5 * 4, host.total / 10 * 9, "--host-memory", notify);
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/operation.hpp"
+#include "api/delivery.hpp"
 #include "api/stage_clock.hpp"
-#include "io/formats.hpp"
-#include "io/store.hpp"
+#include "api/turn.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
 
@@ -17,45 +17,21 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-Outlet outlet_to(Graph& graph, const ResultForm& form, const std::shared_ptr<Sink>& sink) {
-  const auto deliver = [&graph, form, sink](Tile tile) {
-    if (form.can_overflow) graph.submit(CheckResult{form.structure}, tile);
-    if (sink) {
-      graph.submit(Store{sink, form.structure, form.as_adjoint}, tile);
-    } else if (!form.can_overflow) {
-      // A result is not done while only a GPU has it.
-      graph.submit(Inspect{[](TileView /*on_host*/) {}}, tile);
-    }
-  };
-  return {.on_final = deliver, .keep = !sink};
-}
-
-TiledMatrix read_back(Graph& graph, const ResultForm& form, const std::shared_ptr<Sink>& sink) {
-  Reading reading{sink->info().dtype, form.structure,
-                  form.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
-  reading.allow_non_finite = !form.can_overflow;
-  return tiles_of(graph, std::make_shared<const Input>(sink, reading));
-}
-
-Allowance allowance_for(const Limits& limits, const Hooks& hooks) {
-  return {.scratch = choose_scratch_directory(limits),
-          .threads = choose_cpus(limits),
-          .memory = std::min(limits.host_memory.value_or(64 * MiB), 64 * MiB),
-          .cancellation = hooks.cancellation};
-}
-
 class Run {
  public:
-  Run(const Job& job, const Hooks& hooks)
+  Run(const Job& job, const Hooks& hooks, Context& context)
       : job_(job),
         hooks_(hooks),
-        allowance_(allowance_for(job.limits, hooks)),
-        operation_(make_operation(job, allowance_)) {
+        context_(context),
+        allowance_(choose_allowance(job.limits, hooks.cancellation)),
+        operation_(make_operation(job, pass("scanning"))) {
     Workload& workload = operation_->workload;
-    for (const auto& [form, file] : operation_->results) {
-      sinks_.push_back(file ? prepare_sink(*file, form.shape, form.is_vector, form.dtype_for(workload.dtype))
-                            : nullptr);
-    }
+    for (const Result& result : operation_->results)
+      deliveries_.emplace_back(result, workload.dtype, job.dry_run, context.holdings);
+    writes_last_ = job.overwrite || overwrites_input();
+    if (writes_last_ && !operation_->can_overwrite)
+      fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own",
+           job.command);
     if (job.verify) {
       const Index longest = std::max({workload.extent.rows, workload.extent.cols, workload.extent.depth});
       workload.shapes.push_back({longest, probe_columns});
@@ -69,12 +45,15 @@ class Run {
                .jitter = operation_->jitter};
   }
 
-  Report perform() && {
+  Record perform() && {
     plan();
+    check_scratch();
     if (!job_.dry_run) {
       for_each_sink([&](Sink& sink) { sink.open(allowance_); });
-      operation_->prepare(allowance_);
+      const auto start = Clock::now();
+      operation_->prepare(pass("parsing"));
       report_.jitter = operation_->jitter;
+      file_seconds_ = seconds_since(start);
       try {
         execute();
       } catch (const Error& error) {
@@ -82,39 +61,78 @@ class Run {
         if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical) check_inputs();
         throw;
       }
-      for_each_sink([&](Sink& sink) { sink.finish(allowance_); });
+      const auto end = Clock::now();
+      for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
+      report_.seconds.compute += file_seconds_ + seconds_since(end);
     }
     hooks_.cancellation.check();
     report_.seconds.total = seconds_since(start_);
     hooks_.before_publishing(report_);
     if (!job_.dry_run) for_each_sink([](Sink& sink) { sink.publish(); });
+    for (const Delivery& delivery : deliveries_) report_.results.push_back(delivery.outcome());
+    // They would keep the inputs alive.
+    report_.plan.samples.clear();
+    report_.plan.sampled_matrices.reset();
     return std::move(report_);
   }
 
  private:
+  [[nodiscard]] Allowance pass(std::string_view activity) const {
+    Allowance allowance = allowance_;
+    allowance.progress = [this, activity](double fraction) { hooks_.on_pass(activity, fraction); };
+    return allowance;
+  }
+
   void for_each_sink(const std::function<void(Sink&)>& action) const {
-    for (const auto& sink : sinks_) {
-      if (sink) action(*sink);
+    for (const Delivery& delivery : deliveries_) {
+      for (const auto& sink : delivery.sinks()) action(*sink);
     }
   }
 
+  [[nodiscard]] bool overwrites_input() const {
+    return std::any_of(operation_->inputs.begin(), operation_->inputs.end(), [&](const auto& input) {
+      return std::any_of(deliveries_.begin(), deliveries_.end(),
+                         [&](const Delivery& delivery) { return delivery.overlaps(input->info()); });
+    });
+  }
+
   void plan() {
-    Resources& resources = report_.resources = choose_resources(job_.limits, report_.flops, hooks_.notify);
+    Resources& resources = report_.resources =
+        choose_resources(job_.limits, operation_->workload, !context_.gpus.devices.empty(), hooks_.notify);
     if (operation_->workload.sweeps && resources.gpus > 1) {
       if (job_.limits.gpus) hooks_.notify(job_.command + " uses only one GPU");
       resources.gpu_ids.resize(resources.gpus = 1);
     }
-    report_.plan = make_plan(
-        operation_->workload, report_.resources,
-        [&](Graph& graph) {
-          Report unused;
-          submit(graph, unused);
-        },
-        hooks_.cancellation);
+    const Bytes held = context_.holdings.fit(resources.host_budget / 2, job_.dry_run, allowance_);
+    try {
+      plan_beside(held);
+    } catch (const Error& error) {
+      if (held == 0 || error.kind() != ErrorKind::resources) throw;
+      plan_beside(0);
+      context_.holdings.fit(0, job_.dry_run, allowance_);
+    }
+  }
+
+  /// `held` bytes of the host budget are taken.
+  void plan_beside(Bytes held) {
+    Resources left = report_.resources;
+    left.host_budget -= held;
+    const auto program = [&](Graph& graph) {
+      Record unused;
+      submit(graph, unused);
+    };
+    report_.plan = make_plan(operation_->workload, left, program, hooks_.cancellation);
+    report_.plan.host_overhead += held;
     report_.tally = report_.plan.tally;
-    if (report_.tally.scratch_extent == 0) return;
-    if (!job_.dry_run) DiskStore::check_room(report_.scratch_directory, report_.tally.scratch_extent);
-    if (is_in_memory(report_.scratch_directory)) {
+  }
+
+  void check_scratch() {
+    Bytes needed = report_.tally.scratch_extent;
+    for_each_sink([&](Sink& sink) { needed += sink.info().scratch; });
+    report_.staged = needed - report_.tally.scratch_extent;
+    for (const auto& input : operation_->inputs) report_.staged += input->info().scratch;
+    if (needed > 0 && !job_.dry_run) DiskStore::check_room(report_.scratch_directory, needed);
+    if (report_.peak_scratch() > 0 && is_in_memory(report_.scratch_directory)) {
       hooks_.notify(fmt::format(
           "the scratch folder {} is in RAM, so spilling saves no memory: name a disk with --scratch",
           report_.scratch_directory.string()));
@@ -133,17 +151,15 @@ class Run {
       hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
     };
     std::shared_ptr<const void> matrices;  // if the graph unwinds first, running commands still name them
-    const auto executor = start_executor(plan, {report_.scratch_directory, count, hooks_.cancellation});
+    const auto executor =
+        start_executor(plan, {report_.scratch_directory, count, hooks_.cancellation, &context_.gpus});
     if (!executor->pinned())
       hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
     TieredGraph graph(plan.residency, *executor);
     matrices = graph.matrices();
-    report_.seconds.setup = seconds_since(start_);
+    report_.seconds.setup = seconds_since(start_) - file_seconds_;
     stages.start();
     submit(graph, report_);
-
-    judge("residual", report_.residual);
-    judge("loss of orthogonality", report_.orthogonality);
   }
 
   void judge(std::string_view what, std::optional<double> figure) const {
@@ -161,12 +177,11 @@ class Run {
   }
 
   /// The whole program, for dry runs and the real one alike.
-  void submit(Graph& graph, Report& report) {
+  void submit(Graph& graph, Record& report) {
     std::vector<Outlet> outlets;
-    outlets.reserve(sinks_.size());
-    for (std::size_t i = 0; i < sinks_.size(); ++i)
-      outlets.push_back(outlet_to(graph, operation_->results[i].form, sinks_[i]));
-    const auto start = Clock::now();
+    outlets.reserve(deliveries_.size());
+    for (const Delivery& delivery : deliveries_) outlets.push_back(delivery.outlet(graph, writes_last_));
+    auto start = Clock::now();
     std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
     graph.begin_stage({});
     for (const auto& [scalar, figure] :
@@ -177,18 +192,31 @@ class Run {
     }
     graph.wait();
     report.seconds.compute = seconds_since(start);
-    if (!job_.verify) return;
+    if (job_.verify) verify(graph, matrices, report);
+    if (!writes_last_) return;
 
+    start = Clock::now();
+    for (std::size_t i = 0; i < deliveries_.size(); ++i) deliveries_[i].store_all(graph, matrices[i]);
+    graph.wait();
+    report.seconds.compute += seconds_since(start);
+  }
+
+  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record& report) {
+    const auto start = Clock::now();
     std::vector<Factor> found;
-    for (std::size_t i = 0; i < sinks_.size(); ++i) {
-      // Where there is a file, it is the file that is checked.
-      if (sinks_[i]) matrices[i] = read_back(graph, operation_->results[i].form, sinks_[i]);
-      found.push_back({.matrix = &matrices[i], .reloadable = sinks_[i] != nullptr});
+    for (std::size_t i = 0; i < deliveries_.size(); ++i) {
+      // Where the result has been written, it is that copy which is checked.
+      const bool is_written = !writes_last_ && !deliveries_[i].sinks().empty();
+      if (is_written) matrices[i] = deliveries_[i].read_back(graph);
+      found.push_back({.matrix = &matrices[i], .reloadable = is_written});
     }
     const Verdict verdict = operation_->verify_all(graph, found);
     report.residual = verdict.residual;
     report.orthogonality = verdict.orthogonality;
-    report.seconds.verify = seconds_since(start) - report.seconds.compute;
+    report.seconds.verify = seconds_since(start);
+    if (&report != &report_) return;  // a dry run's figures mean nothing
+    judge("residual", report.residual);
+    judge("loss of orthogonality", report.orthogonality);
   }
 
   void check_inputs() const {
@@ -200,14 +228,26 @@ class Run {
   Clock::time_point start_ = Clock::now();
   const Job& job_;
   const Hooks& hooks_;
+  Context& context_;
   Allowance allowance_;
   std::unique_ptr<Operation> operation_;
-  std::vector<std::shared_ptr<Sink>> sinks_;  // for each result; null where it has no file
-  Report report_;
+  std::vector<Delivery> deliveries_;  // for each result
+  bool writes_last_ = false;          // so that a failure leaves the inputs whole
+  double file_seconds_ = 0;
+  Record report_;
 };
 
 }  // namespace
 
-Report run(const Job& job, const Hooks& hooks) { return Run(job, hooks).perform(); }
+Record run(const Job& job, const Hooks& hooks, Context& context) {
+  const Turn turn(hooks.cancellation);
+  const cuda::KeepCurrentGpu callers_gpu;
+  return Run(job, hooks, context).perform();
+}
+
+Record run(const Job& job, const Hooks& hooks) {
+  Context context;
+  return run(job, hooks, context);
+}
 
 }  // namespace outcore

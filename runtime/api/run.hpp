@@ -3,8 +3,9 @@
 #include <functional>
 #include <string_view>
 
+#include "api/holdings.hpp"
 #include "api/job.hpp"
-#include "api/report.hpp"
+#include "api/record.hpp"
 #include "api/resources.hpp"
 #include "starpu/executor.hpp"
 
@@ -19,12 +20,24 @@ struct Hooks {
   /// Each command that has run, and the fraction of the whole job that is then done.
   std::function<void(const Completion&, double)> on_completion = [](const Completion& /*done*/,
                                                                     double /*fraction*/) {};
+  /// The fraction that is done of a pass over a file, before or after the commands.
+  std::function<void(std::string_view activity, double)> on_pass = [](std::string_view /*activity*/,
+                                                                      double /*fraction*/) {};
   /// The last step that can fail before the output gets its name: the place to save the report.
-  std::function<void(const Report&)> before_publishing = [](const Report& /*report*/) {};
+  std::function<void(const Record&)> before_publishing = [](const Record& /*report*/) {};
   Cancellation cancellation;
 };
 
+/// What the jobs of one runtime share.
+struct Context {
+  Holdings holdings;
+  WarmGpus gpus;
+};
+
 /// Plans the job and, unless it is a dry run, runs it. After an Error there is no output file.
-Report run(const Job& job, const Hooks& hooks = {});
+Record run(const Job& job, const Hooks& hooks, Context& context);
+
+/// In a context of its own.
+Record run(const Job& job, const Hooks& hooks = {});
 
 }  // namespace outcore

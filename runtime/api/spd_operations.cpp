@@ -48,7 +48,7 @@ class SpdOperation : public SingleResultOperation {
   }
 
   TiledMatrix factor(Graph& graph, const Outlet& outlet = {}) {
-    CholeskyFactor result =
+    TiledFactor result =
         is_factored_ ? adopt_factor(graph, load(graph, 0)) : cholesky(graph, load(graph, 0), outlet);
     logdet = std::move(result.logdet);
     return std::move(result.l);

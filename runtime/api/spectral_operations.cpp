@@ -8,7 +8,6 @@
 #include "kernels/scalar.hpp"
 #include "kernels/spectral/tridiagonal.hpp"
 #include "kernels/spectral/values.hpp"
-#include "support/file.hpp"
 
 namespace outcore {
 namespace {
@@ -116,9 +115,6 @@ class SpectralOperation : public Operation {
 class Eigh final : public SpectralOperation {
  public:
   Eigh(const Job& job, const Sources& sources, DType dtype) : SpectralOperation(job, sources, dtype) {
-    if (job.output && job.vectors && same_file(*job.output, *job.vectors)) {
-      fail(ErrorKind::usage, "-o and --vectors both name {}: give each its own file", job.vectors->string());
-    }
     const Index count = problem.indices.size();
     // Without vectors, only the whole spectrum of one matrix has identities to check.
     problem.with_vectors =

@@ -39,6 +39,8 @@ Input::Input(std::shared_ptr<const Source> source, Reading reading)
       diagonal_(reading.structure == Structure::hermitian ? ceil_div(info().shape.rows, diagonal_chunk) : 0),
       diagonal_read_(diagonal_.size()) {
   if (reading.structure == Structure::hermitian && info().is_hermitian) reading_.triangle = Triangle::lower;
+  if (reading.structure == Structure::triangular && info().is_lower_triangular && !reading.triangle)
+    reading_.triangle = Triangle::lower;
 }
 
 void Input::load(TileView tile) const {
@@ -73,7 +75,7 @@ void Input::read_trusted(TileView tile) const {
     if (info().row_major == adjoint) {
       source_->read(tile);
     } else {
-      for_each_patch(tile, true, [&](TileView part, TileView patch) {
+      for_each_patch(tile, true, info().least_runs, [&](TileView part, TileView patch) {
         source_->read(patch);
         zip_transposed<T>(part, patch, [](T& target, T value, Index /*i*/, Index /*j*/) { target = value; });
       });
@@ -92,7 +94,7 @@ std::optional<Input::Defect> Input::read_and_compare(TileView tile) const {
   const bool hermitian = reading_.structure == Structure::hermitian;
   source_->read(tile);
   dispatch(tile.dtype, [&]<class T>(T) {
-    for_each_patch(tile, true, [&](TileView part, TileView patch) {
+    for_each_patch(tile, true, info().least_runs, [&](TileView part, TileView patch) {
       source_->read(patch);
       zip_transposed<T>(part, patch, [&](T& target, T other, Index i, Index j) {
         const T lower = patch_is_lower ? other : target;

@@ -12,8 +12,6 @@
 
 namespace outcore {
 
-enum class Triangle { lower, upper };
-
 /// How a source becomes tiles.
 struct Reading {
   DType dtype = DType::f64;

@@ -13,12 +13,11 @@ namespace outcore {
 /// Calls body(part, patch) for parts that cover `tile`. `patch` is a staging buffer that stands for the part,
 /// or if `transposed` for its transpose.
 template <class Body>
-void for_each_patch(TileView tile, bool transposed, Body body) {
+void for_each_patch(TileView tile, bool transposed, Index least_runs, Body body) {
   if (tile.empty()) return;
-  // Long runs make few system calls, and 16 of them fill whole cache lines when transposed.
   const Shape whole = apply(transposed ? Op::transpose : Op::none, {tile.rows, tile.cols});
   const Index capacity = staging_limit / size_of(tile.dtype);
-  const Index length = std::min(whole.rows, capacity / std::min<Index>(whole.cols, 16));
+  const Index length = std::min(whole.rows, capacity / std::min(whole.cols, least_runs));
   const Index runs = std::min(whole.cols, capacity / length);
   const auto staging = std::make_unique_for_overwrite<std::byte[]>(length * runs * size_of(tile.dtype));
 
@@ -34,6 +33,12 @@ void for_each_patch(TileView tile, bool transposed, Body body) {
       }
     }
   }
+}
+
+/// Long runs make few system calls, and 16 of them fill whole cache lines when transposed.
+template <class Body>
+void for_each_patch(TileView tile, bool transposed, Body body) {
+  for_each_patch(tile, transposed, 16, body);
 }
 
 /// Calls body(part(i, j), patch(j, i), i, j) for each element, in an order that suits both layouts.

@@ -3,9 +3,10 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
-#include "kernels/tile_view.hpp"
+#include "kernels/elementwise.hpp"
 #include "support/cancellation.hpp"
 #include "support/sizes.hpp"
 
@@ -25,16 +26,30 @@ struct SourceInfo {
   std::string name;    ///< as the user gave it
   std::string format;  ///< "npy 1.0"
   Shape shape;
-  bool is_vector = false;    ///< one-dimensional; it is read as n×1
-  std::string stored_type;   ///< "int16"
-  DType dtype = DType::f64;  ///< what it is computed in by default
-  double epsilon = 0;        ///< of the stored type; 0 where that is exact
-  Bytes bytes = 0;           ///< of the stored entries
-  Bytes scratch = 0;         ///< taken in the scratch folder, from prepare() or open() on
-  bool row_major = false;    ///< read() gives blocks of the transpose
+  bool is_vector = false;             ///< one-dimensional; it is read as n×1
+  std::string stored_type;            ///< "int16"
+  DType dtype = DType::f64;           ///< what it is computed in by default
+  double epsilon = 0;                 ///< of the stored type; 0 where that is exact
+  Bytes bytes = 0;                    ///< of the stored entries
+  Bytes scratch = 0;                  ///< taken in the scratch folder, from prepare() or open() on
+  bool row_major = false;             ///< read() gives blocks of the transpose
+  std::span<const std::byte> memory;  ///< the addresses that it spans, if it lies in the caller's memory
+  Index least_runs = 16;              ///< it is slow to read blocks thinner than this
   // By construction, so that nothing needs checking:
   bool is_hermitian = false;
+  bool is_lower_triangular = false;
   bool is_finite = false;  ///< in every DType
+};
+
+/// A result, before it has entries.
+struct MatrixSpec {
+  Shape shape;
+  bool is_vector = false;  ///< then `shape` is one row or one column
+  DType dtype = DType::f64;
+  Structure structure = Structure::general;
+
+  /// As an input, which has a vector for a column.
+  [[nodiscard]] Shape input_shape() const { return is_vector ? Shape{shape.rows * shape.cols, 1} : shape; }
 };
 
 /// A matrix outside the runtime, from which any thread can read any block, any number of times.
@@ -53,7 +68,8 @@ class Source {
   virtual void read(TileView block) const = 0;
 };
 
-/// A file being written. It reads back as a Source, and blocks that were never written are zero.
+/// A result being written. It reads back as a Source. Blocks that were never written are zero, except in the
+/// caller's memory.
 class Sink : public Source {
  public:
   /// Creates the file under a temporary name, and sets its space aside. Until then only info() works.

@@ -26,6 +26,14 @@ void write_whole(const Sink& sink, TileView tile, bool adjoint) {
   });
 }
 
+/// In the tile's place, or in its mirror image's.
+void write_zeros(const Sink& sink, TileView tile, bool mirrored) {
+  for_each_patch(tile, sink.info().row_major != mirrored, [&](TileView /*part*/, TileView patch) {
+    std::fill_n(patch.data, patch.bytes(), std::byte{});
+    sink.write(patch);
+  });
+}
+
 /// A diagonal tile of a structured matrix, whose upper triangle holds nothing.
 template <class T>
 void write_diagonal(const Sink& sink, TileView tile, Structure structure, bool adjoint) {
@@ -55,7 +63,10 @@ void Store::operator()(Device& /*device*/, TileView tile) const {
   dispatch(tile.dtype, [&]<class T>(T) {
     if (lower_only) return write_diagonal<T>(*sink, tile, structure, as_adjoint);
     write_whole<T>(*sink, tile, as_adjoint);
-    if (structure == Structure::hermitian) write_whole<T>(*sink, tile, !as_adjoint);
+    if (structure == Structure::hermitian && !sink->info().is_hermitian)
+      write_whole<T>(*sink, tile, !as_adjoint);
+    if (structure == Structure::triangular && !sink->info().memory.empty())
+      write_zeros(*sink, tile, !as_adjoint);
   });
 }
 

@@ -14,6 +14,7 @@ constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and it
 constexpr Index most_operands = 5;
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
+constexpr double flops_worth_threads = 1e7;
 
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 
@@ -75,11 +76,13 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
       break;
     }
   }
+  // Beside a GPU, a larger tile is worth the cores that read it in pieces.
+  workers.serial = tiling.loop_points() == 1 &&
+                   (resources.gpus == 0 || (resources.gpus == 1 && tiling.slot() <= 32 * MiB));
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
-    workers.streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
+    workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
   }
-  workers.serial = resources.gpus == 0 && tiling.loop_points() == 1;
   return workers;
 }
 
@@ -137,6 +140,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
       std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command,
                 tiling.most_commands(), Index{1} << 16});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
+  if (plan.workers.serial && workload.flops < flops_worth_threads) plan.workers.cpu = 1;
   residency.cores = plan.workers.cpu;
   plan.host_overhead = tiling.host_overhead(plan.workers, residency.lookahead);
   residency.host = {.capacity = resources.host_budget - plan.host_overhead, .alignment = tiling.alignment()};

@@ -32,7 +32,7 @@ struct Workload {
   bool sweeps = false;
   std::function<Demand(Index tile, bool on_gpu)> demand;
   /// The largest order at which one tile beats many, on a GPU or on the cores.
-  std::function<Index(bool on_gpu)> one_tile_order;
+  std::function<Index(bool on_gpu)> one_tile_order = [](bool on_gpu) { return on_gpu ? 2048 : 1024; };
 };
 
 struct Resources {

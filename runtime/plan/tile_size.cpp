@@ -113,8 +113,7 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
   if (feasible.empty()) refuse(workload, resources, all);
 
   const Index extent = longest_extent(workload);
-  if (workload.one_tile_order && extent <= workload.one_tile_order(resources.gpus > 0) &&
-      feasible.back() >= extent) {
+  if (extent <= workload.one_tile_order(resources.gpus > 0) && feasible.back() >= extent) {
     return feasible.back();
   }
   const auto largest = std::find_if(feasible.rbegin(), feasible.rend(),

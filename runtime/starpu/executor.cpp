@@ -13,12 +13,19 @@ class SerialExecutor final : public Executor {
   SerialExecutor(const Plan& plan, ExecutorOptions options)
       : options_(std::move(options)),
         blas_threads_(plan.workers.cpu),
-        tiers_(plan, options_.scratch_directory) {}
+        tiers_(plan, options_.scratch_directory, options_.gpus),
+        gpu_ids_(plan.workers.gpu_ids) {}
 
   void push(Command command) override {
     options_.cancellation.check();
     const auto start = Clock::now();
-    tiers_.run_on_core(command);
+    if (route_of(command).on_gpu()) {
+      cuda::select(gpu_ids_.front());  // a source may have read from another
+      tiers_.queue_on_gpu(command, nullptr, 0);
+      cuda::synchronize(nullptr);
+    } else {
+      tiers_.run_on_core(command);
+    }
     options_.on_completion({command, 0, start, Clock::now()});
   }
 
@@ -28,6 +35,7 @@ class SerialExecutor final : public Executor {
   ExecutorOptions options_;
   host::BlasThreads blas_threads_;
   Tiers tiers_;
+  std::vector<int> gpu_ids_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "plan/plan.hpp"
+#include "starpu/warm_gpus.hpp"
 
 namespace outcore {
 
@@ -24,6 +25,7 @@ struct ExecutorOptions {
   /// Called for each command, on the submitting thread.
   std::function<void(const Completion&)> on_completion;
   Cancellation cancellation;
+  WarmGpus* gpus = nullptr;  ///< needed if the plan has any
 };
 
 /// Runs commands. After one fails, later ones are skipped, and push() or drain() throws the error of the
@@ -33,8 +35,7 @@ class Executor : public CommandSink {
   [[nodiscard]] virtual bool pinned() const { return true; }
 };
 
-/// Allocates the plan's memory and starts its workers. StarPU is one per process, so a second executor that
-/// needs it waits here for the first to end.
+/// Allocates the plan's memory and starts its workers. Only one executor may live in a process at a time.
 std::unique_ptr<Executor> start_executor(const Plan& plan, ExecutorOptions options);
 
 }  // namespace outcore

@@ -2,6 +2,7 @@
 
 #include <hwloc.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <starpu.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
@@ -62,9 +63,7 @@ int cores_in_affinity_mask() {
   return std::max(cores > 0 ? cores : hwloc_bitmap_weight(mask.get()), 1);
 }
 
-}  // namespace
-
-int usable_cores() {
+int count_cores() {
   Index cores = cores_in_affinity_mask();
   for (const fs::path& folder : cgroup_folders("/", "cpu")) {
     Index quota = read_number(folder / "cpu.cfs_quota_us").value_or(0);
@@ -73,6 +72,20 @@ int usable_cores() {
     if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
   }
   return static_cast<int>(cores);
+}
+
+}  // namespace
+
+int usable_cores() {
+  // Loading the topology takes milliseconds, so the answer stands until the mask changes.
+  thread_local cpu_set_t counted{};
+  thread_local int cores = 0;
+  cpu_set_t mask{};
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0 || cores == 0 || CPU_EQUAL(&mask, &counted) == 0) {
+    cores = count_cores();
+    counted = mask;
+  }
+  return cores;
 }
 
 HostMemory host_memory(const fs::path& root) {

@@ -1,47 +1,49 @@
 #include "starpu/session.hpp"
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <map>
-#include <string>
 #include <system_error>
 
+#include "starpu/settings.hpp"
 #include "support/fail.hpp"
 
 namespace outcore {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
-/// Replaces the STARPU_ variables, and returns the former ones. Those that only name a folder stay.
-Variables exchange_settings(const Variables& settings) {
-  Variables former;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
-    if (name.starts_with("STARPU_") && name != "STARPU_HOME" && name != "STARPU_PERF_MODEL_DIR" &&
-        name != text) {
-      former[name] = text.substr(name.size() + 1);
+/// An installed StarPU resets every GPU when it calibrates its buses, which would destroy the host program's
+/// CUDA state. So one of its tools does that first, in a process of its own.
+void calibrate_in_child() {
+  std::string tool = OUTCORE_STARPU_CALIBRATOR;
+  static bool done = tool.empty();
+  if (std::exchange(done, true)) return;
+  posix_spawn_file_actions_t silence{};
+  posix_spawn_file_actions_init(&silence);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&silence, stream, "/dev/null", O_WRONLY, 0);
+  const std::array<char*, 2> arguments{tool.data(), nullptr};
+  if (pid_t child = 0; posix_spawn(&child, tool.c_str(), &silence, nullptr, arguments.data(), environ) == 0) {
+    while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
-  for (const auto& [name, value] : former) unsetenv(name.c_str());
-  for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
-  return former;
+  posix_spawn_file_actions_destroy(&silence);
 }
 
 }  // namespace
 
 Session::Session(const Plan& plan, starpu_sched_policy& policy) {
   const Workers& workers = plan.workers;
-  const Variables users_settings = exchange_settings({
-      {"STARPU_SILENT", "1"},
-      {"STARPU_WORKERS_NOBIND", "1"},  // or two runs would pile onto the same cores
-      {"STARPU_NWORKER_PER_CUDA", std::to_string(workers.streams + 2)},
-      {"STARPU_CUDA_PIPELINE", "2"},
-      {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},
+  const StarpuSettings settings({
+      "STARPU_SILENT=1",
+      "STARPU_WORKERS_NOBIND=1",  // or two runs would pile onto the same cores
+      fmt::format("STARPU_NWORKER_PER_CUDA={}", workers.streams + 2),
+      "STARPU_CUDA_PIPELINE=2",
+      "STARPU_ENABLE_CUDA_GPU_GPU_DIRECT=0",
   });
+  calibrate_in_child();
   starpu_conf conf{};
   starpu_conf_init(&conf);
   conf.ncpus = workers.cpu + workers.output + workers.disk;
@@ -52,21 +54,13 @@ Session::Session(const Plan& plan, starpu_sched_policy& policy) {
   conf.sched_policy = &policy;
   conf.catch_signals = 0;
   const int status = starpu_init(&conf);
-  exchange_settings(users_settings);
-
   if (status != 0)
     fail(ErrorKind::resources, "StarPU did not start: {}", std::generic_category().message(-status));
 }
 
 Session::~Session() {
-  const Variables users_settings = exchange_settings({{"STARPU_SILENT", "1"}});
+  const StarpuSettings settings({"STARPU_SILENT=1"});
   starpu_shutdown();
-  exchange_settings(users_settings);
-}
-
-std::unique_lock<std::mutex> Session::take_turn() {
-  static std::mutex turn;
-  return std::unique_lock(turn);
 }
 
 }  // namespace outcore

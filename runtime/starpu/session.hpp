@@ -2,8 +2,6 @@
 
 #include <starpu.h>
 
-#include <mutex>
-
 #include "plan/plan.hpp"
 
 namespace outcore {
@@ -15,9 +13,6 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
-
-  /// Hold this while StarPU, or anything global that serves it, is in use.
-  static std::unique_lock<std::mutex> take_turn();
 };
 
 }  // namespace outcore

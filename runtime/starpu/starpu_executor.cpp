@@ -25,7 +25,7 @@ class StarpuExecutor final : public Executor {
         scheduler_(plan),
         session_(plan, scheduler_.policy()) {
     // After StarPU's start, since an unpatched StarPU resets the GPUs when it calibrates.
-    tiers_.emplace(plan, options_.scratch_directory);
+    tiers_.emplace(plan, options_.scratch_directory, options_.gpus);
     worker_free_since_.resize(starpu_worker_get_count());
     describe_codelet(core_codelet_).cpu_funcs[0] = run;
     describe_codelet(gpu_codelet_).cuda_funcs[0] = run;
@@ -151,9 +151,10 @@ class StarpuExecutor final : public Executor {
     std::vector<std::unique_ptr<Item>> items;
     {
       std::unique_lock lock(mutex_);
-      progress_.wait(lock, [&] { return !wait || !finished_.empty(); });
+      if (wait) progress_.wait_for(lock, std::chrono::milliseconds(50), [&] { return !finished_.empty(); });
       items.swap(finished_);
     }
+    if (const auto* heartbeat = options_.cancellation.heartbeat) (*heartbeat)();
     in_flight_ -= std::ssize(items);
     for (const auto& item : items) {
       handles_.release(item->buffers);
@@ -161,7 +162,6 @@ class StarpuExecutor final : public Executor {
     }
   }
 
-  std::unique_lock<std::mutex> turn_ = Session::take_turn();
   ExecutorOptions options_;
   Index window_;
   host::BlasThreads blas_threads_{1};

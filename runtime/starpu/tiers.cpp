@@ -27,9 +27,20 @@ void fill_on_gpu(std::byte* target, Bytes bytes, std::span<const std::byte> patt
     cuda::copy_on_gpu(nullptr, target + filled, target, std::min(filled, bytes - filled));
 }
 
+constexpr std::size_t most_remembered = 4096;
+
+std::string kind_and_shape(const Command& command) {
+  std::string text(name_of(command));
+  for (const Binding& binding : command.bindings) {
+    const TileView tile = binding.tile.view();
+    text += fmt::format(" {} {} {}", name_of(tile.dtype), tile.rows, tile.cols);
+  }
+  return text;
+}
+
 }  // namespace
 
-Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
+Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm)
     : host_(plan.tally.host_extent),
       gpus_(plan.residency.gpus),
       gpu_tiles_(plan.tally.gpu_extent),
@@ -38,6 +49,13 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
     disk_.emplace(scratch_directory, plan.tally.scratch_extent, plan.residency.host.alignment);
   }
   if (gpus_.empty()) return;
+  for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)
+    gpus_[gpu].warm = &warm->devices[plan.workers.gpu_ids.at(gpu)];
+  // Pinning pays only where copies overlap other work.
+  if (plan.workers.serial) {
+    start_gpu(0, plan);
+    return;
+  }
   auto touching = std::async(std::launch::async, [&] { host_.touch(plan.workers.cpu); });
   parallel_for(std::ssize(gpus_), plan.residency.gpus,
                [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
@@ -48,11 +66,16 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory)
 void Tiers::start_gpu(int gpu, const Plan& plan) {
   Gpu& state = gpus_.at(gpu);
   state.memory = cuda::allocate(plan.workers.gpu_ids.at(gpu), plan.peak_gpu(plan.tally));
-  state.device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
+  if (!state.warm->device) state.warm->device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
-  const std::vector<std::uint32_t> entries = sample_entries();
+  static const std::vector<std::uint32_t> entries = sample_entries();
+  if (plan.workers.serial) return;
+  if (state.warm->loaded.size() > most_remembered) state.warm->loaded.clear();
+  const std::set<std::string> known = state.warm->loaded;
   for (Command sample : plan.samples) {
+    if (known.contains(kind_and_shape(sample))) continue;
+    state.warm->loaded.insert(kind_and_shape(sample));
     for (Binding& binding : sample.bindings) {
       binding.memory.gpu = gpu;
       fill_on_gpu(address(binding), binding.tile.view().bytes(), std::as_bytes(std::span(entries)));
@@ -77,7 +100,7 @@ void Tiers::run_on_core(const Command& command) const {
 void Tiers::queue_on_gpu(const Command& command, cuda::Stream stream, int stream_index) const {
   const Route route = route_of(command);
   if (route.lane == Lane::gpu) {
-    cuda::GpuDevice& device = *gpus_.at(route.gpu).device;
+    cuda::GpuDevice& device = *gpus_.at(route.gpu).warm->device;
     device.use(stream, workspace(route.gpu, stream_index));
     return run_kernel(command, device);
   }

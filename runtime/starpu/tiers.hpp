@@ -9,13 +9,14 @@
 #include "plan/plan.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/host_arena.hpp"
+#include "starpu/warm_gpus.hpp"
 
 namespace outcore {
 
 /// The memory of a run, allocated once to the plan's measure, and the means to run a command on it.
 class Tiers {
  public:
-  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory);
+  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm);
 
   /// Whether copies to and from the GPUs run at full speed.
   [[nodiscard]] bool pinned() const { return pinned_; }
@@ -29,7 +30,7 @@ class Tiers {
  private:
   struct Gpu {
     std::shared_ptr<std::byte> memory;  // the tiles, then a workspace for each stream
-    std::unique_ptr<cuda::GpuDevice> device;
+    WarmGpus::Gpu* warm = nullptr;
   };
 
   void start_gpu(int gpu, const Plan& plan);

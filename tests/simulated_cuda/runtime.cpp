@@ -47,6 +47,13 @@ cudaError_t cudaSetDevice(int gpu) {
   return cudaSuccess;
 }
 
+cudaError_t cudaGetDevice(int* gpu) {
+  *gpu = current_gpu;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize() { return cudaStreamSynchronize(nullptr); }
+
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*gpu*/) {
@@ -88,6 +95,17 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes,
   return enqueue(stream, [=] { std::memcpy(target, source, bytes); });
 }
 
+cudaError_t cudaMemcpy2DAsync(void* target, std::size_t target_pitch, const void* source,
+                              std::size_t source_pitch, std::size_t bytes, std::size_t runs,
+                              cudaMemcpyKind /*kind*/, cudaStream_t /*stream*/) {
+  if (bytes > target_pitch || bytes > source_pitch) return cudaErrorInvalidPitchValue;
+  for (std::size_t run = 0; run < runs; ++run) {
+    std::memcpy(static_cast<char*>(target) + run * target_pitch,
+                static_cast<const char*>(source) + run * source_pitch, bytes);
+  }
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   *stream = reinterpret_cast<cudaStream_t>(new Stream);
   return cudaSuccess;
@@ -99,6 +117,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (stream == cudaStreamPerThread) return cudaSuccess;
   const auto reached = std::make_shared<std::promise<void>>();
   enqueue(stream, [reached] { reached->set_value(); });
   reached->get_future().wait();

@@ -20,7 +20,7 @@ class ClosedForms : public OnEachDevice {
   template <class Entry>
   void check(const std::string& command, const std::string& kind, Index n, double logdet, Entry entry) {
     const Job job{.command = command, .inputs = {fmt::format("gen:{}:{}", kind, n)}, .assume = Assume::spd};
-    SCOPED_TRACE(command + " " + job.inputs.front());
+    SCOPED_TRACE(command + " " + job.inputs.front().name);
     std::mutex mutex;
     double worst = 0;
     Index seen = 0;
@@ -46,8 +46,10 @@ class ClosedForms : public OnEachDevice {
       found_logdet = graph.await_scalar(std::move(operation->logdet.value()));
     };
     const Limits limits{.gpu_memory = 4 * GiB, .gpus = on_gpu() ? 1 : 0};
-    const Plan plan = make_plan(operation->workload, choose_resources(limits, 1, Hooks{}.notify), program);
-    const auto executor = start_executor(plan, {folder.path(), [](const Completion& /*done*/) {}});
+    const Plan plan = make_plan(
+        operation->workload, choose_resources(limits, operation->workload, false, Hooks{}.notify), program);
+    WarmGpus gpus;
+    const auto executor = start_executor(plan, {folder.path(), [](const Completion& /*done*/) {}, {}, &gpus});
     TieredGraph graph(plan.residency, *executor);
     program(graph);
 

@@ -38,18 +38,18 @@ class Eigh : public OnEachDevice {
 
   /// Checks the pairs, and that a run without vectors gives the same values.
   Dense check(Job job, const Limits& limits) {
-    const Dense a = load(job.inputs.front());
+    const Dense a = load(job.inputs.front().name);
     SCOPED_TRACE(fmt::format("n = {}, tile {}, gpu {}, host {}", a.rows, limits.tile.value_or(0),
                              limits.gpu_memory.value_or(-1), limits.host_memory.value_or(-1)));
-    job.vectors.reset();
+    job.vectors = {};
     const Dense alone = result_of(job, limits);
     job.vectors = folder.path() / "v.npy";
-    std::filesystem::remove(*job.vectors);
+    std::filesystem::remove(*job.vectors.file);
     Dense w = result_of(job, limits);
     SCOPED_TRACE(name_of(report.dtype));
     EXPECT_LT(report.orthogonality.value_or(limit), limit);
-    EXPECT_LT(judge_pairs(a, job.metric ? load(*job.metric) : identity(a.rows), w, load(*job.vectors),
-                          report.dtype),
+    EXPECT_LT(judge_pairs(a, job.metric ? load(job.metric->name) : identity(a.rows), w,
+                          load(*job.vectors.file), report.dtype),
               limit);
     EXPECT_LT(scaled(apply(Op::transpose, w - alone), norm(a), a.rows, report.dtype), 3);
     return w;

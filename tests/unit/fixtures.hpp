@@ -57,7 +57,7 @@ class OnEachDevice : public ::testing::TestWithParam<Hardware> {
   [[nodiscard]] Limits least(const Job& job, Index tile) const;
 
   Folder folder;
-  Report report;
+  Record report;
 };
 
 std::string hardware_name(const ::testing::TestParamInfo<Hardware>& info);

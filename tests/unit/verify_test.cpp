@@ -32,7 +32,7 @@ TEST(Verify, OneWrongEntryFails) {
       SCOPED_TRACE(problem.name);
       problem.job.output = folder.path() / "result.npy";
       run(problem.job);
-      Dense result = load(*problem.job.output);
+      Dense result = load(*problem.job.output.file);
       EXPECT_LT(verdict_on(folder, problem.job, result, dtype), limit);
 
       Scalar& entry = problem.job.upper ? result(3, 30) : result(30, 3);
@@ -76,7 +76,7 @@ TEST(Verify, OneWrongEigenvalueOrVectorFails) {
     EXPECT_GT(too_long.orthogonality.value_or(0), limit);
     if (has_metric) continue;
 
-    job.vectors.reset();
+    job.vectors = {};
     EXPECT_LT(verdict_on_pairs(folder, job, w, v).residual, limit);
     EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
     wrong(30, 0) -= 1e-8;  // the trace is right again

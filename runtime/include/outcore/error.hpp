@@ -3,9 +3,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "outcore/export.h"
+
 namespace outcore {
 
-enum class ErrorKind {
+enum class OUTCORE_API ErrorKind {
   internal,   ///< a fault in Outcore or in a library under it
   usage,      ///< the request makes no sense
   input,      ///< unreadable or invalid data
@@ -15,7 +17,7 @@ enum class ErrorKind {
 };
 
 /// Every failure reaches the caller as one Error, whose message gives the cause, the place and the way out.
-class Error : public std::runtime_error {
+class OUTCORE_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 
@@ -24,5 +26,19 @@ class Error : public std::runtime_error {
  private:
   ErrorKind kind_;
 };
+
+/// The library throws these, so that a handler can name one kind.
+template <ErrorKind of>
+class OUTCORE_API ErrorOf : public Error {
+ public:
+  explicit ErrorOf(const std::string& message) : Error(of, message) {}
+};
+
+using InternalError = ErrorOf<ErrorKind::internal>;
+using UsageError = ErrorOf<ErrorKind::usage>;
+using InputError = ErrorOf<ErrorKind::input>;
+using NumericalError = ErrorOf<ErrorKind::numerical>;
+using ResourceError = ErrorOf<ErrorKind::resources>;
+using Cancelled = ErrorOf<ErrorKind::cancelled>;
 
 }  // namespace outcore

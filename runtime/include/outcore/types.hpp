@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 namespace outcore {
@@ -49,5 +51,28 @@ struct Shape {
 
   friend bool operator==(const Shape&, const Shape&) = default;
 };
+
+/// The indices [first, end).
+struct Range {
+  Index first = 0;
+  Index end = std::numeric_limits<Index>::max() / 4;
+
+  [[nodiscard]] Index size() const { return std::max<Index>(end - first, 0); }
+  [[nodiscard]] bool contains(Index index) const { return first <= index && index < end; }
+  [[nodiscard]] Range shifted(Index by) const { return {first + by, end + by}; }
+  [[nodiscard]] Range within(Range other) const {
+    return {std::max(first, other.first), std::min(end, other.end)};
+  }
+
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+/// What is done to an operand first. The adjoint is the conjugate transpose.
+enum class Op : std::uint8_t { none, transpose, adjoint };
+
+enum class Triangle : std::uint8_t { lower, upper };
+
+/// What is known of a system's matrix: nothing, that it is positive definite, or that it is the lower factor.
+enum class Assume : std::uint8_t { general, spd, cholesky };
 
 }  // namespace outcore

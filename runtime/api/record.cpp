@@ -1,10 +1,10 @@
-#include "api/report.hpp"
+#include "api/record.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace outcore {
 
-std::string to_json(const Report& report) {
+std::string to_json(const Record& report) {
   const Tally& tally = report.tally;
   nlohmann::ordered_json json{
       {"format_version", 1},
@@ -25,7 +25,7 @@ std::string to_json(const Report& report) {
       {"peak",
        {{"gpu", report.plan.peak_gpu(tally)},
         {"host", report.plan.peak_host(tally)},
-        {"scratch", tally.scratch_extent}}},
+        {"scratch", report.peak_scratch()}}},
       {"budget", {{"gpu", report.resources.gpu_budget}, {"host", report.resources.host_budget}}},
       {"workers", {{"cpu", report.plan.workers.cpu}, {"gpu", report.resources.gpus}}},
       {"tasks", {{"cpu", tally.cpu_tasks}, {"gpu", tally.gpu_tasks}}},
@@ -34,7 +34,7 @@ std::string to_json(const Report& report) {
     json.erase("seconds");
     json["dry_run"] = true;
   }
-  for (const Report::Stage& stage : report.stages) json["stages"][std::string(stage.name)] = stage.seconds;
+  for (const Record::Stage& stage : report.stages) json["stages"][std::string(stage.name)] = stage.seconds;
   if (report.logdet) json["result"].update({{"logdet", *report.logdet}, {"sign", 1}});
   if (report.rank) json["result"]["rank"] = static_cast<Index>(*report.rank);
   if (report.rcond) json["result"]["rcond"] = *report.rcond;

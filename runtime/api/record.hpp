@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "io/source.hpp"
 #include "plan/plan.hpp"
 
 namespace outcore {
 
 /// What a job did; after a dry run, what it would do.
-struct Report {
+struct Record {
   std::string command;
   DType dtype = DType::f64;
   Shape shape;  ///< of the first input
@@ -20,6 +21,7 @@ struct Report {
   std::filesystem::path scratch_directory;
   Plan plan;
   Tally tally;
+  Bytes staged = 0;  ///< in scratch besides the tiles: copies of files, and held matrices
   bool dry_run = false;
 
   struct Seconds {
@@ -41,9 +43,18 @@ struct Report {
   std::optional<double> jitter;
   std::optional<double> residual;
   std::optional<double> orthogonality;
+
+  struct Result {
+    MatrixSpec spec;
+    std::optional<std::filesystem::path> file;
+    std::shared_ptr<const Source> source;  ///< where it is held, or in a buffer
+  };
+  std::vector<Result> results;  ///< the main one first
+
+  [[nodiscard]] Bytes peak_scratch() const { return tally.scratch_extent + staged; }
 };
 
 /// The report in the form that docs/cli.md describes.
-std::string to_json(const Report& report);
+std::string to_json(const Record& report);
 
 }  // namespace outcore

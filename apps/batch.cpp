@@ -1,0 +1,138 @@
+#include "apps/batch.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "api/keys.hpp"
+#include "apps/batch_results.hpp"
+#include "apps/journal.hpp"
+#include "io/formats.hpp"
+
+namespace outcore::cli {
+namespace {
+
+struct Outcome {
+  const BatchJob* job = nullptr;
+  std::optional<Record> record;
+  std::optional<Error> error;
+
+  [[nodiscard]] std::string_view status() const {
+    if (record) return record->dry_run ? "planned" : "done";
+    return error ? "failed" : "skipped";
+  }
+};
+
+/// A real run finds this by creating the file; the check has to leave the disk alone.
+void check_folders(const Job& job) {
+  for_each_output(job, [](const Option& /*option*/, const Destination& destination) {
+    if (!destination.file) return;
+    const auto folder = std::filesystem::absolute(file_of(*destination.file)).parent_path();
+    if (std::error_code error; !std::filesystem::is_directory(folder, error))
+      fail(ErrorKind::usage, "cannot write {}: there is no folder {}", destination.file->string(),
+           folder.string());
+  });
+}
+
+/// One pass over the jobs, in one context. A check plans each job, and stops at no failure.
+std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, bool check) {
+  Context context;
+  BatchResults results(batch);
+  std::vector<Outcome> outcomes;
+  bool stopped = false;
+  for (const BatchJob& entry : batch.jobs) {
+    Outcome& outcome = outcomes.emplace_back(Outcome{&entry});
+    if (std::optional<Job> job = results.resolve(entry.job); job && !stopped) {
+      job->dry_run = check;
+      Hooks hooks = journal.follow(entry.name);
+      if (check && !batch.common.job.dry_run) hooks.notify = Hooks{}.notify;
+      try {
+        if (check) check_folders(*job);
+        outcome.record = run(*job, hooks, context);
+      } catch (const Error& error) {
+        outcome.error.emplace(error.kind(), fmt::format("{}: {}", entry.place, in_keys(error.what())));
+        stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
+      }
+      journal.clear_bar();
+    }
+    results.finish(entry, outcome.record ? &*outcome.record : nullptr);
+  }
+  return outcomes;
+}
+
+/// One error for all, of the first one's kind unless a signal came.
+void throw_failures(const std::vector<Outcome>& outcomes) {
+  std::optional<ErrorKind> kind;
+  std::vector<std::string> messages;
+  for (const Outcome& outcome : outcomes) {
+    if (!outcome.error) continue;
+    if (!kind || outcome.error->kind() == ErrorKind::cancelled) kind = outcome.error->kind();
+    messages.emplace_back(outcome.error->what());
+  }
+  if (kind) fail(*kind, "{}", fmt::join(messages, "\noutcore: "));
+}
+
+std::string to_json(const std::vector<Outcome>& outcomes) {
+  using Json = nlohmann::ordered_json;
+  Json jobs = Json::array();
+  for (const Outcome& outcome : outcomes) {
+    Json job{
+        {"name", outcome.job->name}, {"status", outcome.status()}, {"command", outcome.job->job.command}};
+    if (outcome.record) job.update(Json::parse(to_json(*outcome.record)));
+    if (outcome.error) job["error"] = outcome.error->what();
+    jobs.push_back(std::move(job));
+  }
+  return Json{{"format_version", 1}, {"jobs", jobs}}.dump(2, ' ', false, Json::error_handler_t::replace) +
+         '\n';
+}
+
+std::string summarize(const std::vector<Outcome>& outcomes) {
+  std::size_t width = 3;
+  for (const Outcome& outcome : outcomes) width = std::max(width, outcome.job->name.size());
+  const auto start = [&](std::string_view name, std::string_view command, std::string_view status) {
+    return fmt::format("{:<{}}  {:<10}{:<8}", name, width, command, status);
+  };
+  const auto figures = [](const auto&... cells) {
+    return fmt::format("{:>22}{:>9}{:>12}{:>12}{:>12}", cells...);
+  };
+  std::string text =
+      start("job", "command", "status") + figures("input", "seconds", "gpu", "host", "scratch") + '\n';
+  for (const Outcome& outcome : outcomes) {
+    text += start(outcome.job->name, outcome.job->job.command, outcome.status());
+    if (const auto& record = outcome.record) {
+      text +=
+          figures(fmt::format("{} x {} {}", record->shape.rows, record->shape.cols, name_of(record->dtype)),
+                  record->dry_run ? "" : fmt::format("{:.2f}", record->seconds.total),
+                  format_bytes(record->plan.peak_gpu(record->tally)),
+                  format_bytes(record->plan.peak_host(record->tally)), format_bytes(record->peak_scratch()));
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void run_batch(const Request& command, Cancellation cancellation) {
+  Batch batch = read_batch(command);
+  // A job that was left out would make its users look wrong too.
+  if (batch.faults.empty()) link_jobs(batch);
+  if (!batch.faults.empty()) fail(ErrorKind::usage, "{}", fmt::join(batch.faults, "\noutcore: "));
+
+  std::vector<std::filesystem::path> taken{command.job.inputs.front().name};
+  for (const BatchJob& entry : batch.jobs) {
+    const auto files = files_of(entry.job);
+    taken.insert(taken.end(), files.begin(), files.end());
+  }
+  Journal journal(batch.common, taken, cancellation);
+  std::vector<Outcome> outcomes = run_jobs(batch, journal, true);
+  throw_failures(outcomes);
+  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, false);
+  journal.close(to_json(outcomes));
+  journal.publish();
+  if (!batch.common.quiet) std::cout << summarize(outcomes);
+  throw_failures(outcomes);
+}
+
+}  // namespace outcore::cli

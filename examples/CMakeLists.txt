@@ -1,0 +1,12 @@
+# A project of its own against an installed Outcore, or a part of Outcore's build.
+cmake_minimum_required(VERSION 3.22)
+project(outcore_examples LANGUAGES C CXX)
+if(NOT TARGET outcore::outcore)
+  find_package(outcore REQUIRED)
+endif()
+
+add_executable(gaussian_process gaussian_process.cpp)
+add_executable(solve solve.c)
+foreach(example gaussian_process solve)
+  target_link_libraries(${example} PRIVATE outcore::outcore)
+endforeach()

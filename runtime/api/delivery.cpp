@@ -1,0 +1,79 @@
+#include "api/delivery.hpp"
+
+#include <algorithm>
+
+#include "io/formats.hpp"
+#include "io/row_vector.hpp"
+#include "io/store.hpp"
+
+namespace outcore {
+
+Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings& holdings)
+    : form_(result.form), outcome_{form_.spec_for(computed), result.destination.file} {
+  const MatrixSpec& spec = outcome_.spec;
+  const Destination& destination = result.destination;
+  if (destination.file)
+    sinks_.push_back(prepare_sink(*destination.file, spec.shape, spec.is_vector, spec.dtype));
+
+  const auto add = [&](const std::shared_ptr<Sink>& sink) {
+    outcome_.source = sink;
+    sinks_.push_back(sink->info().shape == spec.shape ? sink : std::make_shared<RowSink>(sink));
+  };
+  if (destination.buffer)
+    add(dry_run ? std::make_shared<HeldMatrix>("the result", spec) : destination.buffer(spec));
+  if (destination.held_as) {
+    const auto held = std::make_shared<HeldMatrix>(*destination.held_as, spec);
+    holdings.add(held);
+    add(held);
+  }
+}
+
+bool Delivery::overlaps(const SourceInfo& source) const {
+  const std::span<const std::byte> a = source.memory;
+  return std::any_of(sinks_.begin(), sinks_.end(), [&](const auto& sink) {
+    const std::span<const std::byte> b = sink->info().memory;
+    return std::less{}(a.data(), b.data() + b.size()) && std::less{}(b.data(), a.data() + a.size());
+  });
+}
+
+void Delivery::store(Graph& graph, Tile tile) const {
+  for (const auto& sink : sinks_) {
+    const Store store{sink, form_.structure, form_.as_adjoint};
+    // A copy into memory never waits, so it may have all the cores.
+    if (sink->info().memory.empty()) {
+      graph.submit(store, tile);
+    } else {
+      graph.submit(OnHost<Store>{store}, tile);
+    }
+  }
+}
+
+Outlet Delivery::outlet(Graph& graph, bool last) const {
+  const bool writes = !sinks_.empty() && !last;
+  const auto deliver = [this, &graph, writes](Tile tile) {
+    if (form_.can_overflow) graph.submit(CheckResult{form_.structure}, tile);
+    if (writes) {
+      store(graph, tile);
+    } else if (!form_.can_overflow) {
+      // A result is not done while only a GPU has it.
+      graph.submit(Inspect{[](TileView /*on_host*/) {}}, tile);
+    }
+  };
+  return {.on_final = deliver, .keep = !writes};
+}
+
+void Delivery::store_all(Graph& graph, const TiledMatrix& matrix) const {
+  graph.for_each_tile(matrix, [&](Tile tile) {
+    if (tile.i >= tile.j || form_.structure == Structure::general) store(graph, tile);
+    graph.discard(tile);
+  });
+}
+
+TiledMatrix Delivery::read_back(Graph& graph) const {
+  Reading reading{outcome_.spec.dtype, form_.structure,
+                  form_.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
+  reading.allow_non_finite = !form_.can_overflow;
+  return tiles_of(graph, std::make_shared<const Input>(sinks_.front(), reading));
+}
+
+}  // namespace outcore

@@ -1,0 +1,6 @@
+#pragma once
+
+// The whole C++ interface. docs/cpp.md is its manual.
+
+#include "outcore/error.hpp"
+#include "outcore/runtime.hpp"

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "outcore/options.hpp"
+
+namespace outcore {
+
+class CholeskyFactor;
+
+struct Eigenpairs {
+  Matrix values;   ///< ascending
+  Matrix vectors;  ///< as columns
+};
+
+/// Budgets, and what calls under them share: held results, and the GPU libraries once they have started.
+/// Between calls it has no threads and no tiles. Copies are handles to one runtime. Any thread may call it;
+/// the calls of a process take turns. Failures are thrown as the classes of error.hpp, and leave it usable.
+class OUTCORE_API Runtime {
+ public:
+  explicit Runtime(Limits limits = {});
+  // There is no move, so no handle is ever empty.
+  Runtime(const Runtime&) = default;
+  Runtime& operator=(const Runtime&) = default;
+
+  /// A handle whose calls only plan. Their results have shapes and reports, and can be inputs of further
+  /// plans.
+  [[nodiscard]] Runtime plan() const;
+
+  CholeskyFactor cholesky(const MatrixRef& a, const CholeskyOptions& options = {}, const Call& call = {});
+  Matrix inverse(const MatrixRef& a, const SolveOptions& options = {}, const Call& call = {});
+  Matrix inverse_diagonal(const MatrixRef& a, const SolveOptions& options = {}, const Call& call = {});
+  Matrix solve(const MatrixRef& a, const MatrixRef& b, const SolveOptions& options = {},
+               const Call& call = {});
+  Matrix gemm(const MatrixRef& a, const MatrixRef& b, const GemmOptions& options = {}, const Call& call = {});
+  Matrix gram(const MatrixRef& x, const GramOptions& options = {}, const Call& call = {});
+  Eigenpairs eigh(const MatrixRef& a, const EighOptions& options = {}, const Call& call = {});
+  Matrix eigenvalues(const MatrixRef& a, const EighOptions& options = {}, const Call& call = {});
+  Matrix power(const MatrixRef& a, double exponent, const PowerOptions& options = {}, const Call& call = {});
+  Matrix convert(const MatrixRef& a, const Call& call = {});
+
+  /// Any of the above, by the command line's name for it. The main result comes first.
+  std::vector<Matrix> run(std::string_view command, const Arguments& arguments, const Call& call = {});
+
+  /// A copy of the entries, column by column.
+  template <class T>
+  std::vector<T> to_vector(const MatrixRef& a) {
+    static_assert(element_type_of<T>() <= ElementType::c128,
+                  "the entries are float, double or their complex types");
+    std::vector<T> entries;
+    const Output::Allocate allocate = [&](Shape shape, bool /*is_vector*/, DType /*dtype*/) {
+      entries.resize(shape.rows * shape.cols);
+      return View::by_columns(entries.data(), shape);
+    };
+    convert(a, {.out = allocate, .dtype = static_cast<DType>(element_type_of<T>())});
+    return entries;
+  }
+
+  struct State;
+
+ private:
+  std::shared_ptr<State> state_;
+  bool plans_ = false;
+};
+
+/// A = L Lᴴ, ready to solve again and again.
+class OUTCORE_API CholeskyFactor {
+ public:
+  /// Takes over a factor that exists already, in the given triangle of `factor`.
+  CholeskyFactor(const Runtime& runtime, Matrix factor, Triangle triangle = Triangle::lower);
+
+  [[nodiscard]] const Matrix& matrix() const { return factor_; }
+  /// log det A, if Runtime::cholesky() made the factor.
+  [[nodiscard]] double logdet() const;
+
+  Matrix solve(const MatrixRef& b, const Call& call = {});
+  Matrix inverse(const Call& call = {});
+  Matrix inverse_diagonal(const Call& call = {});
+
+ private:
+  Runtime runtime_;
+  Matrix factor_;
+  SolveOptions options_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "io/binary_array.hpp"
+#include "io/source.hpp"
+
+namespace outcore {
+
+/// A result that outlives its job, in RAM or in scratch. It is stored as columns of tiles, and of a
+/// structured matrix only the tiles on and below the diagonal. Until open() it is a shape, for dry runs.
+class HeldMatrix final : public Sink {
+ public:
+  HeldMatrix(std::string name, const MatrixSpec& spec);
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  [[nodiscard]] bool is_open() const { return memory_ || file_; }
+  [[nodiscard]] Bytes bytes_in_memory() const { return info_.bytes - info_.scratch; }
+
+  /// Moves it to scratch; before open(), has it start there. Nothing else may use it meanwhile.
+  void spill(const Allowance& allowance);
+
+  void prepare(const Allowance& allowance) const override;
+  void read(TileView block) const override;
+  void open(const Allowance& allowance) override;
+  void write(TileView block) const override;
+  void publish() override {}
+
+ private:
+  static constexpr Index panel_width = 256;
+
+  template <class Body>
+  void for_each_stored(TileView block, Body body) const;
+  [[nodiscard]] std::byte* address(const BinaryArray& panel, TileView part) const;
+  void read_stored(TileView block) const;
+  void complete_upper(TileView block) const;
+  [[nodiscard]] File create_file(const Allowance& allowance) const;
+
+  SourceInfo info_;
+  bool lower_only_;
+  std::vector<BinaryArray> panels_;
+  std::shared_ptr<std::byte> memory_;
+  std::optional<File> file_;
+};
+
+}  // namespace outcore

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "io/source.hpp"
+
+namespace outcore {
+
+/// A vector, which sources and sinks have as a column, taken as one row. `Base` is Source or Sink.
+template <class Base, class Column = Base>
+class AsRow : public Base {
+ public:
+  explicit AsRow(std::shared_ptr<Column> vector) : column(std::move(vector)), info_(column->info()) {
+    info_.shape = {1, info_.shape.rows};
+    info_.row_major = true;
+  }
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  void prepare(const Allowance& allowance) const override { column->prepare(allowance); }
+  void read(TileView block) const override { column->read(block); }
+
+ protected:
+  std::shared_ptr<Column> column;
+
+ private:
+  SourceInfo info_;
+};
+
+using RowSource = AsRow<Source, const Source>;
+
+class RowSink final : public AsRow<Sink> {
+ public:
+  using AsRow::AsRow;
+
+  void open(const Allowance& allowance) override { column->open(allowance); }
+  void write(TileView block) const override { column->write(block); }
+  void finish(const Allowance& allowance) override { column->finish(allowance); }
+  void publish() override { column->publish(); }
+};
+
+}  // namespace outcore

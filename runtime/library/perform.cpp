@@ -1,0 +1,122 @@
+#include <thread>
+
+#include "api/turn.hpp"
+#include "library/boundary.hpp"
+#include "library/state.hpp"
+
+namespace outcore {
+namespace {
+
+/// Gives a call's progress callback and stop token their say during a run.
+class Watch {
+ public:
+  explicit Watch(const Call& call) : call_(call), on_stop_(call.stop, [this] { stop_ = true; }) {}
+
+  Hooks hooks() {
+    return {
+        .notify = [this](const std::string& note) { notes.push_back(in_keys(note)); },
+        .on_completion =
+            [this](const Completion& done, double fraction) {
+              progress_ = {fraction, done.command.stage.empty() ? name_of(done.command) : done.command.stage};
+            },
+        .on_pass =
+            [this](std::string_view activity, double fraction) {
+              progress_ = {fraction, activity};
+            },
+        .before_publishing =
+            [this](const Record& record) {
+              if (call_.progress && !record.dry_run) call_back({1, "done"});
+            },
+        .cancellation = {&stop_, call_.progress ? &heartbeat_ : nullptr}};
+  }
+
+  /// What the callback threw, if it did, is why the run stopped.
+  void rethrow_own() const {
+    if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+  std::vector<std::string> notes;
+
+ private:
+  void call_back(Progress progress) const {
+    const InsideCallback inside;
+    call_.progress(progress);
+  }
+
+  void beat() {
+    if (std::this_thread::get_id() != caller_ || stop_ || Clock::now() < next_beat_) return;
+    try {
+      call_back(progress_);
+    } catch (...) {
+      thrown_ = std::current_exception();
+      stop_ = true;
+    }
+    next_beat_ = Clock::now() + interval;
+  }
+
+  static constexpr std::chrono::milliseconds interval{50};
+
+  const Call& call_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point next_beat_ = Clock::now() + interval;
+  Progress progress_{0, "starting"};
+  std::exception_ptr thrown_;
+  std::atomic<bool> stop_ = false;
+  std::stop_callback<std::function<void()>> on_stop_;
+  std::function<void()> heartbeat_ = [this] { beat(); };
+};
+
+Report report_of(const Record& record, std::vector<std::string> notes) {
+  const Tally& tally = record.tally;
+  return {.tile = record.plan.residency.tile,
+          .flops = record.flops,
+          .seconds = {record.seconds.total, record.seconds.setup, record.seconds.compute},
+          .bytes = {tally.to_gpu, tally.from_gpu, tally.disk_read, tally.disk_written},
+          .peak = {record.plan.peak_gpu(tally), record.plan.peak_host(tally), record.peak_scratch()},
+          .tasks = {tally.cpu_tasks, tally.gpu_tasks},
+          .logdet = record.logdet,
+          .rcond = record.rcond,
+          .jitter = record.jitter,
+          .rank = record.rank ? std::optional(static_cast<Index>(*record.rank)) : std::nullopt,
+          .residual = record.residual,
+          .orthogonality = record.orthogonality,
+          .notes = std::move(notes),
+          .json = to_json(record)};
+}
+
+Origin origin_of(const Record::Result& result, bool is_planned) {
+  if (result.source) return result.source;
+  if (result.file && !is_planned) return std::filesystem::absolute(*result.file).string();
+  return std::shared_ptr<const Source>(std::make_shared<HeldMatrix>("the result", result.spec));
+}
+
+}  // namespace
+
+std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan) {
+  return at_boundary([&] {
+    if (!job.output) job.output = destination_of(call.out, fmt::format("the result of {}", job.command));
+    if (call.dtype) job.dtype = call.dtype;
+    job.verify |= call.verify;
+    job.dry_run |= plan;
+    job.overwrite = call.overwrite;
+
+    Watch watch(call);
+    Record record;
+    try {
+      record = outcore::run(job, watch.hooks(), context);
+    } catch (const Error&) {
+      watch.rethrow_own();
+      throw;
+    }
+    const auto report = std::make_shared<const Report>(report_of(record, std::move(watch.notes)));
+    std::vector<Matrix> matrices;
+    for (const Record::Result& result : record.results) {
+      const MatrixSpec spec{result.spec.input_shape(), result.spec.is_vector, result.spec.dtype};
+      matrices.emplace_back(
+          std::make_unique<Matrix::State>(Matrix::State{spec, origin_of(result, job.dry_run), report}));
+    }
+    return matrices;
+  });
+}
+
+}  // namespace outcore

@@ -1,0 +1,154 @@
+// outcore._core: the library's by-name interface. The package beside it makes that look like NumPy.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "outcore/outcore.h"
+#include "outcore/outcore.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace outcore;
+
+namespace {
+
+using Extents = std::vector<Index>;
+
+Extents extents_of(Shape shape, bool is_vector) {
+  return is_vector ? Extents{shape.rows} : Extents{shape.rows, shape.cols};
+}
+
+Shape shape_of(const Extents& extents) { return {extents.at(0), extents.size() == 1 ? 1 : extents.at(1)}; }
+
+View make_view(std::uintptr_t address, int type, const Extents& extents, const Extents& strides,
+               bool read_only, bool swapped, int gpu) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<void*>(address),
+          static_cast<ElementType>(type),
+          shape_of(extents),
+          strides.at(0),
+          strides.back(),
+          extents.size() == 1,
+          read_only,
+          swapped,
+          gpu};
+}
+
+/// Keeps a DLPack tensor alive, and gives its fields.
+struct Tensor {
+  nb::ndarray<nb::ro> array;
+
+  [[nodiscard]] nb::tuple describe() const {
+    Extents extents;
+    Extents strides;
+    for (std::size_t axis = 0; axis < array.ndim(); ++axis) {
+      extents.push_back(static_cast<Index>(array.shape(axis)));
+      strides.push_back(array.stride(axis) * static_cast<Index>(array.itemsize()));
+    }
+    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()), array.dtype().code,
+                          array.dtype().bits, extents, strides, array.device_type(), array.device_id());
+  }
+};
+
+Matrix from_callback(int dtype, const Extents& extents, bool is_hermitian, std::string name,
+                     std::function<void(std::uintptr_t, Index, Index, Index, Index, Index)> fill) {
+  return Matrix::from_callback(
+      static_cast<DType>(dtype), {shape_of(extents), extents.size() == 1, is_hermitian, std::move(name)},
+      [fill = std::move(fill)](const Region<>& r) {
+        fill(reinterpret_cast<std::uintptr_t>(r.data), r.first_row, r.first_col, r.rows, r.cols, r.ld);
+      });
+}
+
+std::string file_name(nb::handle path) { return nb::cast<std::filesystem::path>(path); }
+
+MatrixRef input_of(nb::handle input) {
+  if (nb::isinstance<Matrix>(input)) return nb::cast<const Matrix&>(input);
+  return file_name(input);
+}
+
+Output output_of(nb::handle output) {
+  if (nb::isinstance<nb::bool_>(output)) return nb::cast<bool>(output) ? Output{} : Output::Discard{};
+  if (nb::isinstance<View>(output)) return nb::cast<View>(output);
+  if (!nb::isinstance<nb::callable>(output)) return file_name(output);
+  return Output::Allocate([output](Shape shape, bool is_vector, DType dtype) {
+    const nb::gil_scoped_acquire lock;
+    return nb::cast<View>(output(extents_of(shape, is_vector), static_cast<int>(dtype)));
+  });
+}
+
+std::vector<Matrix> run(Runtime& runtime, std::string_view command, const nb::list& inputs, Settings settings,
+                        const nb::dict& further_inputs, const nb::dict& outputs, bool overwrite,
+                        bool on_main_thread, nb::handle progress) {
+  Arguments arguments{.settings = std::move(settings)};
+  for (const nb::handle input : inputs) arguments.inputs.push_back(input_of(input));
+  for (const auto [key, input] : further_inputs)
+    arguments.further_inputs.emplace(nb::cast<std::string>(key), input_of(input));
+  for (const auto [key, output] : outputs)
+    arguments.further_outputs.emplace(nb::cast<std::string>(key), output_of(output));
+  Call call{.out = Output::Discard{}, .overwrite = overwrite};
+  if (on_main_thread || !progress.is_none()) {
+    call.progress = [progress](const Progress& state) {
+      const nb::gil_scoped_acquire lock;
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (!progress.is_none()) progress(state.fraction, state.stage);
+    };
+  }
+  const nb::gil_scoped_release unlock;
+  return runtime.run(command, arguments, call);
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type =
+        nb::module_::import_("outcore.errors").attr("BY_KIND")[static_cast<int>(error.kind())];
+    // A file's name or contents need not be UTF-8.
+    const nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+    PyErr_SetObject(type.ptr(), message.ptr());
+  }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming, performance-unnecessary-value-param)
+NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = outcore_version();
+
+  nb::class_<View>(module, "View").def(nb::new_(&make_view));
+
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<nb::ndarray<nb::ro>>(), "capsule"_a.noconvert())
+      .def("describe", &Tensor::describe);
+
+  nb::class_<Matrix>(module, "Matrix")
+      .def_static(
+          "open",
+          [](const std::filesystem::path& name, const Settings& settings) {
+            return Matrix::open(name, parse_file_options(settings));
+          },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def_static("from_view", &Matrix::from_view)
+      .def_static("from_callback", &from_callback)
+      .def_prop_ro("shape",
+                   [](const Matrix& matrix) { return extents_of(matrix.shape(), matrix.is_vector()); })
+      .def_prop_ro("dtype", [](const Matrix& matrix) { return static_cast<int>(matrix.dtype()); })
+      .def_prop_ro("report", [](const Matrix& matrix) { return matrix.report().json; })
+      .def_prop_ro("notes", [](const Matrix& matrix) { return matrix.report().notes; });
+
+  nb::class_<Runtime>(module, "Runtime")
+      .def(nb::new_([](const Settings& settings) { return Runtime(parse_limits(settings)); }))
+      .def("plan", &Runtime::plan)
+      .def("run", &run, "command"_a, "inputs"_a, "settings"_a, "further_inputs"_a, "outputs"_a, "overwrite"_a,
+           "on_main_thread"_a, "progress"_a.none());
+}

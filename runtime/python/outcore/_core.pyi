@@ -1,0 +1,64 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import TypeAlias
+
+_Path: TypeAlias = str | PathLike[str]
+_Input: TypeAlias = Matrix | _Path
+_Output: TypeAlias = bool | View | _Path | Callable[[list[int], int], View]
+
+version: str
+
+class View:
+    def __init__(
+        self,
+        address: int,
+        type: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        read_only: bool,
+        swapped: bool,
+        gpu: int,
+        /,
+    ) -> None: ...
+
+class Tensor:
+    def __init__(self, capsule: object) -> None: ...
+    def describe(self) -> tuple[int, int, int, list[int], list[int], int, int]: ...
+
+class Matrix:
+    @staticmethod
+    def open(name: _Path, settings: dict[str, str], /) -> Matrix: ...
+    @staticmethod
+    def from_view(view: View, name: str, /) -> Matrix: ...
+    @staticmethod
+    def from_callback(
+        dtype: int,
+        shape: Sequence[int],
+        hermitian: bool,
+        name: str,
+        fill: Callable[[int, int, int, int, int, int], None],
+        /,
+    ) -> Matrix: ...
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def dtype(self) -> int: ...
+    @property
+    def report(self) -> str: ...
+    @property
+    def notes(self) -> list[str]: ...
+
+class Runtime:
+    def __init__(self, settings: dict[str, str], /) -> None: ...
+    def plan(self) -> Runtime: ...
+    def run(
+        self,
+        command: str,
+        inputs: list[_Input],
+        settings: dict[str, str],
+        further_inputs: dict[str, _Input],
+        outputs: dict[str, _Output],
+        overwrite: bool,
+        on_main_thread: bool,
+        progress: Callable[[float, str], object] | None,
+    ) -> list[Matrix]: ...

@@ -82,7 +82,7 @@ class EighCases(Suite):
 
     def eigh_small(self) -> Row:
         orders = (1000, 2000, 4000, 5000, 8000, 16000)
-        ours = [self.median_run(f"eigh gen:symmetric:{n} --gpus 1").compute for n in orders]
+        ours = list(self.bench.python("eigenvalues", *orders).values())
         peers = [self.bench.vendor("syevd", n, "copies") for n in orders]
         ours_text, peers_text = (", ".join(f"{1e3 * t:,.0f}" for t in times) for times in (ours, peers))
         return Row(

@@ -91,6 +91,12 @@ class Bench:
     def python_peer(self, *arguments: object) -> float:
         return float(output_of(sys.executable, Path(__file__).with_name("python_peers.py"), *arguments))
 
+    def python(self, *arguments: object) -> Any:
+        package = f"PYTHONPATH={self.binaries.parent / 'python'}"
+        return json.loads(
+            output_of("env", package, sys.executable, Path(__file__).with_name("python_runs.py"), *arguments)
+        )
+
     def disk_rates(self) -> tuple[float, float]:
         """Bytes a second, read and written, by direct I/O on 4 GiB from four processes."""
         file, streams, blocks, block = self.folder / "disk", 4, 64, 16 * 2**20

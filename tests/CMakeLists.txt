@@ -17,3 +17,5 @@ if(OUTCORE_HAVE_CUDA)
   set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                                                   CXX_VISIBILITY_PRESET default)
 endif()
+
+add_subdirectory(fuzz)

@@ -26,6 +26,7 @@ VENDORS = {
     r"cuda|cublas|cusolver": "kernels/cuda",
     r"cblas|lapack": "kernels/host",
     r"boost/": "apps",
+    r"hdf5\.h|zlib\.h|fast_float/": "runtime/io/formats",
 }
 
 

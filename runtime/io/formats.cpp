@@ -1,44 +1,95 @@
 #include "io/formats.hpp"
 
-#include <algorithm>
-#include <cctype>
+#include <array>
 
+#include "io/formats/bytes.hpp"
+#include "io/formats/entry_points.hpp"
 #include "io/generated.hpp"
-#include "io/npy.hpp"
-#include "support/fail.hpp"
 
 namespace outcore {
 namespace {
 
-std::string lower_case_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension();
-  std::transform(extension.begin(), extension.end(), extension.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
-  return extension;
+struct Format {
+  std::string_view extension;
+  Reader* open = nullptr;
+  Writer* prepare = nullptr;
+  bool takes_item = false;  ///< :NAME may follow
+};
+
+// The first that matches counts.
+constexpr std::array<Format, 15> formats{{
+    {".npy", open_npy, prepare_npy},
+    {".mtx", open_matrix_market, prepare_matrix_market},
+    {".csv", open_text, prepare_text},
+    {".tsv", open_text, prepare_text},
+    {".txt", open_text, prepare_text},
+    {".safetensors", open_safetensors, prepare_safetensors, true},
+    {".h5", open_hdf5, prepare_hdf5, true},
+    {".hdf5", open_hdf5, prepare_hdf5, true},
+    {".mat", open_hdf5, nullptr, true},
+    {".npz", open_npz, nullptr, true},
+    {".grm.bin", open_grm},
+    {".grm.n.bin", open_grm},
+    {".bin", open_raw, prepare_raw, true},
+    {".raw", open_raw, prepare_raw, true},
+    {".dat", open_raw, nullptr, true},
+}};
+
+Format format_of(std::string_view file) {
+  const std::string name = lower_case(file);
+  for (const Format& format : formats) {
+    if (name.ends_with(format.extension)) return format;
+  }
+  return {};
+}
+
+Location locate(const std::string& name) {
+  std::error_code error;
+  if (std::filesystem::exists(name, error)) return {name, name};
+  // A colon may also be part of a folder's name, or of an array's.
+  for (std::size_t colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    const std::string file = name.substr(0, colon);
+    if (format_of(file).takes_item &&
+        !std::filesystem::is_directory(name.substr(0, name.find('/', colon)), error))
+      return {name, file, name.substr(colon + 1)};
+  }
+  return {name, name};
 }
 
 }  // namespace
 
-std::filesystem::path file_of(const std::string& name) { return name; }
+std::filesystem::path file_of(const std::string& name) { return locate(name).file; }
 
-std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& /*options*/,
-                                          const Allowance& /*allowance*/) {
+std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& options,
+                                          const Allowance& allowance) {
   if (name.starts_with("gen:")) return open_generated(name);
-  if (std::error_code error;
-      lower_case_extension(name) != ".npy" && std::filesystem::is_regular_file(name, error)) {
-    fail(ErrorKind::input,
-         "cannot read {}: its extension names no known format. Inputs are .npy files or gen:KIND:N", name);
+  const Location location = locate(name);
+  Reader* open = format_of(location.file.native()).open;
+  // Where the extension says little or nothing, the options decide.
+  if ((open == nullptr || open == open_raw) && location.item.empty()) {
+    if (options.delimiter) open = open_text;
+    if (!options.raw_shape.empty()) open = open_raw;
   }
-  return open_npy(name);
+  if (open != nullptr) return open({location, options, allowance});
+  File::open_input(location.file);  // if it is missing, that is the better message
+  fail(ErrorKind::input,
+       "cannot read {}: its extension names no known format. Inputs are .npy, .npz, .mtx, .csv, .tsv, .txt, "
+       ".safetensors, .h5, .hdf5, .mat, .grm.bin or gen:KIND:N. For other text pass --delimiter, and for raw "
+       "binary --raw-shape",
+       name);
 }
 
 std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,
                                    DType dtype) {
-  if (lower_case_extension(path) != ".npy") {
-    fail(ErrorKind::usage, "cannot write {}: its extension names no known format. End the name with .npy",
-         path.string());
-  }
-  return prepare_npy(path, shape, is_vector, dtype);
+  const Location location = locate(path);
+  const Format format = format_of(location.file.native());
+  if (format.prepare != nullptr) return format.prepare(location, {shape, is_vector, dtype});
+  fail(ErrorKind::usage,
+       "cannot write {}: {}. End the name with .npy, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .hdf5, .bin "
+       "or "
+       ".raw",
+       location.name,
+       format.open != nullptr ? "that format is only read" : "its extension names no known format");
 }
 
 }  // namespace outcore

@@ -22,6 +22,15 @@ struct BrainFloat {
   std::uint16_t bits;
 };
 
+/// The 8-bit floats, named by their bits of exponent and mantissa.
+struct E4M3 {
+  std::uint8_t bits;
+};
+
+struct E5M2 {
+  std::uint8_t bits;
+};
+
 struct Boolean {
   std::uint8_t byte;
 };
@@ -36,6 +45,15 @@ float value_of(Half half) {
 }
 
 float value_of(BrainFloat upper) { return std::bit_cast<float>(std::uint32_t{upper.bits} << 16U); }
+
+float value_of(E4M3 tiny) {
+  // As for a half; this type has no infinity, and only one NaN of each sign.
+  const std::uint32_t magnitude = tiny.bits & 0x7fU;
+  const float value = magnitude == 0x7fU ? NAN : std::bit_cast<float>(magnitude << 20U) * 0x1p120F;
+  return (tiny.bits & 0x80U) != 0 ? -value : value;
+}
+
+float value_of(E5M2 upper) { return value_of(Half{static_cast<std::uint16_t>(upper.bits << 8U)}); }
 
 float value_of(Boolean boolean) { return boolean.byte != 0 ? 1 : 0; }
 
@@ -61,6 +79,8 @@ bool dispatch_stored(StoredType type, Body body) {
       return by_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
     case Kind::real: return by_size(Half{}, float{}, double{});
     case Kind::bfloat: return by_size(BrainFloat{});
+    case Kind::e4m3: return by_size(E4M3{});
+    case Kind::e5m2: return by_size(E5M2{});
     case Kind::complex: break;
   }
   return by_size(std::complex<float>{}, std::complex<double>{});
@@ -73,6 +93,8 @@ bool StoredType::is_supported() const {
 }
 
 std::string StoredType::name() const {
+  if (kind == Kind::e4m3) return "float8_e4m3fn";
+  if (kind == Kind::e5m2) return "float8_e5m2";
   constexpr std::array<std::string_view, 6> families{"bool", "int", "uint", "float", "complex", "bfloat"};
   const std::string_view family = families.at(static_cast<std::size_t>(kind));
   return kind == Kind::boolean ? std::string(family) : fmt::format("{}{}", family, 8 * size);
@@ -80,11 +102,13 @@ std::string StoredType::name() const {
 
 DType StoredType::default_dtype() const {
   if (kind == Kind::complex) return size == 8 ? DType::c64 : DType::c128;
-  return kind == Kind::bfloat || (kind == Kind::real && size <= 4) ? DType::f32 : DType::f64;
+  return kind >= Kind::bfloat || (kind == Kind::real && size <= 4) ? DType::f32 : DType::f64;
 }
 
 double StoredType::epsilon() const {
   if (kind == Kind::bfloat) return 0x1p-7;
+  if (kind == Kind::e4m3) return 0x1p-3;
+  if (kind == Kind::e5m2) return 0x1p-2;
   if (kind != Kind::real && kind != Kind::complex) return 0;
   return size == 2 ? 0x1p-10 : epsilon_of(default_dtype());
 }

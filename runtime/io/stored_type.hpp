@@ -10,7 +10,16 @@ namespace outcore {
 
 /// How one entry is stored.
 struct StoredType {
-  enum class Kind : std::uint8_t { boolean, signed_integer, unsigned_integer, real, complex, bfloat };
+  enum class Kind : std::uint8_t {
+    boolean,
+    signed_integer,
+    unsigned_integer,
+    real,
+    complex,
+    bfloat,
+    e4m3,
+    e5m2
+  };
 
   Kind kind = Kind::real;
   Bytes size = 8;
@@ -23,7 +32,7 @@ struct StoredType {
   [[nodiscard]] bool is_supported() const;
   /// As NumPy calls it.
   [[nodiscard]] std::string name() const;
-  /// Integers become f64 and half precision f32.
+  /// Integers become f64, and floats shorter than f32 become f32.
   [[nodiscard]] DType default_dtype() const;
   [[nodiscard]] double epsilon() const;
 

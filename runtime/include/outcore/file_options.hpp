@@ -1,8 +1,28 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "outcore/types.hpp"
+
 namespace outcore {
 
-/// What a file cannot say about itself.
-struct FileOptions {};
+/// What a file cannot say about itself. docs/formats.md has the details.
+struct FileOptions {
+  // Delimited text. Whatever is unset is found from the first lines.
+  std::optional<char> delimiter;     ///< ' ' stands for any run of spaces and tabs
+  std::optional<char> decimal_mark;  ///< '.' or ','
+  std::optional<bool> header;        ///< a line of column labels comes before the numbers
+  std::optional<bool> row_labels;    ///< each line starts with a label
+  Index skip_lines = 0;              ///< at the top, whatever they hold
+
+  // Raw binary. A name such as a.bin:f32:100x200 overrides these for one file.
+  std::vector<Index> raw_shape;  ///< rows and columns, or a vector's length
+  std::string raw_type = "f64";  ///< f32, i16, bf16, c128 and so on, or NumPy's name
+  bool raw_by_columns = false;
+  bool raw_big_endian = false;
+  std::optional<Bytes> raw_offset;  ///< of the first entry; with it, other bytes may also follow the last
+};
 
 }  // namespace outcore

@@ -1,10 +1,12 @@
-#include "io/npy_header.hpp"
+#include "io/formats/npy_header.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <charconv>
 #include <set>
+#include <utility>
+
+#include "io/formats/bytes.hpp"
 
 namespace outcore {
 namespace {
@@ -88,8 +90,7 @@ class DictionaryParser {
   }
 
   StoredType parse_type() {
-    if (accept("["))
-      fail(ErrorKind::input, "{} holds records, not numbers: save one numeric field of it", name_);
+    if (accept("[")) throw NotNumbers(name_ + " holds records, not numbers: save one numeric field of it");
     const std::string_view descr = parse_string();
     std::string_view code = descr;
     char order = '=';
@@ -106,14 +107,10 @@ class DictionaryParser {
       type.swapped = (order == '<' || order == '>') && order != native_order;
       if (end == code.end() && type.is_supported()) return type;
     }
-    std::string shown(descr.substr(0, 20));
-    std::replace_if(
-        shown.begin(), shown.end(), [](unsigned char c) { return std::isprint(c) == 0; }, '?');
-    fail(ErrorKind::input,
-         "{} has entries of type '{}'. Save it as bool, an integer type, float16, float32, float64, "
-         "complex64 or "
-         "complex128",
-         name_, shown);
+    throw NotNumbers(
+        fmt::format("{} has entries of type '{}'. Save it as bool, an integer type, float16, float32, "
+                    "float64, complex64 or complex128",
+                    name_, printable(descr)));
   }
 
   std::string_view text_;
@@ -121,39 +118,37 @@ class DictionaryParser {
   std::size_t position_ = 0;
 };
 
-std::string read_text(const File& file, Bytes offset, Bytes bytes) {
-  std::string text(bytes, '\0');
-  file.read(offset, reinterpret_cast<std::byte*>(text.data()), bytes);
-  return text;
-}
-
 }  // namespace
 
-NpyHeader read_npy_header(const File& file) {
-  const std::string start = read_text(file, 0, std::min(file.size(), std::ssize(magic)));
-  if (!magic.starts_with(start)) {
-    fail(ErrorKind::input, "{} is not a .npy file: it does not start with \\x93NUMPY{}", file.label(),
-         start.starts_with("PK") ? ". It looks like a .npz archive: save one array of it with numpy.save"
-                                 : "");
+NpyHeader read_npy_header(const std::string& name, const std::function<std::string(Bytes)>& first_bytes) {
+  const auto read_part = [&](Bytes offset, Bytes bytes) {
+    const std::string start = first_bytes(offset + bytes);
+    if (std::ssize(start) < offset + bytes) {
+      fail(ErrorKind::input, "{} is truncated: expected at least {} bytes, found {}", name, offset + bytes,
+           start.size());
+    }
+    return start.substr(offset);
+  };
+  if (const std::string start = first_bytes(std::ssize(magic)); !magic.starts_with(start)) {
+    fail(ErrorKind::input, "{} is not a .npy file: it does not start with \\x93NUMPY{}", name,
+         start.starts_with("PK") ? ". It looks like an archive: end its name with .npz" : "");
   }
-  const std::string version = read_text(file, std::ssize(magic), 2);
+  const std::string version = read_part(std::ssize(magic), 2);
   NpyHeader header{.version = static_cast<unsigned char>(version[0])};
   if (header.version < 1 || header.version > 3 || version[1] != 0) {
-    fail(ErrorKind::input, "{} is in .npy format {}.{}, and only 1.0, 2.0 and 3.0 are known", file.label(),
+    fail(ErrorKind::input, "{} is in .npy format {}.{}, and only 1.0, 2.0 and 3.0 are known", name,
          header.version, static_cast<int>(static_cast<unsigned char>(version[1])));
   }
 
   const Bytes field_offset = std::ssize(magic) + 2;
-  const std::string field = read_text(file, field_offset, header.version == 1 ? 2 : 4);
-  Bytes length = 0;
-  for (std::size_t i = 0; i < field.size(); ++i)
-    length += Bytes{static_cast<unsigned char>(field[i])} << (8 * i);
+  const std::string field = read_part(field_offset, header.version == 1 ? 2 : 4);
+  const Bytes length = little_endian(field);
   if (length > longest_npy_header) {
-    fail(ErrorKind::input, "{} declares a header of {} bytes, and the limit is {}", file.label(), length,
+    fail(ErrorKind::input, "{} declares a header of {} bytes, and the limit is {}", name, length,
          longest_npy_header);
   }
-  const std::string dictionary = read_text(file, field_offset + std::ssize(field), length);
-  DictionaryParser(dictionary, file.label()).parse_into(header);
+  const std::string dictionary = read_part(field_offset + std::ssize(field), length);
+  DictionaryParser(dictionary, name).parse_into(header);
   header.data_offset = field_offset + std::ssize(field) + length;
   return header;
 }

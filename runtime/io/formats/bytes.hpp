@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "support/file.hpp"
+
+// Small tools for headers.
+
+namespace outcore {
+
+static_assert(std::endian::native == std::endian::little, "little-endian entries are copied as they are");
+
+inline std::string read_string(const File& file, Bytes offset, Bytes bytes) {
+  std::string text(bytes, '\0');
+  file.read(offset, reinterpret_cast<std::byte*>(text.data()), bytes);
+  return text;
+}
+
+/// Or all of a shorter file.
+inline std::string first_bytes_of(const File& file, Bytes count) {
+  return read_string(file, 0, std::min(count, file.size()));
+}
+
+inline void write_string(const File& file, Bytes offset, std::string_view text) {
+  file.write(offset, reinterpret_cast<const std::byte*>(text.data()), std::ssize(text));
+}
+
+/// An unsigned field of up to 8 bytes. It saturates far past any file's size, so that sums cannot overflow.
+inline Index little_endian(std::string_view field) {
+  std::uint64_t value = 0;
+  field.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return static_cast<Index>(std::min(value, std::uint64_t{1} << 60U));
+}
+
+/// Decimal digits and nothing else.
+inline std::optional<Index> whole_number(std::string_view text) {
+  Index value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || text.front() == '-') return std::nullopt;
+  return value;
+}
+
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+/// A piece of a file as a message can show it: short, and in plain ASCII.
+inline std::string printable(std::string_view text, std::size_t longest = 40) {
+  std::string shown(text.substr(0, longest));
+  for (char& c : shown) c = c >= ' ' && c <= '~' ? c : '?';
+  return text.size() > longest ? shown + "..." : shown;
+}
+
+}  // namespace outcore

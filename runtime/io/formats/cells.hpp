@@ -1,0 +1,83 @@
+#pragma once
+
+#include <fast_float/fast_float.h>
+
+#include <optional>
+#include <string_view>
+
+#include "outcore/types.hpp"
+
+// A line as cells, and a cell as a number.
+
+namespace outcore {
+
+struct Dialect {
+  char delimiter = ' ';  ///< ' ' stands for any run of spaces and tabs
+  char decimal_mark = '.';
+};
+
+struct Cell {
+  std::string_view text;  ///< without quotes and the blanks around it
+  bool quoted = false;
+};
+
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Such as #N/A, which is no comment.
+bool starts_with_spreadsheet_error(std::string_view text);
+
+/// Empty, NA and the like.
+bool is_missing(std::string_view cell);
+
+/// A real or complex number, as C, Fortran, Python, MATLAB, R or Julia writes it.
+std::optional<Scalar> parse_number(std::string_view cell, char decimal_mark);
+
+/// Without a comment that follows the numbers.
+std::string_view without_comment(std::string_view line);
+
+/// Takes cells off the front of a line.
+class Cells {
+ public:
+  Cells(std::string_view line, Dialect dialect)
+      : at_(line.data()), end_(at_ + line.size()), dialect_(dialect) {
+    at_ = after_blanks(at_);
+    done_ = at_ == end_;
+  }
+
+  [[nodiscard]] bool done() const { return done_; }
+
+  /// Empty once the line is done.
+  Cell take();
+
+  /// The fast way for most cells: takes the next one only if it is a plain real number.
+  bool take_plain(double& value) {
+    const fast_float::parse_options options(fast_float::chars_format::general, dialect_.decimal_mark);
+    const char* const stop = fast_float::from_chars_advanced(at_, end_, value, options).ptr;
+    return stop != at_ && dialect_.decimal_mark != dialect_.delimiter && end_cell(stop);
+  }
+
+ private:
+  [[nodiscard]] const char* after_blanks(const char* at) const {
+    while (at != end_ && (*at == ' ' || (*at == '\t' && dialect_.delimiter != '\t'))) ++at;
+    return at;
+  }
+
+  /// Moves on to the next cell, if this one can end at `stop`.
+  bool end_cell(const char* stop) {
+    const char* const next = after_blanks(stop);
+    const bool spaced = dialect_.delimiter == ' ';
+    if (next != end_ && (spaced ? next == stop : *next != dialect_.delimiter)) return false;
+    done_ = next == end_;
+    at_ = done_ || spaced ? next : after_blanks(next + 1);
+    return true;
+  }
+
+  const char* at_;
+  const char* end_;
+  Dialect dialect_;
+  bool done_ = false;
+};
+
+}  // namespace outcore

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "io/formats/location.hpp"
+
+// What the formats that hold several named arrays share.
+
+namespace outcore {
+
+inline constexpr Index most_members = 100'000;
+
+/// The name of an array that is written without one.
+inline constexpr std::string_view default_member = "matrix";
+
+struct Member {
+  std::string name;
+  std::vector<Index> extents;  ///< empty unless it is an array of numbers
+};
+
+/// The member that `location` names. Without a name, the only matrix; or if there is none, the only vector.
+std::size_t choose_member(const Location& location, const std::vector<Member>& members);
+
+/// An output replaces its whole file. So it is refused if the file's members, `held`, are more than `own`.
+void refuse_to_lose(const Location& location, const std::vector<Member>& held, const std::string& own);
+
+}  // namespace outcore

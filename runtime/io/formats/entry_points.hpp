@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "io/formats/location.hpp"
+#include "io/source.hpp"
+#include "outcore/file_options.hpp"
+
+// Each format's reader and writer, which are in the file of the format's name.
+
+namespace outcore {
+
+/// The arguments of open_source().
+struct Opening {
+  const Location& location;
+  const FileOptions& options;
+  const Allowance& allowance;
+};
+
+using Reader = std::shared_ptr<const Source>(const Opening& opening);
+using Writer = std::shared_ptr<Sink>(const Location& location, const SinkForm& form);
+
+Reader open_grm, open_hdf5, open_matrix_market, open_npy, open_npz, open_raw, open_safetensors, open_text;
+Writer prepare_hdf5, prepare_matrix_market, prepare_npy, prepare_raw, prepare_safetensors, prepare_text;
+
+}  // namespace outcore

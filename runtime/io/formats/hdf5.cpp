@@ -1,0 +1,201 @@
+#include <array>
+
+#include "io/formats/bytes.hpp"
+#include "io/formats/entry_points.hpp"
+#include "io/formats/hdf5_file.hpp"
+#include "io/formats/stored.hpp"
+#include "io/limits.hpp"
+
+// The library serves one thread at a time. So where it can, it only says where the entries are, and they are
+// read and written like those of any binary file.
+
+namespace outcore {
+namespace {
+
+constexpr Bytes largest_compressed_chunk = 256 * MiB;
+constexpr Index most_chunks_per_read = 1024;  ///< the library takes several KiB for each
+
+/// A dataset with its fastest-running dimension first, as a BinaryArray has it.
+template <class Extent>
+Shape fastest_first(const Extent* extents, std::size_t dimensions) {
+  return {static_cast<Index>(extents[dimensions - 1]), dimensions == 2 ? static_cast<Index>(extents[0]) : 1};
+}
+
+/// The shape of a chunk; the whole dataset if it has none.
+Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name, Bytes entry_bytes) {
+  const Hdf5Id creation = file.turn().own(H5Dget_create_plist(dataset));
+  std::array<hsize_t, 2> extents{};
+  const int dimensions = H5Pget_chunk(creation, extents.size(), extents.data());
+  if (dimensions < 1) return {longest_dimension, longest_dimension};
+  const Shape chunk = fastest_first(extents.data(), dimensions);
+  for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
+    std::array<char, 40> label{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, label.size(), label.data(), nullptr);
+    // For any other, the library would look for a plug-in and load it.
+    if (filter > H5Z_FILTER_SCALEOFFSET) {
+      fail(
+          ErrorKind::input,
+          "{} is compressed with filter {} ({}), which cannot be read. Save it with gzip or uncompressed, or "
+          "convert it with `h5repack -f NONE`",
+          name, filter, printable(label.data()));
+    }
+    if (chunk.rows > largest_compressed_chunk / entry_bytes / std::max<Index>(chunk.cols, 1)) {
+      fail(
+          ErrorKind::input,
+          "{} has compressed chunks of more than {}, each of which would have to be in memory whole. Save it "
+          "with smaller chunks, or convert it with `h5repack -l CONTI`",
+          name, format_bytes(largest_compressed_chunk));
+    }
+  }
+  return chunk;
+}
+
+/// A block of about `entries` entries, with runs as long as can be. It holds whole chunks, so that each is
+/// unpacked once, unless they are `divisible`.
+Shape block_for(Shape whole, Shape chunk, Index entries, bool divisible) {
+  chunk = {std::clamp<Index>(chunk.rows, 1, whole.rows), std::clamp<Index>(chunk.cols, 1, whole.cols)};
+  if (divisible && chunk.rows * chunk.cols > entries) {
+    const Index rows = std::min(chunk.rows, entries);
+    return {rows, entries / rows};
+  }
+  const Index chunks = std::clamp<Index>(entries / (chunk.rows * chunk.cols), 1, most_chunks_per_read);
+  const Index along = std::min(chunks, ceil_div(whole.rows, chunk.rows));
+  return {std::min(along * chunk.rows, whole.rows), std::min(chunks / along * chunk.cols, whole.cols)};
+}
+
+void copy_to_scratch(const Location& location, const std::vector<Index>& extents, StoredType type,
+                     const File& scratch, const Allowance& allowance) {
+  const Hdf5File file(location.file);
+  const Hdf5Turn& turn = file.turn();
+  const Hdf5Id dataset = file.open_dataset(location.item);
+  if (file.extents_of(dataset) != extents || file.type_of(dataset) != type)
+    fail(ErrorKind::input, "{} changed while it was being read", location.name);
+  const Shape whole = fastest_first(extents.data(), extents.size());
+  if (whole.rows == 0 || whole.cols == 0) return;
+  const Shape step = block_for(whole, check_chunks(file, dataset, location.name, type.size),
+                               std::max(allowance.memory / 2, 64 * KiB) / type.size,
+                               H5Pget_nfilters(turn.own(H5Dget_create_plist(dataset))) == 0);
+  const Hdf5Id as_stored = turn.own(H5Dget_type(dataset));
+  const Hdf5Id selection = turn.own(H5Dget_space(dataset));
+  const BinaryArray copy{0, whole.rows, type};
+  std::vector<std::byte> buffer(step.rows * step.cols * type.size);
+  const int dimensions = static_cast<int>(extents.size());
+
+  for (Index col = 0; col < whole.cols; col += step.cols) {
+    for (Index row = 0; row < whole.rows; row += step.rows) {
+      allowance.cancellation.check();
+      const Shape shape{std::min(step.rows, whole.rows - row), std::min(step.cols, whole.cols - col)};
+      const std::array start{static_cast<hsize_t>(col), static_cast<hsize_t>(row)};
+      const std::array count{static_cast<hsize_t>(shape.cols), static_cast<hsize_t>(shape.rows)};
+      const hsize_t* const counts = &count.at(2 - dimensions);
+      turn.check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, &start.at(2 - dimensions), nullptr, counts,
+                                     nullptr));
+      // Chunks that were never written may be left as they are.
+      std::fill(buffer.begin(), buffer.end(), std::byte{});
+      turn.check(H5Dread(dataset, as_stored, turn.own(H5Screate_simple(dimensions, counts, nullptr)),
+                         selection, H5P_DEFAULT, buffer.data()));
+      const Index runs = shape.rows == whole.rows ? 1 : shape.cols;
+      const Bytes run_bytes = shape.rows * shape.cols / runs * type.size;
+      for (Index run = 0; run < runs; ++run)
+        scratch.write(copy.position(row, col + run), &buffer[run * run_bytes], run_bytes);
+      const Index done = col * whole.rows + (row + shape.rows) * shape.cols;
+      allowance.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.cols));
+    }
+  }
+}
+
+bool is_hdf5(const File& file) {
+  // A block of the user's own, such as MATLAB's, may come first.
+  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+  for (Bytes offset = 0; offset + std::ssize(signature) <= file.size();
+       offset = std::max<Bytes>(512, 2 * offset)) {
+    if (read_string(file, offset, std::ssize(signature)) == signature) return true;
+  }
+  return false;
+}
+
+/// Makes `file` an HDF5 file with one contiguous dataset, and says where its entries go.
+Bytes write_structure(const File& file, const std::string& path, const SinkForm& form, Bytes bytes) {
+  // The library cannot recover from a full disk, so find that out first.
+  file.allocate(bytes + 8 * KiB);
+  const Hdf5Turn turn(ErrorKind::resources, "cannot write " + file.label());
+  // The file has no name yet, and the default driver would try to resolve this link to one.
+  const std::string link = fmt::format("/proc/self/fd/{}", file.descriptor());
+  const Hdf5Id access = turn.own(H5Pcreate(H5P_FILE_ACCESS));
+  turn.check(H5Pset_fapl_stdio(access));
+  turn.check(H5Pset_file_locking(access, false, true));
+  const Hdf5Id output = turn.own(H5Fcreate(link.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+
+  const Hdf5Id linking = turn.own(H5Pcreate(H5P_LINK_CREATE));
+  turn.check(H5Pset_create_intermediate_group(linking, 1));
+  const Hdf5Id creation = turn.own(H5Pcreate(H5P_DATASET_CREATE));
+  turn.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  turn.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  turn.check(H5Pset_obj_track_times(creation, false));
+  const std::vector<Index> extents = form.extents();
+  const std::vector<hsize_t> sizes(extents.begin(), extents.end());
+  const Hdf5Id dataset =
+      turn.own(H5Dcreate2(output, path.c_str(), turn.own(create_hdf5_type(turn, form.dtype)),
+                          turn.own(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr)),
+                          linking, creation, H5P_DEFAULT));
+  turn.check(H5Fflush(output, H5F_SCOPE_LOCAL));
+  return bytes == 0 ? 0 : turn.check(static_cast<Bytes>(H5Dget_offset(dataset)));
+}
+
+}  // namespace
+
+std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
+  Location location = opening.location;
+  File plain = File::open_input(location.file);
+  if (!is_hdf5(plain)) {
+    fail(ErrorKind::input, "{} is {}", plain.label(),
+         lower_case(plain.label()).ends_with(".mat")
+             ? "not a v7.3 MAT-file, and older versions cannot be read. Save it again with save(..., "
+               "'-v7.3'), "
+               "or convert it with scipy.io.loadmat and numpy.save"
+             : "not an HDF5 file: it lacks the signature. Give it the extension of its format");
+  }
+  const Hdf5File file(location.file);
+  location.item = file.choose(location);
+  const Hdf5Id dataset = file.open_dataset(location.item);
+  const StoredType type = file.type_of(dataset).value();
+  const std::vector<Index> extents = file.extents_of(dataset);
+  const bool transposed = file.is_transposed(dataset);
+  SourceInfo info = describe_array(
+      location.name,
+      fmt::format("{}, {}", transposed ? "MATLAB v7.3" : "HDF5", printable(location.item, 200)),
+      transposed ? std::vector(extents.rbegin(), extents.rend()) : extents, type, !transposed);
+
+  // A dataset that has no space yet has no offset either, whatever the library makes of that.
+  if (const auto offset = static_cast<Bytes>(H5Dget_offset(dataset));
+      offset > 0 && offset <= plain.size() && H5Dget_storage_size(dataset) > 0)
+    return source_in_place(std::move(plain), info, Storage::full(info, type, offset));
+  check_chunks(file, dataset, location.name, type.size);
+  info.scratch = info.bytes;
+  location.file = std::filesystem::absolute(location.file);
+  return source_through_scratch(info, Storage::full(info, type),
+                                [location, extents, type](const File& scratch, const Allowance& allowance) {
+                                  copy_to_scratch(location, extents, type, scratch, allowance);
+                                });
+}
+
+std::shared_ptr<Sink> prepare_hdf5(const Location& location, const SinkForm& form) {
+  const std::filesystem::path path =
+      ("/" / std::filesystem::path(location.item.empty() ? default_member : location.item))
+          .lexically_normal();
+  if (!path.has_filename())
+    fail(ErrorKind::usage, "cannot write {}: that names a group. Add a dataset's name", location.name);
+  const SourceInfo info = describe_sink(location, "HDF5", form);
+  const auto write_header = [path, form, bytes = info.bytes](const File& file) {
+    return write_structure(file, path, form, bytes);
+  };
+  const auto check_replaceable = [location, path] {
+    if (std::error_code error;
+        std::filesystem::exists(location.file, error) && is_hdf5(File::open_input(location.file)))
+      refuse_to_lose(location, Hdf5File(location.file).members(), path);
+  };
+  return sink_in_place(location, info, {write_header, check_replaceable});
+}
+
+}  // namespace outcore

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "outcore/types.hpp"
+
+namespace outcore {
+
+/// FILE or FILE:NAME.
+struct Location {
+  std::string name;  ///< all of it, as the user gave it
+  std::filesystem::path file;
+  std::string item;  ///< what follows the colon
+};
+
+/// What a sink is to hold.
+struct SinkForm {
+  Shape shape;
+  bool is_vector = false;
+  DType dtype = DType::f64;
+
+  /// A row and a column have the same bytes as the vector.
+  [[nodiscard]] std::vector<Index> extents() const {
+    return is_vector ? std::vector{shape.rows * shape.cols} : std::vector{shape.rows, shape.cols};
+  }
+};
+
+}  // namespace outcore

@@ -1,0 +1,26 @@
+#include "io/formats/bytes.hpp"
+#include "io/formats/entry_points.hpp"
+#include "io/formats/npy_header.hpp"
+#include "io/formats/stored.hpp"
+
+namespace outcore {
+
+std::shared_ptr<const Source> open_npy(const Opening& opening) {
+  const std::string& name = opening.location.name;
+  File file = File::open_input(opening.location.file);
+  const NpyHeader header = read_npy_header(name, [&](Bytes count) { return first_bytes_of(file, count); });
+  const SourceInfo info = describe_array(name, fmt::format("npy {}.0", header.version), header.shape,
+                                         header.type, !header.fortran_order);
+  return source_in_place(std::move(file), info, Storage::full(info, header.type, header.data_offset));
+}
+
+std::shared_ptr<Sink> prepare_npy(const Location& location, const SinkForm& form) {
+  const auto write_header = [form](const File& file) {
+    const std::string header = format_npy_header(form.dtype, form.extents());
+    write_string(file, 0, header);
+    return std::ssize(header);
+  };
+  return sink_in_place(location, describe_sink(location, "npy 1.0", form), {write_header});
+}
+
+}  // namespace outcore

@@ -1,0 +1,155 @@
+#include "io/formats/stored.hpp"
+
+#include <mutex>
+#include <optional>
+
+#include "io/limits.hpp"
+#include "io/patches.hpp"
+#include "kernels/scalar.hpp"
+#include "support/pending_file.hpp"
+
+namespace outcore {
+namespace {
+
+/// Fills the entries of `block` that the packed triangle leaves out, from their mirror images.
+template <class T>
+void read_mirror_image(const File& file, const Storage& storage, TileView block) {
+  const Index side = storage.array.growth;  // 1 if the upper triangle is stored, −1 if the lower
+  const Symmetry symmetry = storage.symmetry;
+  for_each_patch(block, true, [&](TileView part, TileView patch) {
+    storage.array.read(file, patch);
+    zip_transposed<T>(part, patch, [&](T& target, T image, Index i, Index j) {
+      const Index past_diagonal = side * (part.first_row + i - part.first_col - j);
+      if (symmetry == Symmetry::skew) {
+        if (past_diagonal >= 0) target = past_diagonal == 0 ? T{} : T{} - image;
+      } else if (past_diagonal > 0) {
+        target = symmetry == Symmetry::hermitian ? conjugate(image) : image;
+      }
+    });
+  });
+}
+
+class StoredSource final : public Source {
+ public:
+  StoredSource(std::optional<File> file, SourceInfo info, Storage storage, Stage stage)
+      : file_(std::move(file)), info_(std::move(info)), storage_(storage), stage_(std::move(stage)) {}
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+
+  void prepare(const Allowance& allowance) const override {
+    const std::lock_guard lock(staging_);
+    if (file_) return;
+    File scratch = create_scratch(info_, allowance);
+    stage_(scratch, allowance);
+    file_.emplace(std::move(scratch));
+  }
+
+  void read(TileView block) const override {
+    if (!file_) fail(ErrorKind::internal, "{} was read before it was prepared", info_.name);
+    storage_.read(*file_, block);
+  }
+
+ private:
+  mutable std::mutex staging_;
+  mutable std::optional<File> file_;
+  SourceInfo info_;
+  Storage storage_;
+  Stage stage_;
+};
+
+class BinarySink final : public Sink {
+ public:
+  BinarySink(std::filesystem::path path, SourceInfo info, BinaryFormat format)
+      : path_(std::move(path)), info_(std::move(info)), format_(std::move(format)) {}
+
+  void open(const Allowance& /*allowance*/) override {
+    const File& file = pending_.emplace(path_).file();
+    format_.check_replaceable();
+    array_ = Storage::full(info_, StoredType::of(info_.dtype), format_.write_header(file)).array;
+    if (const Bytes size = array_.offset + info_.bytes; size > 0) file.allocate(size);
+  }
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  void read(TileView block) const override { array_.read(pending_.value().file(), block); }
+  void write(TileView block) const override { array_.write(pending_.value().file(), block); }
+
+  void publish() override {
+    format_.check_replaceable();  // a run can take hours
+    pending_.value().publish();
+  }
+
+ private:
+  std::filesystem::path path_;
+  SourceInfo info_;
+  BinaryFormat format_;
+  BinaryArray array_;
+  std::optional<PendingFile> pending_;
+};
+
+}  // namespace
+
+SourceInfo describe_array(const std::string& name, std::string format, const std::vector<Index>& extents,
+                          StoredType type, bool by_rows) {
+  const std::size_t dimensions = extents.size();
+  if (dimensions != 1 && dimensions != 2) {
+    fail(ErrorKind::input, "{} has {} dimensions, and a matrix has 2 (a vector 1): reshape it", name,
+         dimensions);
+  }
+  const Shape shape{extents[0], dimensions == 2 ? extents[1] : 1};
+  check_size_limits(name, shape);
+  return {.name = name,
+          .format = std::move(format),
+          .shape = shape,
+          .is_vector = dimensions == 1,
+          .stored_type = type.name(),
+          .dtype = type.default_dtype(),
+          .epsilon = type.epsilon(),
+          .bytes = shape.rows * shape.cols * type.size,
+          .row_major = by_rows && shape.cols > 1};
+}
+
+void Storage::read(const File& file, TileView block) const {
+  if (symmetry == Symmetry::general || block.empty()) return array.read(file, block);
+  // Across the diagonal a run strays into the next column, and the mirror image then replaces that part.
+  const bool reaches_upper = block.first_row < block.first_col + block.cols;
+  const bool reaches_lower = block.first_col < block.first_row + block.rows;
+  const bool upper_is_stored = array.growth > 0;
+  if (upper_is_stored ? reaches_upper : reaches_lower) array.read(file, block);
+  if (upper_is_stored ? reaches_lower : reaches_upper)
+    dispatch(block.dtype, [&]<class T>(T) { read_mirror_image<T>(file, *this, block); });
+}
+
+std::shared_ptr<const Source> source_in_place(File file, SourceInfo info, Storage storage) {
+  const Bytes header = storage.array.offset;
+  if (file.size() - header < info.bytes) {
+    fail(ErrorKind::input,
+         "{} is truncated: expected {} bytes ({} of header and {} of data for {} x {} {}), found {}. Copy or "
+         "save it again",
+         info.name, header + info.bytes, header, info.bytes, info.shape.rows, info.shape.cols,
+         info.stored_type, file.size());
+  }
+  return std::make_shared<StoredSource>(std::move(file), std::move(info), storage, nullptr);
+}
+
+std::shared_ptr<const Source> source_through_scratch(SourceInfo info, Storage storage, Stage stage) {
+  return std::make_shared<StoredSource>(std::nullopt, std::move(info), storage, std::move(stage));
+}
+
+File create_scratch(const SourceInfo& info, const Allowance& allowance) {
+  File scratch = File::create_unnamed(
+      allowance.scratch,
+      fmt::format("the scratch copy of {} in {} (see --scratch)", info.name, allowance.scratch.string()));
+  if (info.scratch > 0) scratch.allocate(info.scratch);
+  return scratch;
+}
+
+SourceInfo describe_sink(const Location& location, std::string format, const SinkForm& form, bool by_rows) {
+  return describe_array(location.name, std::move(format), {form.shape.rows, form.shape.cols},
+                        StoredType::of(form.dtype), by_rows);
+}
+
+std::shared_ptr<Sink> sink_in_place(const Location& location, SourceInfo info, BinaryFormat format) {
+  return std::make_shared<BinarySink>(location.file, std::move(info), std::move(format));
+}
+
+}  // namespace outcore

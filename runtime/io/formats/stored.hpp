@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/binary_array.hpp"
+#include "io/formats/location.hpp"
+#include "io/source.hpp"
+
+// Every format comes down to a BinaryArray: in the user's file, or in a scratch copy.
+
+namespace outcore {
+
+/// Refuses what is no matrix or vector, or past the limits.
+SourceInfo describe_array(const std::string& name, std::string format, const std::vector<Index>& extents,
+                          StoredType type, bool by_rows);
+
+/// How the triangle that a file leaves out follows from the one that it has.
+enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
+
+/// Where a matrix's entries are. Unless it is general, `array` is a packed triangle.
+struct Storage {
+  BinaryArray array;
+  Symmetry symmetry = Symmetry::general;
+
+  /// Every entry, in the order that `info` gives.
+  static Storage full(const SourceInfo& info, StoredType type, Bytes offset = 0) {
+    return {{offset, info.row_major ? info.shape.cols : info.shape.rows, type}};
+  }
+
+  void read(const File& file, TileView block) const;
+};
+
+/// Reads the user's file directly. Refuses one that is too short.
+std::shared_ptr<const Source> source_in_place(File file, SourceInfo info, Storage storage);
+
+/// Copies the matrix to a scratch file, which starts as `info.scratch` bytes of zeros.
+using Stage = std::function<void(const File& scratch, const Allowance& allowance)>;
+
+/// Calls `stage` in prepare(), and then reads scratch.
+std::shared_ptr<const Source> source_through_scratch(SourceInfo info, Storage storage, Stage stage);
+
+File create_scratch(const SourceInfo& info, const Allowance& allowance);
+
+SourceInfo describe_sink(const Location& location, std::string format, const SinkForm& form,
+                         bool by_rows = true);
+
+/// Where a binary format's sink differs from the others.
+struct BinaryFormat {
+  /// Writes all but the entries, and says where they go.
+  std::function<Bytes(const File& file)> write_header;
+  /// Throws if the file that is there now must not be replaced.
+  std::function<void()> check_replaceable = [] {};
+};
+
+/// Writes blocks straight into the output.
+std::shared_ptr<Sink> sink_in_place(const Location& location, SourceInfo info, BinaryFormat format);
+
+}  // namespace outcore

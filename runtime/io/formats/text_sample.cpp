@@ -1,0 +1,126 @@
+#include "io/formats/text_sample.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernels/scalar.hpp"
+
+namespace outcore {
+namespace {
+
+using Kind = SampleCell::Kind;
+using Text = std::string_view;
+
+constexpr std::size_t sampled_lines = 100;
+constexpr std::size_t sampled_cells = 64;
+
+bool is_run_of_numbers(Text text) {
+  bool any = false;
+  for (int parts = 0; !text.empty() && parts < 8; ++parts) {
+    const Text part = text.substr(0, text.find_first_of(" \t,;|"));
+    if (!part.empty() && !parse_number(part, '.')) return false;
+    any = any || !part.empty();
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+  }
+  return any;
+}
+
+SampleCell classify(Cell cell, char decimal_mark) {
+  const auto number = parse_number(cell.text, decimal_mark);
+  if (!number) {
+    if (is_missing(cell.text)) return {cell, Kind::missing};
+    return {cell, is_run_of_numbers(cell.text) ? Kind::run_on : Kind::word};
+  }
+  if (!is_finite(*number)) return {cell, Kind::infinite};
+  const bool whole = cell.text.find_first_not_of("+-0123456789") == Text::npos;
+  return {cell, whole ? Kind::whole : Kind::fraction, number->real()};
+}
+
+/// Unless `to_the_end`, the width stops at the sampled cells.
+SampleRow split(const SampleLine& line, Dialect dialect, bool to_the_end) {
+  SampleRow row{line.place};
+  Cells cells(without_comment(line.text), dialect);
+  do {
+    const Cell cell = cells.take();
+    if (row.cells.size() < sampled_cells) row.cells.push_back(classify(cell, dialect.decimal_mark));
+    ++row.padding;
+    if (!cell.text.empty() || cell.quoted) row.width += std::exchange(row.padding, 0);
+  } while (!cells.done() && (to_the_end || row.cells.size() < sampled_cells));
+  row.cells.resize(std::clamp<Index>(row.width, 1, std::ssize(row.cells)));
+  return row;
+}
+
+}  // namespace
+
+Index SampleRow::count(Kind kind, std::size_t first) const {
+  return std::count_if(cells.begin() + first, cells.end(),
+                       [&](const SampleCell& cell) { return cell.kind == kind; });
+}
+
+Index SampleRow::numbers(std::size_t first) const {
+  return count(Kind::whole, first) + count(Kind::fraction, first) + count(Kind::infinite, first);
+}
+
+std::vector<SampleLine> sample_lines(const TextFile& text, Index skipped) {
+  LineReader reader(text, {}, text.size());
+  for (Index line = 0; line < skipped && reader.next_place().position < text.size(); ++line)
+    reader.skip_line();
+  std::vector<SampleLine> lines;
+  // A few long lines say enough: one of labels, and some rows.
+  for (int long_lines = 0; lines.size() < sampled_lines && long_lines < 4 && reader.next();) {
+    if (is_ignored(reader.line())) continue;
+    lines.push_back({reader.place(), std::string(reader.line())});
+    long_lines += std::ssize(reader.line()) > 16 * KiB ? 1 : 0;
+  }
+  return lines;
+}
+
+Dialect choose_dialect(const std::vector<SampleLine>& lines, const FileOptions& options) {
+  // The earlier wins a tie. So 1,5 is two cells, and a label may have spaces unless spaces part the cells.
+  constexpr std::array<Dialect, 9> usual{{{';', ','},
+                                          {';', '.'},
+                                          {'\t', '.'},
+                                          {'\t', ','},
+                                          {'|', '.'},
+                                          {',', '.'},
+                                          {' ', '.'},
+                                          {' ', ','},
+                                          {',', ','}}};
+  Dialect best{options.delimiter.value_or(' '), options.decimal_mark.value_or('.')};
+  std::pair<Index, Index> best_score;
+  for (const Dialect candidate : usual) {
+    if (options.decimal_mark.value_or(candidate.decimal_mark) != candidate.decimal_mark) continue;
+    const bool is_usual =
+        std::any_of(usual.begin(), usual.end(), [&](Dialect d) { return d.delimiter == options.delimiter; });
+    if (is_usual && candidate.delimiter != options.delimiter) continue;
+    const Dialect dialect{options.delimiter.value_or(candidate.delimiter), candidate.decimal_mark};
+    const bool may_be_alone = options.delimiter || (dialect.delimiter == ' ' &&
+                                                    (dialect.decimal_mark == '.' || options.decimal_mark));
+    Index numeric_rows = 0;
+    Index numbers = 0;
+    for (const SampleLine& line : lines) {
+      const SampleRow row = split(line, dialect, false);
+      // Decimal commas between spaces need two numbers to show, or any two columns of integers would pass.
+      const Index evidence = dialect.delimiter == ' ' ? row.numbers() : row.width + row.padding;
+      if (row.numbers() == 0 || (evidence < 2 && !may_be_alone)) continue;
+      numbers += row.numbers();
+      numeric_rows += row.count(Kind::run_on) + row.count(Kind::word, 1) == 0 ? 1 : 0;
+    }
+    // Without one clean row, the dialect only has to serve the error message.
+    if (const std::pair score{numeric_rows, numeric_rows == 0 ? numbers : 0}; score > best_score) {
+      best_score = score;
+      best = dialect;
+    }
+  }
+  return best;
+}
+
+std::vector<SampleRow> split_lines(const std::vector<SampleLine>& lines, Dialect dialect) {
+  std::vector<SampleRow> rows;
+  rows.reserve(lines.size());
+  for (const SampleLine& line : lines) rows.push_back(split(line, dialect, true));
+  return rows;
+}
+
+}  // namespace outcore

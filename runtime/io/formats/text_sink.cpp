@@ -1,0 +1,108 @@
+#include "io/formats/text_sink.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include "io/formats/bytes.hpp"
+#include "io/formats/stored.hpp"
+#include "support/parallel.hpp"
+#include "support/pending_file.hpp"
+
+namespace outcore {
+namespace {
+
+constexpr Bytes longest_number = 32;  ///< with what follows it
+
+char* print(char* at, double value) {
+  char* end = std::to_chars(at, at + longest_number, std::isnan(value) ? NAN : value).ptr;
+  // A row of whole numbers could be taken for column labels.
+  if (std::all_of(at, end, [](char c) { return c == '-' || (c >= '0' && c <= '9'); }))
+    end = std::copy_n(".0", 2, end);
+  return end;
+}
+
+class TextSink final : public Sink {
+ public:
+  TextSink(SourceInfo info, TextStyle style)
+      : info_(std::move(info)),
+        style_(std::move(style)),
+        array_(Storage::full(info_, StoredType::of(info_.dtype)).array) {
+    info_.scratch = info_.bytes;
+  }
+
+  void open(const Allowance& allowance) override {
+    pending_.emplace(info_.name);
+    scratch_.emplace(create_scratch(info_, allowance));
+  }
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+  void read(TileView block) const override { array_.read(scratch_.value(), block); }
+  void write(TileView block) const override { array_.write(scratch_.value(), block); }
+
+  // A piece's place in the file is known only once all before it are printed. So the threads print a piece
+  // each, and those are then written in order.
+  void finish(const Allowance& allowance) override {
+    constexpr Bytes entry_bytes = 2 * (longest_number + sizeof(double));
+    const int threads = std::clamp<Index>(allowance.memory / (256 * KiB), 1, std::max(allowance.threads, 1));
+    const Index step = std::clamp(allowance.memory / threads, 8 * KiB, 4 * MiB) / entry_bytes;
+    const Index entries = info_.shape.rows * info_.shape.cols;
+    const File& file = pending_.value().file();
+    write_string(file, 0, style_.header);
+    Bytes written = std::ssize(style_.header);
+    std::vector<std::string> pieces(threads);
+    for (Index done = 0; done < entries;) {
+      allowance.cancellation.check();
+      const Index count = std::min<Index>(threads, ceil_div(entries - done, step));
+      parallel_for(count, threads, [&](Index i) {
+        print_entries(done + i * step, std::min(step, entries - done - i * step), pieces[i]);
+      });
+      for (Index i = 0; i < count; written += std::ssize(pieces[i++])) write_string(file, written, pieces[i]);
+      done = std::min(done + count * step, entries);
+      allowance.progress(static_cast<double>(done) / static_cast<double>(entries));
+    }
+    scratch_.reset();
+  }
+
+  void publish() override {
+    if (scratch_) fail(ErrorKind::internal, "{} was published before it was finished", info_.name);
+    pending_.value().publish();
+  }
+
+ private:
+  /// Single precision is printed as the equal double, so that it reads back exactly in either precision.
+  void print_entries(Index first, Index count, std::string& text) const {
+    const bool complex = is_complex(info_.dtype);
+    std::vector<double> parts(complex ? 2 * count : count);
+    read(TileView::packed(parts.data(), complex ? DType::c128 : DType::f64, {count, 1}, first));
+    text.resize(parts.size() * longest_number);
+    char* at = text.data();
+    Index in_line = first % style_.per_line;
+    for (auto part = parts.begin(); part != parts.end(); ++part) {
+      at = print(at, *part);
+      if (complex) {
+        const double imaginary = *++part;
+        if (style_.parts_apart || std::isnan(imaginary) || !std::signbit(imaginary))
+          *at++ = style_.parts_apart ? ' ' : '+';
+        at = print(at, imaginary);
+        if (!style_.parts_apart) *at++ = 'j';
+      }
+      if (++in_line == style_.per_line) in_line = 0;
+      *at++ = in_line == 0 ? '\n' : style_.delimiter;
+    }
+    text.resize(at - text.data());
+  }
+
+  SourceInfo info_;
+  TextStyle style_;
+  BinaryArray array_;
+  std::optional<PendingFile> pending_;
+  std::optional<File> scratch_;
+};
+
+}  // namespace
+
+std::shared_ptr<Sink> sink_through_scratch(SourceInfo info, TextStyle style) {
+  return std::make_shared<TextSink>(std::move(info), std::move(style));
+}
+
+}  // namespace outcore

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from eigh_cases import EighCases
 from factor_cases import FactorCases
+from file_cases import FileCases
 from measure import Bench, output_of
 
-CASES = (*FactorCases.NAMES, *EighCases.NAMES)
-CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss")
+CASES = (*FactorCases.NAMES, *EighCases.NAMES, *FileCases.NAMES)
+CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", *FileCases.NAMES)
 
 
 def main() -> int:
@@ -36,12 +37,13 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(options.binaries.resolve(), Path(folder), options.traces)
         factors, eigh = FactorCases(bench, options.repeats), EighCases(bench, options.repeats)
+        suites = (factors, eigh, FileCases(bench, options.repeats))
         if has_gpu:
             print(f"R = {factors.ceiling / 1e12:.1f} TFLOP/s")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)
         for name in options.cases or (CASES if has_gpu else CPU_CASES):
             try:
-                row = getattr(eigh if name in eigh.NAMES else factors, name)()
+                row = getattr(next(suite for suite in suites if name in suite.NAMES), name)()
                 print(f"| {' | '.join(row[:5])} | {'yes' if row.met else 'no'} |", flush=True)
             except (subprocess.SubprocessError, RuntimeError) as error:
                 print(f"{name} failed: {error}", file=sys.stderr, flush=True)

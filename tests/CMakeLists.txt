@@ -18,4 +18,6 @@ if(OUTCORE_HAVE_CUDA)
                                                   CXX_VISIBILITY_PRESET default)
 endif()
 
-add_subdirectory(fuzz)
+# scripts/fuzz links it. Here it is only kept compiling.
+add_library(formats_fuzzer OBJECT fuzz/formats_fuzzer.cpp)
+target_link_libraries(formats_fuzzer PRIVATE outcore_io)

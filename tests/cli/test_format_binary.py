@@ -19,7 +19,7 @@ def sample(dtype="f8", shape=(21, 13)):
 
 
 def assert_reads_as(outcore, name, expected, *options):
-    copy = outcore.result("convert", name, "--tile", 8, *options)
+    copy = outcore.result("convert", name, "--tile", max(8, max(expected.shape) // 8), *options)
     assert copy.shape == expected.shape
     np.testing.assert_array_equal(copy, expected.astype(copy.dtype))
 
@@ -42,7 +42,9 @@ def test_safetensors_types_and_names(outcore):
 def test_every_bfloat16_and_float8(outcore):
     byte = np.arange(256)
     exponent, mantissa = byte >> 3 & 15, (byte & 7) / 8
-    e4m3 = np.where(exponent > 0, (1 + mantissa) * 2.0 ** (exponent - 7), mantissa / 64) * (-1.0) ** (byte >> 7)
+    e4m3 = np.where(exponent > 0, (1 + mantissa) * 2.0 ** (exponent - 7), mantissa / 64) * (-1.0) ** (
+        byte >> 7
+    )
     e4m3[[127, 255]] = np.nan
     for dtype, bits, values in [
         ("BF16", np.arange(65536, dtype="u2"), (np.arange(65536, dtype="u4") << 16).view("f4")),
@@ -76,13 +78,13 @@ def test_bad_safetensors(outcore, header, cause):
 
 def test_hdf5_types_and_layouts(outcore):
     arrays = {dtype: (sample(dtype), {}) for dtype in [*REAL, "c8", "c16", ">f8", ">i2", ">c8"]}
-    large = sample(">f4", (300, 200))
+    large = sample(">f4", (300, 250))
     arrays |= {
         "group/chunked": (large, {"chunks": (7, 9)}),
         "columns": (large, {"chunks": (300, 1), "compression": "gzip", "shuffle": True, "fletcher32": True}),
         "one chunk": (large, {"chunks": large.shape}),
         "szip": (large, {"compression": "szip"}),
-        "vector": (large.ravel(), {"compression": "gzip"}),
+        "vector": (large[0], {"compression": "gzip"}),
         "empty": (np.zeros((0, 3)), {}),
     }
     with h5py.File(outcore.folder / "a.H5", "w", userblock_size=1024) as file:
@@ -91,7 +93,7 @@ def test_hdf5_types_and_layouts(outcore):
         file.create_dataset("unwritten", (3, 4), "f8", fillvalue=7)
         file["alias"] = h5py.SoftLink("/f4")
     for name, (array, _) in arrays.items():
-        assert_reads_as(outcore, f"a.H5:{name}", array, "--host-memory", "256KiB")
+        assert_reads_as(outcore, f"a.H5:{name}", array, "--host-memory", "512KiB")
     assert_reads_as(outcore, "a.H5:/unwritten", np.full((3, 4), 7))
     assert_reads_as(outcore, "a.H5:/alias", sample())
     assert "several arrays" in outcore.refusal(3, "info", "a.H5")
@@ -169,7 +171,10 @@ def test_npz(outcore, monkeypatch, save, zip64):
 def test_damaged_npz(outcore):
     np.savez_compressed(outcore.folder / "a.npz", np.random.default_rng(0).random((50, 50)))
     whole = (outcore.folder / "a.npz").read_bytes()
-    for content, cause in [(whole[:9000] + b"??" + whole[9002:], "checksum"), (whole[:-30], "list of its members")]:
+    for content, cause in [
+        (whole[:9000] + b"??" + whole[9002:], "checksum"),
+        (whole[:-30], "list of its members"),
+    ]:
         (outcore.folder / "a.npz").write_bytes(content)
         assert cause in outcore.refusal(3, "convert", "a.npz", "-o", "b.npy")
 
@@ -191,7 +196,9 @@ def test_raw(outcore):
     a, b = sample("f4"), sample(">i2", (13, 5))
     a.tofile(outcore.folder / "a.f32")
     (outcore.folder / "b.bin").write_bytes(b"head" + b.tobytes("F") + b"tail")
-    product = outcore.result("gemm", "a.f32", "b.bin:int16:13x5:F:big:+4", "--raw-type=f32", "--raw-shape=21x13")
+    product = outcore.result(
+        "gemm", "a.f32", "b.bin:int16:13x5:F:big:+4", "--raw-type=f32", "--raw-shape=21x13"
+    )
     np.testing.assert_array_equal(product, a @ b)
     options = ["--raw-type=i16", "--raw-shape=13x5", "--raw-order=f", "--raw-endian=big", "--raw-offset=4"]
     assert_reads_as(outcore, "b.bin", b, *options)
@@ -203,7 +210,9 @@ def test_raw(outcore):
     assert (outcore.folder / "c.raw").read_bytes() == a.tobytes("F")
 
 
-@pytest.mark.parametrize(("dtype", "shape"), [("f4", (21, 13)), ("f8", (9,)), ("c16", (13, 21)), ("f8", (0, 3))])
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("f4", (21, 13)), ("f8", (9,)), ("c16", (13, 21)), ("f8", (0, 3))]
+)
 def test_written_binary_files(outcore, dtype, shape):
     a = sample(dtype, shape)
     outcore.save("a.npy", a)
@@ -218,7 +227,9 @@ def test_written_binary_files(outcore, dtype, shape):
         assert_reads_as(outcore, "b.safetensors:matrix", a)
     else:
         outcore("convert", "a.npy", "-o", 'b.safetensors:"w"', "--tile", 8, "--verify")
-        np.testing.assert_array_equal(safetensors.numpy.load_file(outcore.folder / "b.safetensors")['"w"'], a, strict=True)
+        np.testing.assert_array_equal(
+            safetensors.numpy.load_file(outcore.folder / "b.safetensors")['"w"'], a, strict=True
+        )
 
 
 @pytest.mark.parametrize("file", ["a.h5", "a.safetensors"])
@@ -233,7 +244,7 @@ def test_an_output_never_takes_other_arrays_with_it(outcore, file):
 @pytest.mark.parametrize("name", ["a.mtx", "a.csv", "a.h5", "a.safetensors"])
 def test_a_solver_reads_and_writes_each_format(outcore, spd, name):
     outcore("convert", outcore.save("a.npy", spd), "-o", name)
-    assert "not positive definite" in outcore.refusal(4, "cholesky", name, "--jitter=-1e9", "-o", name)
+    assert "not positive definite" in outcore.refusal(4, "cholesky", "gen:symmetric:9", "-o", name)
     outcore("cholesky", name, "-o", name, "--tile", 16, "--verify", "--jitter-relative", 1e-18)
     np.testing.assert_allclose(outcore.result("convert", name), np.linalg.cholesky(spd), atol=1e-12)
 

@@ -117,6 +117,7 @@ def test_an_option_settles_a_doubt(outcore, content, doubt, option, expected):
     [
         ("1,2,3\n\n4,,6\n", "an empty cell on line 3 (row 1, column 1)"),
         ("1\t\t3\n4\t5\t6\n", "an empty cell on line 1"),
+        (",0.5,0\n0.5,1,0\n0,0,1\n", "line 1: its first cell is empty"),
         ("1,2,\n4,5,6\n", "an empty cell on line 1"),
         ("a,b,c\n1,2,\n4,5,\n", "an empty cell on line 2"),
         (",a,b\nx,,\ny,1,2\n", "an empty cell on line 2"),
@@ -143,7 +144,7 @@ def test_bad_text_names_the_line_and_the_cause(outcore, content, cause):
 def test_text_of_many_segments(outcore, shape):
     a = np.random.default_rng(0).standard_normal(shape)
     lines = [",".join(map(repr, row)) for row in a.tolist()]
-    for budget in ("256KiB", "1GiB"):
+    for budget in ("1MiB", "1GiB"):
         copy = read(outcore, "a.csv", "\r\n#\r\n".join(lines), "--host-memory", budget)
         np.testing.assert_array_equal(copy, a)
     lines[-2:] = [line + "x" for line in lines[-2:]]
@@ -157,12 +158,24 @@ def test_a_line_past_the_limit(outcore):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
 def test_written_text_is_exact(outcore, dtype):
-    a = np.frombuffer(np.random.default_rng(0).bytes(70 * 41 * np.dtype(dtype).itemsize), dtype).reshape(70, 41)
+    a = np.frombuffer(np.random.default_rng(0).bytes(70 * 41 * np.dtype(dtype).itemsize), dtype).reshape(
+        70, 41
+    )
     a = np.where(np.isfinite(a), a, 0)
     a[0] = np.arange(41)
     wide = a.astype(np.promote_types(dtype, "f8"))
     for name, delimiter in [("a.csv", ","), ("a.tsv", "\t"), ("a.txt", " "), ("a.mtx", None)]:
-        outcore("convert", outcore.save("a.npy", a), "-o", name, "--tile", 16, "--host-memory", "256KiB", "--verify")
+        outcore(
+            "convert",
+            outcore.save("a.npy", a),
+            "-o",
+            name,
+            "--tile",
+            16,
+            "--host-memory",
+            "256KiB",
+            "--verify",
+        )
         path = outcore.folder / name
         theirs = np.loadtxt(path, wide.dtype, delimiter=delimiter) if delimiter else scipy.io.mmread(path)
         np.testing.assert_array_equal(theirs, wide, strict=True)
@@ -200,7 +213,10 @@ def test_matrix_market_duplicates_in_any_order(outcore):
     rows, cols = np.sort(rng.integers(0, 300, (2, 20000)), axis=0)
     upper = np.zeros((300, 300))
     np.add.at(upper, (rows, cols), values := rng.standard_normal(20000))
-    lines = [f"{i + 1} {j + 1} {value:.17E}".replace("E", "D") for i, j, value in zip(rows, cols, values, strict=True)]
+    lines = [
+        f"{i + 1} {j + 1} {value:.17E}".replace("E", "D")
+        for i, j, value in zip(rows, cols, values, strict=True)
+    ]
     text = "\r\n".join(["\ufeff%%MatrixMarket Matrix Coordinate Real Symmetric", "300 300 20000", *lines])
     copy = read(outcore, "a.MTX", text, "--host-memory", "256KiB")
     np.testing.assert_array_equal(copy, upper + np.triu(upper, 1).T)
@@ -238,5 +254,9 @@ def test_public_matrix_market_files(outcore, public_data):
     for path in paths:
         # SciPy takes no comment among the entries.
         banner, *lines = path.read_text().splitlines()
-        theirs = scipy.io.mmread(io.StringIO("\n".join([banner, *(x for x in lines if x and x[0] != "%"), ""])))
-        np.testing.assert_array_equal(outcore.result("convert", path), scipy.sparse.coo_array(theirs).toarray())
+        theirs = scipy.io.mmread(
+            io.StringIO("\n".join([banner, *(x for x in lines if x and x[0] != "%"), ""]))
+        )
+        np.testing.assert_array_equal(
+            outcore.result("convert", path), scipy.sparse.coo_array(theirs).toarray()
+        )

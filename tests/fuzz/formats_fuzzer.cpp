@@ -39,8 +39,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_all(path, {});
   if (std::string_view(path).ends_with(".csv")) {
     // The length picks the options, so that a find is a plain file.
-    read_all(path, {.delimiter = ",; \t:"[size % 5], .decimal_mark = ".,"[size / 5 % 2], .header = size / 10 % 2 == 0,
-                    .row_labels = size / 20 % 2 == 0, .skip_lines = size % 7 == 0 ? 1 : 0});
+    read_all(path, {.delimiter = ",; \t:"[size % 5],
+                    .decimal_mark = ".,"[size / 5 % 2],
+                    .header = size / 10 % 2 == 0,
+                    .row_labels = size / 20 % 2 == 0,
+                    .skip_lines = size % 7 == 0 ? 1 : 0});
   }
   return 0;
 }

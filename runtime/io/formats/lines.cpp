@@ -84,21 +84,13 @@ bool LineReader::refill() {
   return true;
 }
 
-bool LineReader::next() {
-  if (next_.position >= end_) return false;
-  std::size_t length = unread_.find(text_.line_end());
-  while (length == std::string_view::npos) {
+std::size_t LineReader::read_rest_of_line() {
+  for (;;) {
     const std::size_t searched = unread_.size();
-    length = refill() ? unread_.find(text_.line_end(), searched) : searched;
+    if (!refill()) return searched;
+    if (const std::size_t length = unread_.find(text_.line_end(), searched); length != std::string_view::npos)
+      return length;
   }
-  line_ = unread_.substr(0, length);
-  // DOS ends a file with Ctrl-Z.
-  while (line_.ends_with('\r') || line_.ends_with('\x1a')) line_.remove_suffix(1);
-  const std::size_t taken = std::min(length + 1, unread_.size());
-  unread_.remove_prefix(taken);
-  place_ = next_;
-  next_ = {place_.position + static_cast<Index>(taken), place_.number + 1};
-  return true;
 }
 
 void LineReader::skip_line() {
@@ -112,7 +104,7 @@ void LineReader::skip_line() {
   ++next_.number;
 }
 
-bool is_ignored(std::string_view line) {
+bool is_blank_or_comment(std::string_view line) {
   while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
   return line.empty() || line.front() == '%' || line.starts_with("//") ||
          (line.front() == '#' && !starts_with_spreadsheet_error(line));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -45,29 +46,50 @@ class LineReader {
   LineReader(const TextFile& text, LinePlace start, Index end, Bytes buffer_bytes = 16 * KiB);
 
   /// Moves to the next line, if there is one.
-  bool next();
+  bool next() {
+    const LinePlace place = next_;
+    if (place.position >= end_) return false;
+    std::size_t length = unread_.find(text_.line_end());
+    if (length == std::string_view::npos) length = read_rest_of_line();
+    const char* const start = unread_.data();
+    const std::size_t taken = std::min(length + 1, unread_.size());
+    // DOS ends a file with Ctrl-Z.
+    while (length > 0 && (start[length - 1] == '\r' || start[length - 1] == '\x1a')) --length;
+    line_ = {start, length};
+    unread_.remove_prefix(taken);
+    position_ = place.position;
+    next_ = {place.position + static_cast<Index>(taken), place.number + 1};
+    return true;
+  }
+
   /// Moves past the next line's end, without holding that line.
   void skip_line();
 
   /// Valid until the next move.
   [[nodiscard]] std::string_view line() const { return line_; }
-  [[nodiscard]] LinePlace place() const { return place_; }
+  [[nodiscard]] LinePlace place() const { return {position_, next_.number - 1}; }
   [[nodiscard]] LinePlace next_place() const { return next_; }
 
  private:
   bool refill();
+  /// Gives its length.
+  std::size_t read_rest_of_line();
 
   const TextFile& text_;
   Index end_;
   std::vector<char> buffer_;
   std::string_view unread_;  // starts at next_
   std::string_view line_;
-  LinePlace place_;
+  Index position_ = 0;  // of line_
   LinePlace next_;
 };
 
-/// Whether a line is blank or a comment.
-bool is_ignored(std::string_view line);
+bool is_blank_or_comment(std::string_view line);
+
+/// The same, but at once for a line that starts as numbers do: with one of + , - . or a digit.
+inline bool is_ignored(std::string_view line) {
+  return (line.empty() || line.front() < '+' || line.front() == '/') && is_blank_or_comment(line);
+}
 
 /// A stretch of lines. Its records are those that are not ignored.
 struct Segment {

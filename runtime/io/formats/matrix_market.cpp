@@ -23,6 +23,7 @@ class MatrixMarket {
  public:
   explicit MatrixMarket(const Location& location) : text_(location.file) {
     LineReader reader(text_, {}, std::min(text_.size(), longest_header));
+    if (text_.size() == 0) fail(ErrorKind::input, "{} is empty. Copy or save it again", text_.name());
     read_banner(reader);
     while (reader.next() && is_ignored(reader.line())) continue;
     if (is_ignored(reader.line())) {

@@ -170,8 +170,8 @@ class LayoutFinder {
     const bool labelled =
         options_.row_labels.value_or(all_words(column) || (all_quoted(column) && !body.cells.back().quoted));
     if (top.width == body.width - 1 && top.padding == body.padding) {
-      return top.cells.front().is_number() &&
-             (labelled || (count_up(top.cells) && count_up(column)) || start_alike(top.cells, column));
+      return top.cells.front().is_number() && (labelled || (count_up(top.cells) && count_up(column)) ||
+                                               (all_whole(column) && start_alike(top.cells, column)));
     }
     if (top.width != body.width) return false;
 
@@ -180,7 +180,7 @@ class LayoutFinder {
                                         [](const SampleRow& row) { return row.count(Kind::whole, 1) == 0; });
     const Line after_corner(top.cells.begin() + 1, top.cells.end());
     if (top.cells.front().text.empty() && top.width > 1 && options_.row_labels != false) {
-      if (labelled || count_up(after_corner) || count_up(column) || start_alike(after_corner, column) ||
+      if (labelled || count_up(after_corner) || (column.size() > 1 && count_up(column)) ||
           (all_whole(after_corner) && all_whole(column) && stands_out))
         return true;
       ambiguous(top,

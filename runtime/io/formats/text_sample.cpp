@@ -103,9 +103,9 @@ Dialect choose_dialect(const std::vector<SampleLine>& lines, const FileOptions& 
       const SampleRow row = split(line, dialect, false);
       // Decimal commas between spaces need two numbers to show, or any two columns of integers would pass.
       const Index evidence = dialect.delimiter == ' ' ? row.numbers() : row.width + row.padding;
-      if (row.numbers() == 0 || (evidence < 2 && !may_be_alone)) continue;
-      numbers += row.numbers();
-      numeric_rows += row.count(Kind::run_on) + row.count(Kind::word, 1) == 0 ? 1 : 0;
+      if (evidence < 2 && !may_be_alone) continue;
+      numbers += row.numbers() + row.count(Kind::run_on);
+      numeric_rows += row.numbers() > 0 && row.count(Kind::run_on) + row.count(Kind::word, 1) == 0 ? 1 : 0;
     }
     // Without one clean row, the dialect only has to serve the error message.
     if (const std::pair score{numeric_rows, numeric_rows == 0 ? numbers : 0}; score > best_score) {

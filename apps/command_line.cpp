@@ -17,9 +17,9 @@ std::string overview() {
                         command.summary);
   }
   return text +
-         "\nAn input is a .npy file, or gen:KIND:N[xM][:SEED] with KIND one of random, symmetric, spd, minij "
-         "and\n"
-         "ones-plus-identity. `outcore COMMAND --help` lists a command's options.\n";
+         "\nAn input is a file: .npy, .npz, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .mat, .grm.bin or raw binary,\n"
+         "with :NAME after one that holds several matrices. Or it is gen:KIND:N[xM][:SEED], with KIND one of random,\n"
+         "symmetric, spd, minij and ones-plus-identity.\n`outcore COMMAND --help` lists a command's options.\n";
 }
 
 std::string help(const CommandInfo& command) {

@@ -22,3 +22,7 @@ if(OUTCORE_HAVE_CUDA)
   set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                                                   CXX_VISIBILITY_PRESET default)
 endif()
+
+# scripts/fuzz links it. Here it is only kept compiling.
+add_library(formats_fuzzer OBJECT fuzz/formats_fuzzer.cpp)
+target_link_libraries(formats_fuzzer PRIVATE outcore_io)

@@ -29,6 +29,7 @@ VENDORS = {
     r"cblas|lapack": "kernels/host",
     r"boost/|toml": "apps",
     r"nanobind": "runtime/python",
+    r"hdf5\.h|zlib\.h|fast_float/": "runtime/io/formats",
 }
 
 

@@ -13,6 +13,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
+# With the flags of the tests' own build, ccache has every object already.
+CLEAN["CMAKE_ARGS"] = "-DOUTCORE_WERROR=ON"
 
 
 def run(*command, cwd=None, **variables):

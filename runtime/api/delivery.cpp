@@ -38,7 +38,7 @@ bool Delivery::overlaps(const SourceInfo& source) const {
 
 void Delivery::store(Graph& graph, Tile tile) const {
   for (const auto& sink : sinks_) {
-    const Store store{sink, form_.structure, form_.as_adjoint};
+    const Store store{sink, form_.structure, form_.as_adjoint, graph.room().task_threads};
     // A copy into memory never waits, so it may have all the cores.
     if (sink->info().memory.empty()) {
       graph.submit(store, tile);

@@ -75,7 +75,7 @@ TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input, std::opti
   const Reading reading = input->reading();
   const Shape shape = input->info().shape;
   const Index size = tile.value_or(graph.room().tile);
-  return graph.create_with_tiles(shape, reading.dtype, {size, size}, erase(Load{std::move(input)}))
+  return graph.create_with_tiles(shape, reading.dtype, {size, size}, erase(Load{std::move(input), graph.room().task_threads}))
       .as(reading.structure);
 }
 

@@ -65,10 +65,7 @@ class SpectralOperation : public Operation {
   [[nodiscard]] bool has_metric() const { return inputs.size() > 1; }
 
   std::optional<TiledMatrix> solve(Graph& graph, const EighOutlets& outlets) const {
-    if (!has_metric()) {
-      return eigh(graph, tiles_of(graph, inputs[0], EighShapes(problem, graph.room()).input_tile()), problem,
-                  outlets);
-    }
+    if (!has_metric()) return eigh(graph, load(graph, 0), problem, outlets);
     TiledMatrix a = load(graph, 0);
     return generalized_eigh(graph, std::move(a), load(graph, 1), {inputs[1]->info().name}, problem, outlets);
   }

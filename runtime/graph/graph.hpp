@@ -17,6 +17,7 @@ struct Room {
   Bytes arithmetic = 0;  ///< for tiles that stay where the arithmetic runs
   Bytes host = 0;
   int cores = 1;
+  int task_threads = 1;  ///< more where tasks run one at a time
 };
 
 /// What algorithms are written against. Tasks take effect as if they ran one by one in submission order.

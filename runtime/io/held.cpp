@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "io/patches.hpp"
+#include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 #include "support/pages.hpp"
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "io/patches.hpp"
+#include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
@@ -43,8 +43,13 @@ Input::Input(std::shared_ptr<const Source> source, Reading reading)
     reading_.triangle = Triangle::lower;
 }
 
-void Input::load(TileView tile) const {
-  if (const auto defect = fill(tile)) refuse(*defect);
+void Input::load(TileView tile, int threads) const {
+  for_each_part(tile, reading_.structure, threads, [&](TileView part) {
+    if (const auto defect = fill(part)) refuse(*defect);
+    if (reading_.structure == Structure::general || !part.on_diagonal()) return;
+    const Index above = part.first_row - tile.first_row;
+    for (Index j = above; j < above + part.cols; ++j) std::fill_n(tile.columns(j, 1).data, above * size_of(tile.dtype), std::byte{});
+  });
 }
 
 std::optional<Input::Defect> Input::fill(TileView tile) const {

@@ -34,7 +34,7 @@ class Input {
   [[nodiscard]] const Reading& reading() const { return reading_; }
 
   /// Throws at an invalid entry. A structured matrix has only tiles on and below the diagonal.
-  void load(TileView tile) const;
+  void load(TileView tile, int threads = 1) const;
 
   /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by
   /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
@@ -74,10 +74,11 @@ class Input {
 /// The origin of a matrix that comes from an Input.
 struct Load {
   std::shared_ptr<const Input> input;
+  int threads = 1;
 
   static constexpr KernelTraits traits{.name = "read", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }
-  void operator()(Device& /*device*/, TileView tile) const { input->load(tile); }
+  void operator()(Device& /*device*/, TileView tile) const { input->load(tile, threads); }
 };
 
 }  // namespace outcore

@@ -1,6 +1,6 @@
 #include "io/store.hpp"
 
-#include "io/patches.hpp"
+#include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 
 namespace outcore {
@@ -59,14 +59,13 @@ void write_diagonal(const Sink& sink, TileView tile, Structure structure, bool a
 }  // namespace
 
 void Store::operator()(Device& /*device*/, TileView tile) const {
-  const bool lower_only = structure != Structure::general && tile.on_diagonal();
-  dispatch(tile.dtype, [&]<class T>(T) {
-    if (lower_only) return write_diagonal<T>(*sink, tile, structure, as_adjoint);
-    write_whole<T>(*sink, tile, as_adjoint);
-    if (structure == Structure::hermitian && !sink->info().is_hermitian)
-      write_whole<T>(*sink, tile, !as_adjoint);
-    if (structure == Structure::triangular && !sink->info().memory.empty())
-      write_zeros(*sink, tile, !as_adjoint);
+  for_each_part(tile, structure, threads, [&](TileView part) {
+    dispatch(part.dtype, [&]<class T>(T) {
+      if (structure != Structure::general && part.on_diagonal()) return write_diagonal<T>(*sink, part, structure, as_adjoint);
+      write_whole<T>(*sink, part, as_adjoint);
+      if (structure == Structure::hermitian && !sink->info().is_hermitian) write_whole<T>(*sink, part, !as_adjoint);
+      if (structure == Structure::triangular && !sink->info().memory.empty()) write_zeros(*sink, part, !as_adjoint);
+    });
   });
 }
 

@@ -13,6 +13,7 @@ struct Store {
   std::shared_ptr<const Sink> sink;
   Structure structure = Structure::general;
   bool as_adjoint = false;  ///< a triangular matrix is written as its adjoint
+  int threads = 1;
 
   static constexpr KernelTraits traits{.name = "write", .placement = Placement::output};
   static auto access() { return std::array{Access::read}; }

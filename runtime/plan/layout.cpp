@@ -76,9 +76,8 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
       break;
     }
   }
-  // Beside a GPU, a larger tile is worth the cores that read it in pieces.
   workers.serial = tiling.loop_points() == 1 &&
-                   (resources.gpus == 0 || (resources.gpus == 1 && tiling.slot() <= 32 * MiB));
+                   resources.gpus <= 1;
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
     workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
@@ -142,6 +141,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
   if (plan.workers.serial && workload.flops < flops_worth_threads) plan.workers.cpu = 1;
   residency.cores = plan.workers.cpu;
+  residency.task_threads = plan.workers.serial ? plan.workers.cpu : 1;
   plan.host_overhead = tiling.host_overhead(plan.workers, residency.lookahead);
   residency.host = {.capacity = resources.host_budget - plan.host_overhead, .alignment = tiling.alignment()};
   const Index host_slots = residency.host.capacity / slot;

@@ -16,6 +16,7 @@ struct Residency {
   CacheLimits host;
   Index lookahead = 0;
   int cores = 1;
+  int task_threads = 1;
 };
 
 /// Sends tasks through a cache for each GPU, then the host's and the scratch file's, to an executor.

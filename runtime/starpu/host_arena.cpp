@@ -25,9 +25,8 @@ void HostArena::touch(int threads) const {
   });
 }
 
-bool HostArena::pin() {
+void HostArena::pin() {
   pin_ = cuda::pin(data(), size_);
-  return pin_ != nullptr;
 }
 
 }  // namespace outcore

@@ -28,6 +28,16 @@ void fill_on_gpu(std::byte* target, Bytes bytes, std::span<const std::byte> patt
 }
 
 constexpr std::size_t most_remembered = 4096;
+constexpr Bytes largest_kept_arena = 256 * MiB;
+
+HostArena arena_for(const Plan& plan, WarmGpus* warm) {
+  if (warm != nullptr && warm->arena) {
+    const Bytes size = warm->arena->size();
+    if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity) return *warm->arena;
+    warm->arena.reset();
+  }
+  return HostArena(plan.tally.host_extent);
+}
 
 std::string kind_and_shape(const Command& command) {
   std::string text(name_of(command));
@@ -41,7 +51,7 @@ std::string kind_and_shape(const Command& command) {
 }  // namespace
 
 Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm)
-    : host_(plan.tally.host_extent),
+    : host_(arena_for(plan, warm)),
       gpus_(plan.residency.gpus),
       gpu_tiles_(plan.tally.gpu_extent),
       gpu_workspace_(plan.workers.gpu_workspace) {
@@ -51,16 +61,16 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, W
   if (gpus_.empty()) return;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)
     gpus_[gpu].warm = &warm->devices[plan.workers.gpu_ids.at(gpu)];
-  // Pinning pays only where copies overlap other work.
-  if (plan.workers.serial) {
-    start_gpu(0, plan);
-    return;
-  }
+  if (host_.pinned()) {
+ start_gpu(0, plan);
+ return;
+}
   auto touching = std::async(std::launch::async, [&] { host_.touch(plan.workers.cpu); });
   parallel_for(std::ssize(gpus_), plan.residency.gpus,
                [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
   touching.get();
-  pinned_ = host_.pin();
+  host_.pin();
+  if (plan.workers.serial && host_.size() <= largest_kept_arena) warm->arena = host_;
 }
 
 void Tiers::start_gpu(int gpu, const Plan& plan) {
@@ -70,8 +80,9 @@ void Tiers::start_gpu(int gpu, const Plan& plan) {
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
   static const std::vector<std::uint32_t> entries = sample_entries();
-  if (plan.workers.serial) return;
   if (state.warm->loaded.size() > most_remembered) state.warm->loaded.clear();
+  // One tile has no streams to stall, and its trial would take as long as its run.
+  if (plan.workers.serial) return;
   const std::set<std::string> known = state.warm->loaded;
   for (Command sample : plan.samples) {
     if (known.contains(kind_and_shape(sample))) continue;

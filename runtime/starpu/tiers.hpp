@@ -19,7 +19,7 @@ class Tiers {
   Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm);
 
   /// Whether copies to and from the GPUs run at full speed.
-  [[nodiscard]] bool pinned() const { return pinned_; }
+  [[nodiscard]] bool pinned() const { return gpus_.empty() || host_.pinned(); }
 
   /// Runs a command of a CPU, output or disk lane.
   void run_on_core(const Command& command) const;
@@ -43,7 +43,6 @@ class Tiers {
   std::vector<Gpu> gpus_;
   Bytes gpu_tiles_;
   Bytes gpu_workspace_;
-  bool pinned_ = true;
 };
 
 }  // namespace outcore

@@ -2,10 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
 #include "kernels/cuda/gpu.hpp"
+#include "starpu/host_arena.hpp"
 
 namespace outcore {
 
@@ -16,6 +18,8 @@ struct WarmGpus {
     std::set<std::string> loaded;  ///< the kinds and shapes of task whose code it has
   };
   std::map<int, Gpu> devices;  ///< by CUDA's number
+  /// Of a small run, which would otherwise spend a third of its time on page faults and unpinned copies.
+  std::optional<HostArena> arena;
 };
 
 }  // namespace outcore

@@ -49,7 +49,7 @@ def test_types_promote(outcore, a, b, result):
         (2, "cholesky gen:spd:4 --dtype f16", "f32, f64, c64, c128"),
         (2, "cholesky gen:spd:4 --jitter -1", "not negative"),
         (2, "cholesky gen:spd:4 --scratch nowhere", "not a folder"),
-        (2, "cholesky gen:spd:4 -o l.csv", "End the name with .npy"),
+        (2, "cholesky gen:spd:4 -o l.xlsx", "End the name with .npy"),
         (2, "cholesky gen:spd:4 -o nowhere/l.npy", "folder does not exist"),
         (2, "cholesky gen:hilbert:4", "no kind 'hilbert'"),
         (2, "cholesky gen:spd:4k", "'4k'"),
@@ -140,7 +140,7 @@ def test_doctor(outcore):
 
 
 def test_the_manual_has_every_option(outcore, request):
-    manual = (request.config.rootpath / "docs/cli.md").read_text()
+    manual = "".join((request.config.rootpath / f"docs/{page}.md").read_text() for page in ("cli", "formats"))
     commands = re.findall(r"^  outcore (\w+)", outcore("--help").stdout, re.MULTILINE)
     assert "cholesky" in commands
     for command in commands:

@@ -20,13 +20,16 @@ def gpu():
     require_gpu()
 
 
-@pytest.fixture(params=["cpu", "cpu-tiled", "gpu", "gpu-tiled"])
-def runtime(request):
-    """On each device: in one tile, and in ragged ones."""
-    on_gpu = request.param.startswith("gpu")
-    if on_gpu:
+@pytest.fixture(params=[0, 1], ids=["cpu", "gpu"])
+def gpus(request):
+    if request.param:
         require_gpu()
-    with outcore.Runtime(gpus=int(on_gpu), cpus=2, tile=32 if "tiled" in request.param else None) as entered:
+    return request.param
+
+
+@pytest.fixture(params=[None, 32], ids=["whole", "tiled"])
+def runtime(request, gpus):
+    with outcore.Runtime(gpus=gpus, cpus=2, tile=request.param) as entered:
         yield entered
 
 

@@ -32,6 +32,15 @@ def test_results_are_numpys(runtime, random, definite, same, n, dtype):
     same(root @ root, a)
 
 
+def test_a_large_lone_tile_is_read_and_written_in_parts(gpus, definite, same):
+    a = definite(420, complex)
+    with outcore.Runtime(gpus=gpus, cpus=3):
+        same(outcore.cholesky(a, out=np.full_like(a, np.nan)), np.linalg.cholesky(a))
+        same(outcore.inv(np.triu(a), assume="spd", triangle="upper"), np.linalg.inv(a))
+        same(outcore.matmul(a, a), a @ a)
+        assert outcore.last_report()["tile"] >= 420
+
+
 def test_options_reach_the_library(random, definite, same):
     a, b = definite(40), definite(40)
     w = np.linalg.eigvalsh(a)

@@ -3,10 +3,10 @@
 #include "algorithms/eigh/band.hpp"
 #include "algorithms/eigh/chase.hpp"
 #include "algorithms/eigh/divide.hpp"
-#include "algorithms/eigh/scale.hpp"
+#include "algorithms/scale.hpp"
 #include "algorithms/paste.hpp"
 #include "kernels/spectral/merge_table.hpp"
-#include "kernels/spectral/scaling.hpp"
+#include "kernels/scaling.hpp"
 #include "kernels/spectral/tridiagonal.hpp"
 #include "kernels/spectral/values.hpp"
 
@@ -20,9 +20,13 @@ class Eigensolver {
 
   std::optional<TiledMatrix> solve(TiledMatrix a) && {
     graph_.begin_stage("scale");
-    largest_ = scale_to_one(graph_, a);
+    largest_ = measure(graph_, a);
+    graph_.for_each_tile(a, [&](Tile tile) {
+      graph_.submit(ScaleTile{Structure::hermitian, graph_.room().task_threads}, largest_, tile);
+      if (tile.i == tile.j && !shapes_.is_direct) graph_.submit(CompleteInPlace{}, tile);
+    });
     if (shapes_.is_direct) {
-      solve_tile(a.tile_rows() == 1 ? std::move(a) : join(a));
+      solve_tile(a);
     } else {
       solve_in_stages(std::move(a));
     }
@@ -37,17 +41,6 @@ class Eigensolver {
   }
 
  private:
-  /// The lower triangle of a matrix that would fit in one of the plan's tiles, in such a tile.
-  TiledMatrix join(const TiledMatrix& pieces) {
-    TiledMatrix whole = graph_.create(pieces.shape(), pieces.dtype());
-    graph_.submit(Clear{}, whole(0, 0));
-    graph_.for_each_tile(pieces, [&](Tile piece) {
-      graph_.submit(Paste{}, piece, whole(0, 0));
-      graph_.discard(piece);
-    });
-    return whole;
-  }
-
   void solve_tile(const TiledMatrix& a) {
     graph_.begin_stage("one tile");
     const Index n = shapes_.order;

@@ -15,7 +15,7 @@ struct EighOutlets {
 };
 
 /// The eigenvalues of a Hermitian A and, if wanted, its orthonormal eigenvectors as columns.
-/// A's tiles are those of EighShapes::input_tile, or the plan's. 4n³/3 flops, and 6n² to 8n² for each vector.
+/// 4n³/3 flops, and 6n² to 8n² for each vector.
 std::optional<TiledMatrix> eigh(Graph& graph, TiledMatrix a, const EighProblem& problem,
                                 const EighOutlets& outlets);
 

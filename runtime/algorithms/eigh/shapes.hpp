@@ -20,11 +20,6 @@ constexpr Index largest_direct_order(bool on_gpu) { return on_gpu ? 4096 : 512; 
 struct EighShapes {
   EighShapes(const EighProblem& problem, const Room& given);
 
-  /// A matrix that goes to the GPU whole is still read in pieces, by many cores.
-  [[nodiscard]] Index input_tile() const {
-    return is_direct && room.on_gpu ? std::min(std::max<Index>(ceil_div(order, 5), 256), room.tile)
-                                    : room.tile;
-  }
   /// The tile in which a step of the reduction to a band factors its columns. For vectors, it gathers a
   /// group.
   [[nodiscard]] Shape panel() const { return {groups * group + 2 * band, with_vectors ? group : band}; }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "io/limits.hpp"
-#include "io/patches.hpp"
+#include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 #include "support/pending_file.hpp"
 

@@ -2,22 +2,29 @@
 
 #include <array>
 
-#include "kernels/kernel.hpp"
+#include "kernels/elementwise.hpp"
 
-// The eigensolver works on A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no square
+// Householder reflectors are made from A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no square
 // overflows, and whatever underflows is negligible.
 
 namespace outcore {
 
-/// largest ← the largest real or imaginary part in a tile of a Hermitian matrix.
+/// largest ← the largest real or imaginary part that a tile stores.
 struct MeasureTile {
+  Structure structure = Structure::general;
+  int threads = 1;
+
   static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::write}; }
   void operator()(Device& device, TileView a, TileView largest) const;
 };
 
-/// a ← a / 2ᵉ. A tile on the diagonal also gets its upper triangle.
+/// a ← a / 2ᵉ, or with `undo` 2ᵉ a.
 struct ScaleTile {
+  Structure structure = Structure::general;
+  int threads = 1;
+  bool undo = false;
+
   static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView largest, TileView a) const;

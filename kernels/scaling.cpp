@@ -1,6 +1,8 @@
-#include "kernels/spectral/scaling.hpp"
+#include "kernels/scaling.hpp"
 
-#include "kernels/elementwise.hpp"
+#include <mutex>
+
+#include "kernels/patches.hpp"
 #include "kernels/moves.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/vectorized.hpp"
@@ -31,12 +33,12 @@ int exponent_of(TileView largest) {
   return value == 0 ? 0 : std::ilogb(value);
 }
 
-/// Calls body(real numbers, count, column) for each column's part of the lower triangle.
+/// Calls body(real numbers, count, column) for the part of each column that is stored.
 template <class Body>
-void for_each_lower_column(TileView a, Body body) {
+void for_each_stored_column(TileView a, Structure structure, Body body) {
   dispatch(a.dtype, [&]<class T>(T) {
     for (Index j = 0; j < a.cols; ++j) {
-      const TileView column = a.columns(j, 1).from(a.first_col + j, 0);
+      const TileView column = a.columns(j, 1).from(structure == Structure::general ? 0 : a.first_col + j, 0);
       body(column.as<RealOf<T>>(), column.rows * (is_complex_v<T> ? 2 : 1), column);
     }
   });
@@ -45,24 +47,30 @@ void for_each_lower_column(TileView a, Body body) {
 }  // namespace
 
 void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) const {
-  double result = 0;
-  for_each_lower_column(a, [&](const auto* parts, Index count, TileView column) {
-    // An input is finite, but its reduction by a metric need not be.
-    if (!all_finite(column)) {
-      fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype),
-           or_more_range(a.dtype));
-    }
-    result = std::max<double>(result, largest_of(parts, count));
+  std::mutex mutex;
+  largest.at<double>(0, 0) = 0;
+  for_each_part(a, structure, threads, [&](TileView part) {
+    double result = 0;
+    for_each_stored_column(part, structure, [&](const auto* parts, Index count, TileView column) {
+      // An input is finite, but its reduction by a metric need not be.
+      if (!all_finite(column)) {
+        fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype), or_more_range(a.dtype));
+      }
+      result = std::max<double>(result, largest_of(parts, count));
+    });
+    const std::lock_guard lock(mutex);
+    largest.at<double>(0, 0) = std::max(largest.at<double>(0, 0), result);
   });
-  largest.at<double>(0, 0) = result;
 }
 
-void ScaleTile::operator()(Device& device, TileView largest, TileView a) const {
-  const int exponent = exponent_of(largest);
-  for_each_lower_column(a, [&](auto* parts, Index count, TileView /*column*/) {
-    multiply_by_power_of_two(parts, count, -exponent);
+void ScaleTile::operator()(Device& /*device*/, TileView largest, TileView a) const {
+  const int exponent = undo ? exponent_of(largest) : -exponent_of(largest);
+  if (exponent == 0) return;
+  for_each_part(a, structure, threads, [&](TileView part) {
+    for_each_stored_column(part, structure, [&](auto* parts, Index count, TileView /*column*/) {
+      multiply_by_power_of_two(parts, count, exponent);
+    });
   });
-  if (a.on_diagonal()) CompleteInPlace{}(device, a);
 }
 
 void UnscaleValues::operator()(Device& /*device*/, TileView largest, TileView scaled, TileView values) const {

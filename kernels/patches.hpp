@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <memory>
 
-#include "kernels/kernel.hpp"
+#include "kernels/elementwise.hpp"
+#include "support/parallel.hpp"
+#include "support/sizes.hpp"
 
 // Files are often row-major and tiles are column-major. A patch is a piece of a tile, small enough for the
 // cache, laid out as the file has it.
@@ -39,6 +41,23 @@ void for_each_patch(TileView tile, bool transposed, Index least_runs, Body body)
 template <class Body>
 void for_each_patch(TileView tile, bool transposed, Body body) {
   for_each_patch(tile, transposed, 16, body);
+}
+
+/// Calls body(part) on up to `threads` threads, for parts that cover what the tile stores. Each is a tile in its own
+/// right: on the diagonal, or wholly below it.
+template <class Body>
+void for_each_part(TileView tile, Structure structure, int threads, Body body) {
+  constexpr Bytes worth_a_thread = MiB;
+  threads = static_cast<int>(std::min<Index>(threads, tile.bytes() / worth_a_thread));
+  if (threads <= 1) return body(tile);
+  constexpr Index side = 256;
+  const Index across = ceil_div(tile.cols, side);
+  parallel_for(ceil_div(tile.rows, side) * across, threads, [&](Index index) {
+    const Index row = index / across * side;
+    const Index col = index % across * side;
+    if (structure != Structure::general && tile.on_diagonal() && row < col) return;
+    body(tile.block(row, col, {std::min(side, tile.rows - row), std::min(side, tile.cols - col)}));
+  });
 }
 
 /// Calls body(part(i, j), patch(j, i), i, j) for each element, in an order that suits both layouts.

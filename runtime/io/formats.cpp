@@ -86,8 +86,7 @@ std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shap
   if (format.prepare != nullptr) return format.prepare(location, {shape, is_vector, dtype});
   fail(ErrorKind::usage,
        "cannot write {}: {}. End the name with .npy, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .hdf5, .bin "
-       "or "
-       ".raw",
+       "or .raw",
        location.name,
        format.open != nullptr ? "that format is only read" : "its extension names no known format");
 }

@@ -34,18 +34,16 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
         H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, label.size(), label.data(), nullptr);
     // For any other, the library would look for a plug-in and load it.
     if (filter > H5Z_FILTER_SCALEOFFSET) {
-      fail(
-          ErrorKind::input,
-          "{} is compressed with filter {} ({}), which cannot be read. Save it with gzip or uncompressed, or "
-          "convert it with `h5repack -f NONE`",
-          name, filter, printable(label.data()));
+      fail(ErrorKind::input,
+           "{} is compressed with filter {} ({}), which cannot be read. Save it with gzip or uncompressed, "
+           "or convert it with `h5repack -f NONE`",
+           name, filter, printable(label.data()));
     }
     if (chunk.rows > largest_compressed_chunk / entry_bytes / std::max<Index>(chunk.cols, 1)) {
-      fail(
-          ErrorKind::input,
-          "{} has compressed chunks of more than {}, each of which would have to be in memory whole. Save it "
-          "with smaller chunks, or convert it with `h5repack -l CONTI`",
-          name, format_bytes(largest_compressed_chunk));
+      fail(ErrorKind::input,
+           "{} has compressed chunks of more than {}, each of which would have to be in memory whole. Save "
+           "it with smaller chunks, or convert it with `h5repack -l CONTI`",
+           name, format_bytes(largest_compressed_chunk));
     }
   }
   return chunk;
@@ -152,8 +150,7 @@ std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
     fail(ErrorKind::input, "{} is {}", plain.label(),
          lower_case(plain.label()).ends_with(".mat")
              ? "not a v7.3 MAT-file, and older versions cannot be read. Save it again with save(..., "
-               "'-v7.3'), "
-               "or convert it with scipy.io.loadmat and numpy.save"
+               "'-v7.3'), or convert it with scipy.io.loadmat and numpy.save"
              : "not an HDF5 file: it lacks the signature. Give it the extension of its format");
   }
   const Hdf5File file(location.file);

@@ -26,11 +26,10 @@ TextFile::TextFile(const std::filesystem::path& path) : file_(File::open_input(p
   if (big_endian_ || start.starts_with("\xff\xfe")) mark_ = width_ = 2;
   if (start.starts_with("\xef\xbb\xbf")) mark_ = 3;
   if (width_ == 1 && start.find('\0') != std::string::npos) {
-    fail(
-        ErrorKind::input,
-        "{} is not text: line 1 or one soon after has zero bytes. If it is compressed or a workbook, save it "
-        "as plain text; otherwise give it the extension of its format",
-        name());
+    fail(ErrorKind::input,
+         "{} is not text: line 1 or one soon after has zero bytes. If it is compressed or a workbook, save "
+         "it as plain text; otherwise give it the extension of its format",
+         name());
   }
   size_ = (file_.size() - mark_) / width_;
   line_end_ = find_line_end();
@@ -69,8 +68,7 @@ bool LineReader::refill() {
   if (kept >= longest_line) {
     fail(ErrorKind::input,
          "{} has a line longer than the limit of {}, from character {} on. Save the transpose, or use a "
-         "binary "
-         "format",
+         "binary format",
          text_.name(), format_bytes(longest_line), next_.position);
   }
   if (kept == std::ssize(buffer_)) {

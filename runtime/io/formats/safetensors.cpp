@@ -43,7 +43,7 @@ void check_nesting(std::string_view text, const std::string& name) {
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    in_string ^= c == '"';
+    if (c == '"') in_string = !in_string;
     if (in_string) {
       i += c == '\\' ? 1 : 0;
     } else if (c == ']' || c == '}') {

@@ -69,8 +69,7 @@ class RowParser {
     for (Cells cells(without_comment(reader.line()), layout_.dialect); !cells.done(); cells.take()) ++width;
     fail(ErrorKind::input,
          "{} has {} cell{} on line {}, but {} on line {}, as {}. Every row must be as long: complete or "
-         "remove "
-         "that line, or see --skip-lines, --header, --delimiter and --decimal",
+         "remove that line, or see --skip-lines, --header, --delimiter and --decimal",
          name_, width, width == 1 ? "" : "s", reader.place().number,
          layout_.cols + (layout_.has_row_labels ? 1 : 0), layout_.widest_line, describe(layout_));
   }

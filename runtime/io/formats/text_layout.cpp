@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "io/formats/bytes.hpp"
 #include "io/formats/text_sample.hpp"
@@ -40,6 +41,14 @@ bool count_up(const Line& cells) {
   if (cells.empty() || !all_whole(cells)) return false;
   double next = cells.size() > 1 && cells[0].value == 1 ? 1 : 0;
   return all(cells, [&](const SampleCell& cell) { return cell.value == next++; });
+}
+
+/// Whole, positive and distinct.
+bool could_be_identifiers(const Line& cells) {
+  std::set<double> seen;
+  return count_up(cells) || (all_whole(cells) && all(cells, [&](const SampleCell& cell) {
+                               return cell.value > 0 && seen.insert(cell.value).second;
+                             }));
 }
 
 bool start_alike(const Line& a, const Line& b) {
@@ -113,6 +122,12 @@ class LayoutFinder {
     return column;
   }
 
+  /// Whether no entry past the first column is whole. Whole numbers then stand out as labels.
+  [[nodiscard]] bool only_fractions_from(std::size_t first) const {
+    return std::all_of(rows_.begin() + first, rows_.end(),
+                       [](const SampleRow& row) { return row.count(Kind::whole, 1) == 0; });
+  }
+
   [[nodiscard]] bool fits_as_header(Index width) const {
     return header_ && (header_->width == width || header_->width == width - 1);
   }
@@ -121,6 +136,7 @@ class LayoutFinder {
   [[nodiscard]] bool is_row(const SampleRow& row, const SampleRow& model) const {
     const SampleCell& first = row.cells.front();
     const bool same_width = row.width == model.width;
+    // Right below a header, a line of empty cells is a row with nothing filled in.
     const bool after_header = header_ && header_->width == model.width && dialect_.delimiter != ' ';
     if (after_header && row.width < model.width && row.width + row.padding >= model.width && row.width <= 1)
       return true;
@@ -138,6 +154,7 @@ class LayoutFinder {
 
   /// Leaves the rows, and keeps the last line above them as the header.
   void drop_titles() {
+    // The last row of numbers is the one least likely to be a header, so it serves as the model.
     const auto last = std::find_if(rows_.rbegin(), rows_.rend(), [](const SampleRow& row) {
       return 2 * (row.numbers() + row.count(Kind::run_on)) >=
                  std::ssize(row.cells) - row.count(Kind::missing) &&
@@ -151,8 +168,7 @@ class LayoutFinder {
     if (top == rows_.end()) {
       fail(ErrorKind::input,
            "{} has no row of numbers up to line {}, which is '{}'. Only the first column may hold labels. "
-           "Pass "
-           "--delimiter if it is an unusual one, or --skip-lines if the numbers start further down",
+           "Pass --delimiter if it is an unusual one, or --skip-lines if the numbers start further down",
            name_, lines_.back().place.number, printable(lines_.back().text));
     }
     rows_.erase(rows_.begin(), top);
@@ -169,16 +185,16 @@ class LayoutFinder {
     const Line column = first_column_from(1);
     const bool labelled =
         options_.row_labels.value_or(all_words(column) || (all_quoted(column) && !body.cells.back().quoted));
+    // R leaves the corner out.
     if (top.width == body.width - 1 && top.padding == body.padding) {
       return top.cells.front().is_number() && (labelled || (count_up(top.cells) && count_up(column)) ||
                                                (all_whole(column) && start_alike(top.cells, column)));
     }
     if (top.width != body.width) return false;
 
-    // A header's whole numbers stand out over entries that all have a decimal mark.
-    const bool stands_out = std::all_of(rows_.begin() + 1, rows_.end(),
-                                        [](const SampleRow& row) { return row.count(Kind::whole, 1) == 0; });
+    const bool stands_out = only_fractions_from(1);
     const Line after_corner(top.cells.begin() + 1, top.cells.end());
+    // pandas leaves it empty.
     if (top.cells.front().text.empty() && top.width > 1 && options_.row_labels != false) {
       if (labelled || count_up(after_corner) || (column.size() > 1 && count_up(column)) ||
           (all_whole(after_corner) && all_whole(column) && stands_out))
@@ -215,12 +231,20 @@ class LayoutFinder {
       return corner.empty();
     }
 
-    // R's header has no cell above the row labels. But a title can be as wide by chance.
     if (header_->width != widest.width - 1 || header_->padding != widest.padding) return false;
     if (header_is_numeric_ || options_.header == true) return true;
-    if (!all(column, [](const SampleCell& cell) { return cell.kind != Kind::fraction; })) return false;
-    if (header_->width == 1 && !count_up(column)) return false;
-    if (header_->width > 1 && (count_up(column) || dialect_.delimiter != ' ')) return true;
+
+    // R's header has no cell above the row labels. But a title can be as wide by chance.
+    const bool stands_apart = header_->place.number + 1 < rows_.front().place.number;
+    if (stands_apart || !could_be_identifiers(column)) return false;
+    const bool is_square = std::ssize(column) == widest.width;
+    if (count_up(column)) {
+      if (header_->cells.front().text == "V1" || (header_->width > 1 && !is_square)) return true;
+    } else if (header_->width > 1 && dialect_.delimiter != ' ' && only_fractions_from(0)) {
+      return true;
+    } else if (header_->width == 1 || is_square) {
+      return false;
+    }
     ambiguous(*header_, "it is a title, or a header one cell short above rows that start with a label",
               way_out);
   }

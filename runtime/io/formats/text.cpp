@@ -90,7 +90,7 @@ class RowParser {
     if (row == 0)
       way_out =
           "Correct it, or pass --header yes, --row-labels yes or --skip-lines if it is a label or a title";
-    if (cell.find_first_not_of("+-0123456789.,' ") == Text::npos)
+    if (cell.find_first_not_of("+-0123456789.,;' \t") == Text::npos)
       way_out = "Use one decimal mark and no thousands separators, or see --decimal and --delimiter";
     fail(ErrorKind::input, "{} has '{}' on {}, which is not a number. {}", name_, printable(cell), place,
          way_out);

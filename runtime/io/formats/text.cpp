@@ -69,8 +69,7 @@ class RowParser {
     for (Cells cells(without_comment(reader.line()), layout_.dialect); !cells.done(); cells.take()) ++width;
     fail(ErrorKind::input,
          "{} has {} cell{} on line {}, but {} on line {}, as {}. Every row must be as long: complete or "
-         "remove "
-         "that line, or see --skip-lines, --header, --delimiter and --decimal",
+         "remove that line, or see --skip-lines, --header, --delimiter and --decimal",
          name_, width, width == 1 ? "" : "s", reader.place().number,
          layout_.cols + (layout_.has_row_labels ? 1 : 0), layout_.widest_line, describe(layout_));
   }
@@ -91,7 +90,7 @@ class RowParser {
     if (row == 0)
       way_out =
           "Correct it, or pass --header yes, --row-labels yes or --skip-lines if it is a label or a title";
-    if (cell.find_first_not_of("+-0123456789.,' ") == Text::npos)
+    if (cell.find_first_not_of("+-0123456789.,;' \t") == Text::npos)
       way_out = "Use one decimal mark and no thousands separators, or see --decimal and --delimiter";
     fail(ErrorKind::input, "{} has '{}' on {}, which is not a number. {}", name_, printable(cell), place,
          way_out);

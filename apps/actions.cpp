@@ -18,6 +18,7 @@ void run_job(const Request& request, Cancellation cancellation) {
   hooks.before_publishing = [&](const Record& record) { journal.close(to_json(record)); };
   const Record record = run(request.job, hooks);
   journal.publish();
+  for (const std::string& warning : record.warnings) std::cerr << "outcore: warning: " << warning << '\n';
   if (!request.quiet) std::cout << (record.dry_run ? summarize_plan(record) : summarize_run(record));
 }
 

@@ -55,6 +55,9 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, bool check) 
         stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
       }
       journal.clear_bar();
+      for (const std::string& warning :
+           outcome.record ? outcome.record->warnings : std::vector<std::string>{})
+        std::cerr << "outcore: warning: " << entry.place << ": " << warning << '\n';
     }
     results.finish(entry, outcome.record ? &*outcome.record : nullptr);
   }

@@ -17,9 +17,12 @@ std::string overview() {
                         command.summary);
   }
   return text +
-         "\nAn input is a file: .npy, .npz, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .mat, .grm.bin or raw binary,\n"
-         "with :NAME after one that holds several matrices. Or it is gen:KIND:N[xM][:SEED], with KIND one of random,\n"
-         "symmetric, spd, minij and ones-plus-identity.\n`outcore COMMAND --help` lists a command's options.\n";
+         "\nAn input is a file: .npy, .npz, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .mat, .grm.bin or raw "
+         "binary,\n"
+         "with :NAME after one that holds several matrices. Or it is gen:KIND:N[xM][:SEED], with KIND one of "
+         "random,\n"
+         "symmetric, spd, minij and ones-plus-identity.\n`outcore COMMAND --help` lists a command's "
+         "options.\n";
 }
 
 std::string help(const CommandInfo& command) {
@@ -28,7 +31,7 @@ std::string help(const CommandInfo& command) {
   for (const Option& option : command.options) {
     const std::string form =
         fmt::format("{}--{} {}", option.name == "output" ? "-o, " : "", option.name, option.value);
-    text += fmt::format("  {:<25}{}\n", form, option.help);
+    text += fmt::format("  {:<24} {}\n", form, option.help);
   }
   return text;
 }

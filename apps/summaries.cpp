@@ -57,6 +57,9 @@ std::string summarize_run(const Record& report) {
   if (report.rank) text += line("rank", fmt::format("{:.0f}", *report.rank));
   if (report.rcond) text += line("rcond", fmt::format("{:.3g}", *report.rcond));
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));
+  if (const Scalar sign = report.sign(); report.angle)
+    text += line("sign", sign.imag() == 0 ? fmt::format("{}", sign.real())
+                                          : fmt::format("{}{:+}j", sign.real(), sign.imag()));
   if (report.jitter.value_or(0) != 0) text += line("jitter", fmt::format("{}", *report.jitter));
   if (report.residual) {
     const std::string orthogonality =

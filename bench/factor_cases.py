@@ -1,29 +1,14 @@
 """The cases for Cholesky, the inverse and GEMM."""
 
-import functools
 import os
 import statistics
 
-from measure import Run, seconds_of
+from measure import seconds_of
 from suite import MIB, Row, Suite
 
 
 class FactorCases(Suite):
     NAMES = ("cholesky", "large", "inverse", "single", "gemm", "disk", "files", "cpu", "cores", "memory")
-
-    @functools.cached_property
-    def ceiling(self) -> float:
-        """R."""
-        return 2 * 16384**3 / self.bench.vendor("gemm", 16384, "f64")
-
-    def speed(self, seconds: float, flops: float) -> str:
-        rate = flops / seconds
-        return f"{seconds:.2f} s, {rate / 1e12:.1f} TFLOP/s, {rate / self.ceiling:.2f} R"
-
-    def rate_row(self, work: str, run: Run, share: float, peer: str = "") -> Row:
-        ours = f"{self.speed(run.compute, run.report['flops'])}; set-up {run.setup:.1f} s"
-        cap = f"{run.report['budget']['gpu'] >> 30} GiB"
-        return Row(work, cap, ours, peer, f"{share:.2f} R", run.rate >= share * self.ceiling)
 
     def cholesky(self) -> Row:
         run = self.median_run("cholesky gen:spd:65536 --gpu-memory 4GiB", "cholesky")

@@ -1,5 +1,6 @@
 """Runs Outcore and its peers, and watches them from outside."""
 
+import functools
 import json
 import os
 import subprocess
@@ -87,6 +88,11 @@ class Bench:
 
     def vendor(self, *arguments: object) -> float:
         return float(output_of(self.binaries / "outcore-peers", *arguments))
+
+    @functools.cached_property
+    def ceiling(self) -> float:
+        """R."""
+        return 2 * 16384**3 / self.vendor("gemm", 16384, "f64")
 
     def python_peer(self, *arguments: object) -> float:
         return float(output_of(sys.executable, Path(__file__).with_name("python_peers.py"), *arguments))

@@ -38,7 +38,8 @@ double seconds_of(Work work) {
 HostArena pinned_arena(Bytes bytes) {
   HostArena arena(bytes);
   arena.touch(threads);
-  if (!arena.pin()) fail(ErrorKind::resources, "cannot pin {}", format_bytes(bytes));
+  arena.pin();
+  if (!arena.pinned()) fail(ErrorKind::resources, "cannot pin {}", format_bytes(bytes));
   return arena;
 }
 

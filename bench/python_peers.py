@@ -67,6 +67,52 @@ def openblas_values(path: str) -> float:
     return time.perf_counter() - start
 
 
+def on_resident_matrix(order: str, name: str, **options: object) -> float:
+    """A function of torch.linalg on a random f64 matrix, after a warm-up."""
+    torch = importlib.import_module("torch")
+    torch.backends.cuda.preferred_linalg_library("cusolver")
+    for n in (2048, int(order)):
+        a = torch.rand(n, n, device="cuda", dtype=torch.float64) - 0.5
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        getattr(torch.linalg, name)(a, **options)
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def torch_lu(order: str) -> float:
+    return on_resident_matrix(order, "lu_factor")
+
+
+def gesvd_values(order: str) -> float:
+    return on_resident_matrix(order, "svdvals", driver="gesvd")
+
+
+def gesvd_vectors(order: str) -> float:
+    return on_resident_matrix(order, "svd", driver="gesvd")
+
+
+def numpy_inverse(path: str) -> float:
+    numpy = importlib.import_module("numpy")
+    start = time.perf_counter()
+    numpy.linalg.inv(numpy.load(path))
+    return time.perf_counter() - start
+
+
+def openblas_inverse(path: str) -> float:
+    """numpy.load, and the dgesv on the identity that inv calls, in place in the OpenBLAS that Outcore
+    uses."""
+    numpy, openblas = importlib.import_module("numpy"), ctypes.CDLL("libopenblas.so.0")
+    start = time.perf_counter()
+    a = numpy.load(path)
+    x, pivots, status = numpy.eye(len(a)), numpy.empty(len(a), "i4"), ctypes.c_int()
+    n = ctypes.byref(ctypes.c_int(len(a)))
+    a_data, x_data, pivot_data = (ctypes.c_void_p(array.ctypes.data) for array in (a, x, pivots))
+    openblas.dgesv_(n, n, a_data, n, pivot_data, x_data, n, ctypes.byref(status))
+    if status.value != 0:
+        raise RuntimeError(f"dgesv gave status {status.value}")
+    return time.perf_counter() - start
+
+
 if __name__ == "__main__":
-    peers = (torch_inverse, scipy_cholesky, openblas_cholesky, numpy_values, openblas_values)
-    print({peer.__name__: peer for peer in peers}[sys.argv[1]](sys.argv[2]))
+    print(globals()[sys.argv[1]](sys.argv[2]))

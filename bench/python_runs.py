@@ -69,17 +69,58 @@ def inverse(order: str, host_memory: str) -> dict[str, object]:
 
 def eigenvalues(*orders: str) -> dict[str, object]:
     """From a NumPy array, in a started runtime."""
+    values_of: Callable[..., object] = outcore.eigvalsh
     times = {}
     with outcore.Runtime(gpus=1):
         for order in orders:
-            action = partial(outcore.eigvalsh, outcore.convert(f"gen:symmetric:{order}"), "L")
+            action: Callable[[], object] = partial(values_of, outcore.convert(f"gen:symmetric:{order}"), "L")
             action()
             times[order] = seconds(action, 3)
     return dict(times)
 
 
+def tall_svd(rows: str) -> dict[str, object]:
+    """From one NumPy array to new ones, after a small call has started each library."""
+    torch = importlib.import_module("torch")
+    a = outcore.convert(f"gen:random:{rows}x300", dtype="f32")
+    kept: list[object] = []
+
+    def peer(matrix: object) -> None:
+        kept.extend(
+            part.cpu() for part in torch.linalg.svd(torch.from_numpy(matrix).cuda(), full_matrices=False)
+        )
+
+    with outcore.Runtime(gpu_memory="1GiB"):
+        outcore.svd(a[:50_000])
+        ours = seconds(lambda: kept.append(outcore.svd(a)))
+    print(outcore.last_report(), file=sys.stderr)
+    peer(a[:50_000])
+    return {"ours": ours, "peer": seconds(lambda: peer(a)), "peer_gpu": torch.cuda.max_memory_allocated()}
+
+
+def small_general(*orders: str) -> dict[str, object]:
+    """For each order, Outcore's time and the faster peer's. The pauses let the last library's threads go
+    idle."""
+    torch = importlib.import_module("torch")
+
+    def on_gpu(name: str, *arrays: object, **options: object) -> object:
+        result = getattr(torch.linalg, name)(*(torch.from_numpy(x).cuda() for x in arrays), **options)
+        return [part.cpu() for part in (result if isinstance(result, tuple) else [result])]
+
+    def settled(action: Callable[[], object]) -> float:
+        time.sleep(0.2)
+        action()
+        return seconds(action, 3)
+
+    outcore.inv("gen:random:2048")
+    times: dict[str, list[tuple[float, float]]] = {"svd": [], "solve": []}
+    for order in orders:
+        a, b = outcore.convert(f"gen:random:{order}"), outcore.convert(f"gen:random:{order}x1:1")
+        for name, arrays, options in [("svd", [a], {"driver": "gesvd"}), ("solve", [a, b], {})]:
+            peers = partial(getattr(np.linalg, name), *arrays), partial(on_gpu, name, *arrays, **options)
+            times[name].append((settled(partial(getattr(outcore, name), *arrays)), min(map(settled, peers))))
+    return dict(times)
+
+
 if __name__ == "__main__":
-    runs: dict[str, Callable[..., object]] = {
-        run.__name__: run for run in (small_calls, inverse, eigenvalues)
-    }
-    print(json.dumps(runs[sys.argv[1]](*sys.argv[2:])))
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

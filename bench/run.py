@@ -11,11 +11,12 @@ from pathlib import Path
 from eigh_cases import EighCases
 from factor_cases import FactorCases
 from file_cases import FileCases
+from general_cases import GeneralCases
 from measure import Bench, output_of
 from python_cases import PythonCases
 
-CASES = (*FactorCases.NAMES, *EighCases.NAMES, *PythonCases.NAMES, *FileCases.NAMES)
-CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", "python_small", *FileCases.NAMES)
+CASES = (*FactorCases.NAMES, *EighCases.NAMES, *GeneralCases.NAMES, *PythonCases.NAMES, *FileCases.NAMES)
+CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", "inverse_cpu", "python_small", *FileCases.NAMES)
 
 
 def main() -> int:
@@ -37,10 +38,13 @@ def main() -> int:
     failures = 0
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(options.binaries.resolve(), Path(folder), options.traces)
-        factors, eigh = FactorCases(bench, options.repeats), EighCases(bench, options.repeats)
-        suites = (factors, eigh, PythonCases(bench, options.repeats), FileCases(bench, options.repeats))
+        eigh = EighCases(bench, options.repeats)
+        suites = [
+            eigh,
+            *(kind(bench, options.repeats) for kind in (FactorCases, GeneralCases, PythonCases, FileCases)),
+        ]
         if has_gpu:
-            print(f"R = {factors.ceiling / 1e12:.1f} TFLOP/s")
+            print(f"R = {bench.ceiling / 1e12:.1f} TFLOP/s")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)
         for name in options.cases or (CASES if has_gpu else CPU_CASES):
             try:

@@ -24,3 +24,16 @@ class Suite:
     def median_run(self, arguments: str, trace: str | None = None) -> Run:
         runs = [self.bench.outcore(arguments, trace=trace) for _ in range(self.repeats)]
         return sorted(runs, key=lambda run: run.compute)[len(runs) // 2]
+
+    @property
+    def ceiling(self) -> float:
+        return self.bench.ceiling
+
+    def speed(self, seconds: float, flops: float) -> str:
+        rate = flops / seconds
+        return f"{seconds:.2f} s, {rate / 1e12:.1f} TFLOP/s, {rate / self.ceiling:.2f} R"
+
+    def rate_row(self, work: str, run: Run, share: float, peer: str = "") -> Row:
+        ours = f"{self.speed(run.compute, run.report['flops'])}; set-up {run.setup:.1f} s"
+        cap = f"{run.report['budget']['gpu'] >> 30} GiB"
+        return Row(work, cap, ours, peer, f"{share:.2f} R", run.rate >= share * self.ceiling)

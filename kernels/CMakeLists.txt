@@ -2,7 +2,7 @@ file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
 add_library(outcore_host STATIC ${host_sources})
 target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp spectral/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp general/*.cpp spectral/*.cpp)
 add_library(outcore_kernels STATIC ${sources})
 target_link_libraries(outcore_kernels PUBLIC outcore_host)
 

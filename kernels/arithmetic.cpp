@@ -22,17 +22,18 @@ TileView slice(TileView a, bool of_rows, Index first, Index count) {
 
 void Trsm::operator()(Device& device, TileView l, TileView b) const {
   const Index leaf = device.leaves().trsm;
-  if (l.rows <= leaf || b.empty()) return device.trsm(side, op, l, b);
+  if (l.rows <= leaf || b.empty()) return device.trsm(side, op, l, b, part);
   const Index top = split_point(l.rows, leaf);
   const Index rest = l.rows - top;
   const bool left = side == Side::left;
   std::array diagonal{l.block(0, 0, {top, top}), l.block(top, top, {rest, rest})};
   std::array unknown{slice(b, left, 0, top), slice(b, left, top, rest)};
-  if (left != (op == Op::none)) {  // back substitution
+  const bool upper = part == Part::upper;
+  if (left != (upper != (op == Op::none))) {  // back substitution
     std::swap(diagonal[0], diagonal[1]);
     std::swap(unknown[0], unknown[1]);
   }
-  const TileView coupling = l.block(top, 0, {rest, top});
+  const TileView coupling = upper ? l.block(0, top, {top, rest}) : l.block(top, 0, {rest, top});
 
   (*this)(device, diagonal[0], unknown[0]);
   if (left) {

@@ -40,6 +40,7 @@ struct Herk {
 struct Trsm {
   Side side = Side::left;
   Op op = Op::none;
+  Part part = Part::lower;
 
   static constexpr KernelTraits traits{.name = "trsm", .urgent = true};
   static auto access() { return std::array{Access::read, Access::update}; }

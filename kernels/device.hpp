@@ -8,6 +8,10 @@ namespace outcore {
 
 enum class Side : std::uint8_t { left, right };
 
+/// The triangle of a square block that an operand is. A unit one has ones on its diagonal, whatever is
+/// stored.
+enum class Part : std::uint8_t { lower, unit_lower, upper };
+
 constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shape{shape.cols, shape.rows}; }
 
 /// op(a)ᴴ as an op on a, for op none or adjoint.
@@ -27,13 +31,24 @@ struct Sweeps {
   int threads = 1;  ///< on the host
 };
 
+/// Row `to` gets what row `from` had before its batch of moves began.
+struct RowMove {
+  static constexpr Index batch = 512;
+
+  std::int32_t to = 0;
+  std::int32_t from = 0;
+};
+
+/// Above what cuSOLVER 12.0 asks for.
+constexpr Index getrf_workspace(Shape a, bool on_gpu) { return on_gpu ? a.rows * a.cols + (1 << 16) : 0; }
+
 /// Above what LAPACK and cuSOLVER 12.0 ask for.
 constexpr Index eigh_workspace(Index n, bool with_vectors, bool on_gpu) {
   return (with_vectors || on_gpu ? 4 * n * n : 0) + 256 * n + (on_gpu ? 1 << 18 : 64);
 }
 
 /// Tile arithmetic on one CPU core or one GPU stream. A GPU call returns once it is queued.
-/// Triangular and Hermitian operands are lower; what lies above their diagonal is never read.
+/// Triangular and Hermitian operands are lower unless a Part says otherwise; the rest of them is never read.
 class Device {
  public:
   virtual ~Device() = default;
@@ -52,7 +67,7 @@ class Device {
   virtual void herk(Op op, double alpha, TileView a, double beta, TileView c) = 0;
 
   /// b ← op(l)⁻¹ b on the left, b op(l)⁻¹ on the right.
-  virtual void trsm(Side side, Op op, TileView l, TileView b) = 0;
+  virtual void trsm(Side side, Op op, TileView l, TileView b, Part part) = 0;
 
   /// c ← α op(l) b on the left, α b op(l) on the right.
   virtual void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) = 0;
@@ -60,6 +75,14 @@ class Device {
   /// a ← its Cholesky factor. `status`, in the same memory, gets 0 or the order of the first leading
   /// minor that is not positive.
   virtual void potrf(TileView a, std::int32_t* status) = 0;
+
+  /// a ← the L and U of its partial pivoting, for a.rows ≥ a.cols. Step j swaps rows j and pivots[j] − 1, and
+  /// a zero pivot is left in U. `pivots`, in the same memory, has one spare entry; `work` has
+  /// getrf_workspace().
+  virtual void getrf(TileView a, std::int64_t* pivots, TileView work) = 0;
+
+  /// Applies `count` moves, in the same memory, batch by batch; or undoes them. Each batch is a permutation.
+  virtual void move_rows(const RowMove* moves, Index count, bool undo, TileView a) = 0;
 
   virtual void fill(double value, TileView a) = 0;
   virtual void copy(TileView from, TileView to) = 0;

@@ -87,6 +87,13 @@ void CompleteDiagonalTile::operator()(Device& /*device*/, TileView lower, TileVi
   });
 }
 
+void KeepPart::operator()(Device& /*device*/, TileView a, TileView full) const {
+  for_each_element(full, [&]<class T>(T& x, Index i, Index j) {
+    x = (part == Part::upper ? i <= j : i >= j) ? a.at<T>(i, j) : T{};
+    if (i == j && part == Part::unit_lower) x = 1;
+  });
+}
+
 void CompleteInPlace::operator()(Device& /*device*/, TileView a) const {
   for_each_element_by_blocks(a, [&]<class T>(T& x, Index i, Index j) {
     if (i <= j) x = i == j ? scalar_cast<T>(std::real(x)) : conjugate(a.at<T>(j, i));
@@ -147,7 +154,7 @@ void AddColumnSquares::operator()(Device& /*device*/, TileView a, TileView sums)
     for (Index j = 0; j < a.cols; ++j) {
       double sum = 0;
       for (Index i = 0; i < a.rows; ++i) sum += std::norm(scalar_cast<Scalar>(a.at<T>(i, j)));
-      sums.at<T>(j, 0) += scalar_cast<T>(sum);
+      dispatch(sums.dtype, [&]<class Sum>(Sum) { sums.at<Sum>(j, 0) += scalar_cast<Sum>(sum); });
     }
   });
 }

@@ -32,7 +32,16 @@ struct CompleteDiagonalTile {
   void operator()(Device& device, TileView lower, TileView full) const;
 };
 
-/// The same for a Hermitian tile, in place. Its diagonal becomes real.
+/// full ← a part of the tile a, and zeros.
+struct KeepPart {
+  Part part = Part::upper;
+
+  static constexpr KernelTraits traits{.name = "complete", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView a, TileView full) const;
+};
+
+/// Completes a Hermitian tile in place. Its diagonal becomes real.
 struct CompleteInPlace {
   static constexpr KernelTraits traits{.name = "complete", .placement = Placement::host};
   static auto access() { return std::array{Access::update}; }
@@ -80,7 +89,7 @@ struct CheckResult {
   void operator()(Device& device, TileView tile) const;
 };
 
-/// sums(j) += Σᵢ |a(i, j)|², where sums has a's type.
+/// sums(j) += Σᵢ |a(i, j)|²
 struct AddColumnSquares {
   static constexpr KernelTraits traits{.name = "column squares", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::update}; }

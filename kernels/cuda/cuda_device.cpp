@@ -81,13 +81,15 @@ class CudaDevice final : public GpuDevice {
     });
   }
 
-  void trsm(Side side, Op op, TileView l, TileView b) override {
+  void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
     dispatch(b.dtype, [&]<class T>(T) {
       const auto one = coefficient<T>(1);
-      check(for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
-                blas_.get(), to_cublas(side), lower, to_cublas<T>(op), CUBLAS_DIAG_NON_UNIT, narrow(b.rows),
-                narrow(b.cols), &one, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld)),
-            "cuBLAS trsm");
+      check(
+          for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
+              blas_.get(), to_cublas(side), part == Part::upper ? CUBLAS_FILL_MODE_UPPER : lower,
+              to_cublas<T>(op), part == Part::unit_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
+              narrow(b.rows), narrow(b.cols), &one, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld)),
+          "cuBLAS trsm");
     });
   }
 
@@ -116,6 +118,27 @@ class CudaDevice final : public GpuDevice {
     check(cusolverDnXpotrf(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld, type,
                            workspace_.data(), gpu_bytes, host_workspace_.data(), host_bytes, status),
           "cuSOLVER potrf");
+  }
+
+  void getrf(TileView a, std::int64_t* pivots, TileView work) override {
+    if (a.empty()) return;
+    std::ignore = narrow(a.ld * a.cols);  // past that, some versions give wrong results
+    const cudaDataType type = to_cuda(a.dtype);
+    check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
+    std::size_t gpu_bytes = 0;
+    std::size_t host_bytes = 0;
+    check(cusolverDnXgetrf_bufferSize(solver_.get(), parameters_.get(), a.rows, a.cols, type, a.data, a.ld,
+                                      type, &gpu_bytes, &host_bytes),
+          "cuSOLVER getrf's workspace query");
+    provide_workspace(a, gpu_bytes, work.bytes(), host_bytes);
+    check(cusolverDnXgetrf(solver_.get(), parameters_.get(), a.rows, a.cols, type, a.data, a.ld, pivots, type,
+                           work.data, gpu_bytes, host_workspace_.data(), host_bytes,
+                           reinterpret_cast<int*>(pivots + a.cols)),
+          "cuSOLVER getrf");
+  }
+
+  void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
+    own::move_rows(queue(), moves, count, undo, a);
   }
 
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }

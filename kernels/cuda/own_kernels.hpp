@@ -14,6 +14,7 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileView a);
 void householder(Queue queue, TileView a, TileView r);
 void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors);
 void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);

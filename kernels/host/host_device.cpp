@@ -2,6 +2,8 @@
 
 #include <cblas.h>
 
+#include <vector>
+
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
 #include "kernels/scalar.hpp"
@@ -30,9 +32,10 @@ auto coefficient(const T& value) {
 
 /// trsm and trmm share their arguments.
 template <class T, class Routine>
-void triangular(Routine routine, Side side, Op op, T alpha, TileView l, TileView b) {
-  routine(CblasColMajor, to_cblas(side), CblasLower, to_cblas<T>(op), CblasNonUnit, narrow(b.rows),
-          narrow(b.cols), coefficient(alpha), l.as<T>(), narrow(l.ld), b.as<T>(), narrow(b.ld));
+void triangular(Routine routine, Side side, Op op, T alpha, TileView l, TileView b, Part part = Part::lower) {
+  routine(CblasColMajor, to_cblas(side), part == Part::upper ? CblasUpper : CblasLower, to_cblas<T>(op),
+          part == Part::unit_lower ? CblasUnit : CblasNonUnit, narrow(b.rows), narrow(b.cols),
+          coefficient(alpha), l.as<T>(), narrow(l.ld), b.as<T>(), narrow(b.ld));
 }
 
 class HostDevice final : public Device {
@@ -57,9 +60,9 @@ class HostDevice final : public Device {
     });
   }
 
-  void trsm(Side side, Op op, TileView l, TileView b) override {
+  void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
     dispatch(b.dtype, [&]<class T>(T) {
-      triangular(for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), side, op, T{1}, l, b);
+      triangular(for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), side, op, T{1}, l, b, part);
     });
   }
 
@@ -80,6 +83,38 @@ class HostDevice final : public Device {
       case DType::c64: LAPACK_cpotrf("L", &n, a.as<std::complex<float>>(), &ld, status); break;
       case DType::c128: LAPACK_zpotrf("L", &n, a.as<std::complex<double>>(), &ld, status); break;
     }
+  }
+
+  void getrf(TileView a, std::int64_t* pivots, TileView /*work*/) override {
+    const int m = narrow(a.rows);
+    const int n = narrow(a.cols);
+    const int ld = narrow(a.ld);
+    std::vector<int> narrow_pivots(n);
+    int zero_pivot = 0;
+    dispatch(a.dtype, [&]<class T>(T) {
+      for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf)(
+          &m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
+    });
+    std::copy(narrow_pivots.begin(), narrow_pivots.end(), pivots);
+  }
+
+  void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
+    const Index batches = ceil_div(count, RowMove::batch);
+    const auto [from, to] =
+        undo ? std::pair{&RowMove::to, &RowMove::from} : std::pair{&RowMove::from, &RowMove::to};
+    dispatch(a.dtype, [&]<class T>(T) {
+      std::array<T, RowMove::batch> lifted;
+      for (Index j = 0; j < a.cols; ++j) {
+        for (Index step = 0; step < batches; ++step) {
+          const Index first = (undo ? batches - 1 - step : step) * RowMove::batch;
+          const Index size = std::min(RowMove::batch, count - first);
+          for (Index i = 0; i < size; ++i) lifted[i] = a.at<T>(moves[first + i].*from, j);
+          for (Index i = 0; i < size; ++i) {
+            if (moves[first + i].to != moves[first + i].from) a.at<T>(moves[first + i].*to, j) = lifted[i];
+          }
+        }
+      }
+    });
   }
 
   void fill(double value, TileView a) override {

@@ -16,6 +16,9 @@ void expand(TileView table, Index row, Index col, TileView u);
 
 int eigh(TileView a, bool with_vectors, TileView values, TileView work);
 
+/// a = u diag(values) vh for a square a, which is destroyed. u and vh are empty if they are not wanted.
+int svd(TileView a, TileView values, TileView u, TileView vh);
+
 constexpr Index tridiagonal_workspace(Index n) { return n * n + 8 * n + 8; }
 
 /// The eigenvectors of the real tridiagonal matrix (d, e); d gets the eigenvalues, and e is destroyed.

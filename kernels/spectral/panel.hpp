@@ -4,8 +4,7 @@
 
 #include "kernels/kernel.hpp"
 
-// Householder QR of a tall panel. A product of reflectors is H₀ H₁ ⋯ = I − V T Vᴴ, where T⁻ᴴ is the lower
-// triangle of Vᴴ V with ones on its diagonal.
+// The panels of the reduction to a band. kernels/block_reflector.hpp has the notation.
 
 namespace outcore {
 

@@ -2,28 +2,12 @@
 
 #include "kernels/arithmetic.hpp"
 #include "kernels/elementwise.hpp"
-#include "kernels/random.hpp"
+#include "kernels/general/lu.hpp"
+#include "kernels/probes.hpp"
 #include "kernels/scalar.hpp"
 
 namespace outcore {
 namespace {
-
-/// Magnitudes from ½ to 1: none is too small to show an error, and no two can cancel exactly.
-struct RandomProbes {
-  static constexpr KernelTraits traits{.name = "probe", .placement = Placement::host};
-  static auto access() { return std::array{Access::write}; }
-  void operator()(Device& /*device*/, TileView z) const {
-    const RandomField field(0x70726f6265);
-    dispatch(z.dtype, [&]<class T>(T) {
-      for (Index j = 0; j < z.cols; ++j) {
-        for (Index i = 0; i < z.rows; ++i) {
-          const double u = field(z.first_row + i, z.first_col + j);
-          z.at<T>(i, j) = scalar_cast<T>((u + std::copysign(1.0, u)) / 2);
-        }
-      }
-    });
-  }
-};
 
 double largest_magnitude(Graph& graph, const TiledMatrix& a) {
   TiledMatrix largest = graph.zeros({1, 1}, DType::f64);
@@ -38,7 +22,8 @@ struct Product {
 
 Shape shape_of(const Factor& factor) {
   const Shape shape = factor.matrix->shape();
-  return factor.is_diagonal ? Shape{shape.rows, shape.rows} : apply(factor.op, shape);
+  return factor.is_diagonal || factor.is_permutation ? Shape{shape.rows, shape.rows}
+                                                     : apply(factor.op, shape);
 }
 
 Product apply_diagonal(Graph& graph, const TiledMatrix& d, const TiledMatrix& z) {
@@ -50,10 +35,19 @@ Product apply_diagonal(Graph& graph, const TiledMatrix& d, const TiledMatrix& z)
   return product;
 }
 
+Product apply_permutation(Graph& graph, const TiledMatrix& p, const TiledMatrix& z) {
+  Product product{graph.zeros(z.shape(), z.dtype()), graph.create({1, 1}, DType::f64, erase(SetIdentity{}))};
+  graph.for_each_tile(product.values, [&](Tile tile) {
+    for (Index k = 0; k < z.tile_rows(); ++k) graph.submit(GatherRows{}, p(tile.i, 0), z(k, tile.j), tile);
+  });
+  return product;
+}
+
 /// factor · z, in one pass over the factor's tiles.
 Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, bool with_norm) {
   const TiledMatrix& a = *factor.matrix;
   if (factor.is_diagonal) return apply_diagonal(graph, a, z);
+  if (factor.is_permutation) return apply_permutation(graph, a, z);
   const Index rows = shape_of(factor).rows;
   Product product{graph.zeros({rows, probe_columns}, a.dtype()), graph.zeros({rows, 1}, DType::f64)};
   const TiledMatrix completed = graph.create(a.shape(), a.dtype());
@@ -66,8 +60,13 @@ Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, b
     if (with_norm) graph.submit(AddRowMagnitudes{op}, tile, product.row_magnitudes(i, 0));
   };
   graph.for_each_tile(a, [&](Tile tile) {
-    if (a.structure() != Structure::general && tile.i == tile.j) {
-      graph.submit(CompleteDiagonalTile{a.structure()}, tile, completed(tile.i, tile.j));
+    if (factor.part && (factor.part == Part::upper ? tile.i > tile.j : tile.i < tile.j)) return;
+    if ((factor.part || a.structure() != Structure::general) && tile.i == tile.j) {
+      if (factor.part) {
+        graph.submit(KeepPart{*factor.part}, tile, completed(tile.i, tile.j));
+      } else {
+        graph.submit(CompleteDiagonalTile{a.structure()}, tile, completed(tile.i, tile.j));
+      }
       add(completed(tile.i, tile.j), factor.op);
       graph.discard(completed(tile.i, tile.j));
     } else if (a.structure() == Structure::hermitian) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -18,8 +19,13 @@ struct Factor {
   bool reloadable = true;    ///< its origin holds its values, so a tile is freed after each use
   bool is_diagonal = false;  ///< the matrix is a real column that stands for its diagonal matrix
 
+  bool is_permutation = false;  ///< the matrix is an f64 column p, and row i of a product is row p(i)
+  std::optional<Part> part;     ///< only this triangle of a general matrix
+
   [[nodiscard]] Factor with(Op other) const { return {matrix, other, reloadable}; }
   [[nodiscard]] Factor as_diagonal() const { return {matrix, op, reloadable, true}; }
+  [[nodiscard]] Factor as_permutation() const { return {matrix, op, reloadable, false, true}; }
+  [[nodiscard]] Factor only(Part triangle) const { return {matrix, op, reloadable, false, false, triangle}; }
 };
 
 /// coefficient · factors[0] · factors[1] ⋯; without factors, a multiple of the identity.
@@ -36,7 +42,7 @@ struct Term {
 /// scale adds ‖F₁‖∞ ⋯ ‖Fₖ₋₁‖∞ max |Fₖ Z| / √n: rounding errors grow like √n there. The worst case, without
 /// that root, would pass a zero matrix as an f32 product from n = 5,000.
 ///
-/// The first term must start with a factor that is not diagonal. Waits for the graph.
+/// The first term must start with a factor that is a whole matrix. Waits for the graph.
 double scaled_residual(Graph& graph, const std::vector<Term>& terms);
 
 }  // namespace outcore

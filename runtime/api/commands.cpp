@@ -67,7 +67,8 @@ Options make_common_options() {
        [](Request& r, Text /*name*/, Text text) { r.report = text; }},
       {"trace", "FILE", "write every task and transfer for Perfetto",
        [](Request& r, Text /*name*/, Text text) { r.trace = text; }},
-      {"quiet", "", "print errors only", [](Request& r, Text /*name*/, Text /*text*/) { r.quiet = true; }},
+      {"quiet", "", "print errors and warnings only",
+       [](Request& r, Text /*name*/, Text /*text*/) { r.quiet = true; }},
   };
   return join({result, limit_options(), running, file_options()});
 }
@@ -117,13 +118,26 @@ Range parse_range(Text option, Text text) {
   return {parse_index(option, text.substr(0, colon)), parse_index(option, text.substr(colon + 1))};
 }
 
+Option with_vectors_option() {
+  return {"with-vectors", "", "compute the vectors without writing them",
+          [](Request& r, Text /*name*/, Text /*text*/) { r.job.with_vectors = true; }};
+}
+
+Option largest_option() {
+  return {"largest", "K", "only the K largest values",
+          [](Request& r, Text name, Text text) { r.job.largest = parse_index(name, text); }};
+}
+
+Option cutoff_option() {
+  return {"rcond", "R", "leave out the values up to R times the largest in magnitude",
+          [](Request& r, Text name, Text text) { r.job.rcond = parse_real(name, text); }};
+}
+
 Options eigh_options() {
   return {
       output_option<&Job::vectors>("vectors", "write the eigenvectors, as columns"),
-      {"with-vectors", "", "compute the eigenvectors without writing them",
-       [](Request& r, Text /*name*/, Text /*text*/) { r.job.with_vectors = true; }},
-      {"largest", "K", "only the K largest eigenvalues",
-       [](Request& r, Text name, Text text) { r.job.largest = parse_index(name, text); }},
+      with_vectors_option(),
+      largest_option(),
       {"smallest", "K", "only the K smallest",
        [](Request& r, Text name, Text text) { r.job.smallest = parse_index(name, text); }},
       {"index", "LO:HI", "only those from LO up to HI, which is left out; the smallest is 0",
@@ -137,15 +151,33 @@ Options power_options() {
   return {
       {"exponent", "P", "any real number, such as -0.5",
        [](Request& r, Text name, Text text) { r.job.exponent = parse_real(name, text); }},
-      {"rcond", "R", "leave out eigenvalues up to R times the largest in magnitude",
-       [](Request& r, Text name, Text text) { r.job.rcond = parse_real(name, text); }},
+      cutoff_option(),
       triangle_option(),
   };
 }
 
+Options lu_options() {
+  return {output_option<&Job::permutation>("permutation", "write p, counted from 0"),
+          {"allow-singular", "", "go on past a zero pivot",
+           [](Request& r, Text /*name*/, Text /*text*/) { r.job.allow_singular = true; }}};
+}
+
+Options svd_options() {
+  return {output_option<&Job::u>("u", "write the left vectors, as columns"),
+          output_option<&Job::vh>("vh", "write the right vectors, conjugated, as rows"),
+          with_vectors_option(), largest_option()};
+}
+
+Options lstsq_options() {
+  return {cutoff_option(),
+          output_option<&Job::residuals>("residuals", "write the squared norm of each column of A X - B"),
+          output_option<&Job::singular_values>("singular-values", "write those of A")};
+}
+
 std::vector<CommandInfo> make_commands() {
   const Option assume{
-      "assume", "spd|cholesky", "A is Hermitian positive definite, or the lower factor of such a matrix",
+      "assume", "general|spd|cholesky",
+      "A is any matrix (default), Hermitian positive definite, or the lower factor of that",
       [](Request& r, Text name, Text text) {
         r.job.assume = choose<Assume>(
             name, text, {{"general", Assume::general}, {"spd", Assume::spd}, {"cholesky", Assume::cholesky}});
@@ -161,15 +193,23 @@ std::vector<CommandInfo> make_commands() {
   return {
       {"cholesky", "A -o L", "the lower factor with A = L L^H, and log det A",
        join({{upper}, spd_options(), solver_options()})},
-      {"inverse", "A --assume spd -o X", "the inverse of a positive definite matrix",
-       join({{assume, diagonal}, spd_options(), solver_options()})},
-      {"solve", "A B --assume spd -o X", "X with A X = B", join({{assume}, spd_options(), solver_options()})},
+      {"inverse", "A -o X", "the inverse", join({{assume, diagonal}, spd_options(), solver_options()})},
+      {"solve", "A B -o X", "X with A X = B", join({{assume}, spd_options(), solver_options()})},
       {"gemm", "A B -o C", "alpha op(A) op(B) + beta C0", join({gemm_options(), solver_options()})},
       {"gram", "X -o G", "X^H X", join({{rows}, solver_options()})},
       {"eigh", "A -o w", "the eigenvalues of a Hermitian matrix, ascending, and its eigenvectors",
        join({eigh_options(), solver_options()})},
       {"power", "A --exponent P -o X", "a real power of a Hermitian matrix",
        join({power_options(), solver_options()})},
+      {"lu", "A -o LU", "the packed factors with A[p] = L U, and det A",
+       join({lu_options(), solver_options()})},
+      {"qr", "A -o R", "the thin factors with A = Q R",
+       join({{output_option<&Job::q>("q", "write Q")}, solver_options()})},
+      {"svd", "A -o s", "the singular values, descending, and the thin vectors",
+       join({svd_options(), solver_options()})},
+      {"lstsq", "A B -o X", "the X of least norm among those that minimize |A X - B|",
+       join({lstsq_options(), solver_options()})},
+      {"pinv", "A -o X", "the pseudo-inverse", join({{cutoff_option()}, solver_options()})},
       {"convert", "IN -o OUT", "a copy in another format, or in another of the four types", solver_options()},
       {"info", "IN", "shape, type and size", file_options()},
       {"run", "JOBS.toml", "the results of a batch of jobs", join({{keep_going}, common_options()})},

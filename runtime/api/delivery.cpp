@@ -13,7 +13,7 @@ Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings&
   const MatrixSpec& spec = outcome_.spec;
   const Destination& destination = result.destination;
   if (destination.file)
-    sinks_.push_back(prepare_sink(*destination.file, spec.shape, spec.is_vector, spec.dtype));
+    sinks_.push_back(prepare_sink(*destination.file, spec.shape, spec.is_vector, spec.dtype, form_.is_index));
 
   const auto add = [&](const std::shared_ptr<Sink>& sink) {
     outcome_.source = sink;
@@ -70,8 +70,12 @@ void Delivery::store_all(Graph& graph, const TiledMatrix& matrix) const {
 }
 
 TiledMatrix Delivery::read_back(Graph& graph) const {
-  Reading reading{outcome_.spec.dtype, form_.structure,
-                  form_.as_adjoint ? std::optional(Triangle::upper) : std::nullopt};
+  Reading reading{outcome_.spec.dtype, form_.structure};
+  if (form_.as_adjoint && form_.structure == Structure::general) {
+    reading.as_adjoint = true;
+  } else if (form_.as_adjoint) {
+    reading.triangle = Triangle::upper;
+  }
   reading.allow_non_finite = !form_.can_overflow;
   return tiles_of(graph, std::make_shared<const Input>(sinks_.front(), reading));
 }

@@ -81,8 +81,10 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
   limits.gpus = gpus;
   limits.tile = 48;
   limits.gpu_memory = limits.host_memory = std::nullopt;
-  const std::array<Job, 4> jobs{{
+  const std::array<Job, 6> jobs{{
       {.command = "inverse", .inputs = {"gen:ones-plus-identity:130"}, .assume = Assume::spd},
+      {.command = "inverse", .inputs = {"gen:random:70"}},
+      {.command = "svd", .inputs = {"gen:random:90x20"}},
       {.command = "eigh", .inputs = {"gen:symmetric:70"}},
       {.command = "eigh", .inputs = {"gen:symmetric:70"}, .with_vectors = true},
       {.command = "eigh", .inputs = {"gen:symmetric:40"}, .with_vectors = true},
@@ -97,7 +99,7 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
         job.verify = true;
         worst = std::max(worst, run(job).residual.value());
       }
-      tell({topic, fmt::format("Cholesky, products and eigensolvers: scaled residual {:.2g}", worst),
+      tell({topic, fmt::format("factorizations, products and eigensolvers: scaled residual {:.2g}", worst),
             Status::ok});
     });
   }

@@ -66,7 +66,7 @@ struct Job {
   // gram
   bool rows = false;
 
-  // eigh
+  // eigh; with_vectors and largest for svd too
   Destination vectors;
   bool with_vectors = false;
   std::optional<Index> largest;
@@ -74,7 +74,16 @@ struct Job {
   std::optional<Range> index;
   std::optional<Origin> metric;
 
-  // power
+  // lu, qr, svd, lstsq
+  Destination permutation;
+  bool allow_singular = false;
+  Destination q;
+  Destination u;
+  Destination vh;
+  Destination residuals;
+  Destination singular_values;
+
+  // power; rcond for lstsq and pinv too
   std::optional<double> exponent;
   std::optional<double> rcond;
 };

@@ -1,7 +1,10 @@
 #include "api/operation.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "api/lu_operations.hpp"
+#include "api/orthogonal_operations.hpp"
 #include "api/product_operations.hpp"
 #include "api/spd_operations.hpp"
 #include "api/spectral_operations.hpp"
@@ -25,8 +28,15 @@ DType choose_dtype(const Job& job, const Sources& sources) {
 
 std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sources, DType dtype) {
   if (job.command == "cholesky") return make_cholesky(job, sources, dtype);
-  if (job.command == "inverse") return make_inverse(job, sources, dtype);
-  if (job.command == "solve") return make_solve(job, sources, dtype);
+  const bool is_general = job.assume == Assume::general;
+  if (job.command == "inverse")
+    return (is_general ? make_general_inverse : make_inverse)(job, sources, dtype);
+  if (job.command == "solve") return (is_general ? make_general_solve : make_solve)(job, sources, dtype);
+  if (job.command == "lu") return make_lu(job, sources, dtype);
+  if (job.command == "qr") return make_qr(job, sources, dtype);
+  if (job.command == "svd") return make_svd(job, sources, dtype);
+  if (job.command == "lstsq") return make_lstsq(job, sources, dtype);
+  if (job.command == "pinv") return make_pinv(job, sources, dtype);
   if (job.command == "gemm") return make_gemm(job, sources, dtype);
   if (job.command == "gram") return make_gram(job, sources, dtype);
   if (job.command == "eigh") return make_eigh(job, sources, dtype);
@@ -56,27 +66,65 @@ void Operation::add_input(std::shared_ptr<const Source> source, Reading reading)
   inputs.push_back(std::make_shared<const Input>(std::move(source), reading));
 }
 
-void Operation::prepare(const Allowance& allowance) {
-  for (const auto& input : inputs) input->source()->prepare(allowance);
+void Operation::add_system(const Job& job, std::shared_ptr<const Source> a, Reading reading) {
+  const bool is_factor = reading.structure == Structure::triangular;
+  for (const double value : {job.jitter, job.jitter_relative}) {
+    if (!std::isfinite(value) || value < 0)
+      fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
+    if (!is_double_precision(reading.dtype) && value > std::numeric_limits<float>::max())
+      fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(reading.dtype));
+    if (value > 0 && is_factor)
+      fail(ErrorKind::usage,
+           "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
+  }
+  reading.jitter = job.jitter;
+  relative_jitter_ = job.jitter_relative;
+  if (!is_factor && relative_jitter_ == 0) jitter = job.jitter;
+  add_input(std::move(a), reading);
 }
 
-TiledMatrix Operation::load(Graph& graph, std::size_t index) const {
-  return tiles_of(graph, inputs.at(index));
+void Operation::add_right_side(std::shared_ptr<const Source> b) {
+  const SourceInfo& a = inputs.front()->info();
+  if (b->info().shape.rows != a.shape.rows) {
+    fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}", a.name,
+         describe_shape(a), b->info().name, a.shape.rows, describe_shape(b->info()));
+  }
+  add_input(std::move(b), {workload.dtype});
+}
+
+void Operation::prepare(const Allowance& allowance) {
+  for (const auto& input : inputs) input->source()->prepare(allowance);
+  if (relative_jitter_ == 0) return;
+  const double mean = inputs[0]->mean_diagonal(allowance.threads);
+  if (!std::isfinite(mean)) inputs[0]->check_all(1, staging_limit, allowance.cancellation);
+  Reading reading = inputs[0]->reading();
+  jitter = reading.jitter += relative_jitter_ * mean;
+  inputs[0] = std::make_shared<const Input>(inputs[0]->source(), reading);
+}
+
+TiledMatrix Operation::load(Graph& graph, std::size_t index, Op op) const {
+  if (op == Op::none) return tiles_of(graph, inputs.at(index));
+  Reading reading = inputs.at(index)->reading();
+  reading.as_adjoint = true;
+  return tiles_of(graph, std::make_shared<const Input>(inputs[index]->source(), reading));
 }
 
 std::vector<TiledMatrix> SingleResultOperation::compute_all(Graph& graph,
                                                             const std::vector<Outlet>& outlets) {
-  std::vector<TiledMatrix> matrices;
-  matrices.push_back(compute(graph, outlets.front()));
-  return matrices;
+  return list_of(compute(graph, outlets.front()));
 }
 
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input, std::optional<Index> tile) {
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
   const Reading reading = input->reading();
-  const Shape shape = input->info().shape;
-  const Index size = tile.value_or(graph.room().tile);
-  return graph.create_with_tiles(shape, reading.dtype, {size, size}, erase(Load{std::move(input), graph.room().task_threads}))
+  const Shape shape = apply(reading.as_adjoint ? Op::adjoint : Op::none, input->info().shape);
+  return graph.create(shape, reading.dtype, erase(Load{std::move(input), graph.room().task_threads}))
       .as(reading.structure);
+}
+
+std::optional<double> checked_rcond(const Job& job) {
+  if (const double cutoff = job.rcond.value_or(0); !std::isfinite(cutoff) || cutoff < 0 || cutoff >= 1)
+    fail(ErrorKind::usage, "--rcond must be at least 0 and below 1, and {} is not", cutoff);
+  return job.rcond;
 }
 
 std::string describe_shape(const SourceInfo& info) {
@@ -93,7 +141,8 @@ Index order_of(const Job& job, const SourceInfo& info) {
 }
 
 std::unique_ptr<Operation> make_operation(const Job& job, const Allowance& allowance) {
-  const std::size_t expected = job.command == "solve" || job.command == "gemm" ? 2 : 1;
+  const std::size_t expected =
+      job.command == "solve" || job.command == "lstsq" || job.command == "gemm" ? 2 : 1;
   if (job.inputs.size() != expected) {
     fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, expected, expected == 1 ? "" : "s",
          job.inputs.size());

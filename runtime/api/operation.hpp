@@ -20,9 +20,12 @@ struct ResultForm {
   bool can_overflow = true;
   bool is_real = false;  ///< of the computation's real type
 
+  bool is_index = false;  ///< whole numbers, which f64 tiles carry
+
   [[nodiscard]] MatrixSpec spec_for(DType computed) const {
-    return {shape, is_vector, is_real ? real_type_of(computed) : computed,
-            as_adjoint ? Structure::general : structure};
+    const DType dtype = is_index ? DType::f64 : (is_real ? real_type_of(computed) : computed);
+    return as_adjoint ? MatrixSpec{{shape.cols, shape.rows}, is_vector, dtype}
+                      : MatrixSpec{shape, is_vector, dtype, structure};
   }
 };
 
@@ -44,7 +47,7 @@ class Operation {
   virtual ~Operation() = default;
 
   /// Before the real run: makes the inputs readable, and reads what the options depend on.
-  virtual void prepare(const Allowance& allowance);
+  void prepare(const Allowance& allowance);
 
   /// Submits the work and returns a matrix for each of `results`, whose tiles pass through its outlet.
   virtual std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) = 0;
@@ -57,9 +60,11 @@ class Operation {
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
   bool can_overwrite = true;
+  bool needs_conditioning = false;  ///< an rcond below ε leaves its result without a correct digit
   std::string if_verify_fails = "`outcore doctor` checks the libraries";
   // 1×1 f64 matrices that compute_all() sets, where they apply:
   std::optional<TiledMatrix> logdet;
+  std::optional<TiledMatrix> angle;  ///< arg det; without it, the determinant is positive
   std::optional<TiledMatrix> rank;
   std::optional<TiledMatrix> rcond;
 
@@ -68,7 +73,15 @@ class Operation {
   void add_input(std::shared_ptr<const Source> source, Reading reading);
 
   /// A fresh matrix for inputs[index].
-  TiledMatrix load(Graph& graph, std::size_t index) const;
+  TiledMatrix load(Graph& graph, std::size_t index, Op op = Op::none) const;
+
+  /// Adds the square matrix of a system, with the job's jitter.
+  void add_system(const Job& job, std::shared_ptr<const Source> a, Reading reading);
+  /// Adds B, which must have as many rows as the first input.
+  void add_right_side(std::shared_ptr<const Source> b);
+
+ private:
+  double relative_jitter_ = 0;
 };
 
 /// An operation whose only result goes to the job's output.
@@ -84,14 +97,23 @@ class SingleResultOperation : public Operation {
   virtual double verify(Graph& graph, const Factor& result) = 0;
 };
 
+template <class... Matrices>
+std::vector<TiledMatrix> list_of(Matrices... matrices) {
+  std::vector<TiledMatrix> list;
+  (list.push_back(std::move(matrices)), ...);
+  return list;
+}
+
 using Sources = std::vector<std::shared_ptr<const Source>>;
 
-/// A matrix whose tiles come from `input`, and have the plan's size or a smaller one.
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input,
-                     std::optional<Index> tile = std::nullopt);
+/// A matrix whose tiles come from `input`.
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input);
 
 /// "3 x 4", or "a vector of 3".
 std::string describe_shape(const SourceInfo& info);
+
+/// The job's --rcond. Throws unless it is from 0 up to 1.
+std::optional<double> checked_rcond(const Job& job);
 
 /// The order of a square input. Throws for any other.
 Index order_of(const Job& job, const SourceInfo& info);

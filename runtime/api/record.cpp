@@ -4,6 +4,12 @@
 
 namespace outcore {
 
+Scalar Record::sign() const {
+  if (std::isinf(logdet.value_or(0))) return 0;
+  const Scalar phase = std::polar(1.0, angle.value_or(0));
+  return is_complex(dtype) ? phase : std::round(phase.real());
+}
+
 std::string to_json(const Record& report) {
   const Tally& tally = report.tally;
   nlohmann::ordered_json json{
@@ -35,7 +41,11 @@ std::string to_json(const Record& report) {
     json["dry_run"] = true;
   }
   for (const Record::Stage& stage : report.stages) json["stages"][std::string(stage.name)] = stage.seconds;
-  if (report.logdet) json["result"].update({{"logdet", *report.logdet}, {"sign", 1}});
+  if (report.logdet) {
+    const Scalar sign = report.sign();
+    json["result"].update({{"logdet", *report.logdet}, {"sign", static_cast<int>(sign.real())}});
+    if (report.angle && is_complex(report.dtype)) json["result"]["sign"] = {sign.real(), sign.imag()};
+  }
   if (report.rank) json["result"]["rank"] = static_cast<Index>(*report.rank);
   if (report.rcond) json["result"]["rcond"] = *report.rcond;
   if (report.jitter) json["result"]["jitter"] = *report.jitter;
@@ -44,6 +54,7 @@ std::string to_json(const Record& report) {
     json["seconds"]["verify"] = report.seconds.verify;
   }
   if (report.orthogonality) json["verify"]["orthogonality"] = *report.orthogonality;
+  if (!report.warnings.empty()) json["warnings"] = report.warnings;
   json["resumed"] = false;
   return json.dump(2) + '\n';
 }

@@ -38,6 +38,7 @@ struct Record {
   std::vector<Stage> stages;  ///< in the order in which they began; they add up to about seconds.compute
 
   std::optional<double> logdet;
+  std::optional<double> angle;  ///< arg det
   std::optional<double> rank;
   std::optional<double> rcond;
   std::optional<double> jitter;
@@ -51,6 +52,10 @@ struct Record {
   };
   std::vector<Result> results;  ///< the main one first
 
+  std::vector<std::string> warnings;  ///< reasons to distrust the result
+
+  /// Of the determinant: 0, or of modulus 1.
+  [[nodiscard]] Scalar sign() const;
   [[nodiscard]] Bytes peak_scratch() const { return tally.scratch_extent + staged; }
 };
 

@@ -160,6 +160,15 @@ class Run {
     report_.seconds.setup = seconds_since(start_) - file_seconds_;
     stages.start();
     submit(graph, report_);
+
+    if (const double rcond = report_.rcond.value_or(1);
+        operation_->needs_conditioning && rcond < epsilon_of(report_.dtype)) {
+      report_.warnings.push_back(
+          fmt::format("the matrix is singular to working precision, or badly scaled: its reciprocal "
+                      "condition number is about {:.1g}, "
+                      "so the result may have no correct digit. lstsq and pinv give the minimum-norm answer",
+                      rcond));
+    }
   }
 
   void judge(std::string_view what, std::optional<double> figure) const {
@@ -185,8 +194,8 @@ class Run {
     std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
     graph.begin_stage({});
     for (const auto& [scalar, figure] :
-         {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->rank, &report.rank},
-          std::pair{&operation_->rcond, &report.rcond}}) {
+         {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->angle, &report.angle},
+          std::pair{&operation_->rank, &report.rank}, std::pair{&operation_->rcond, &report.rcond}}) {
       if (auto matrix = std::exchange(*scalar, std::nullopt))
         *figure = graph.await_scalar(std::move(*matrix));
     }

@@ -1,44 +1,24 @@
 #include "api/spd_operations.hpp"
 
-#include <cmath>
-
 #include "algorithms/cholesky.hpp"
 #include "algorithms/inverse.hpp"
 #include "algorithms/solve.hpp"
-#include "support/fail.hpp"
+#include "api/demands.hpp"
 
 namespace outcore {
 namespace {
 
 /// Its first input is a positive definite A, or A's factor.
 class SpdOperation : public SingleResultOperation {
- public:
-  void prepare(const Allowance& allowance) override {
-    Operation::prepare(allowance);
-    if (relative_jitter_ == 0) return;
-    const double mean = inputs[0]->mean_diagonal(allowance.threads);
-    if (!std::isfinite(mean)) inputs[0]->check_all(1, staging_limit, allowance.cancellation);
-    Reading reading = inputs[0]->reading();
-    jitter = reading.jitter += relative_jitter_ * mean;
-    inputs[0] = std::make_shared<const Input>(inputs[0]->source(), reading);
-  }
-
  protected:
   SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype)
-      : order(order_of(job, a->info())),
-        is_factored_(assume == Assume::cholesky),
-        relative_jitter_(job.jitter_relative) {
-    if (assume == Assume::general) {
-      fail(ErrorKind::usage,
-           "{} has no method for general matrices: pass --assume spd for a Hermitian positive definite "
-           "matrix, or "
-           "--assume cholesky for its factor",
-           job.command);
-    }
-    check_jitter(job, dtype);
-    if (!is_factored_ && relative_jitter_ == 0) jitter = job.jitter;
-    add_input(a,
-              {dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle, job.jitter});
+      : order(order_of(job, a->info())), is_factored_(assume == Assume::cholesky) {
+    add_system(job, a, {dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle});
+    needs_conditioning = job.command != "cholesky";
+    if (!is_factored_)
+      workload.demand = [n = order, dtype](const Room& room) {
+        return demand_of_cholesky_condition(n, dtype, room);
+      };
     workload.extent = {order, order, order};
     workload.flops = is_factored_ ? 0 : third_of_cube();
   }
@@ -49,7 +29,7 @@ class SpdOperation : public SingleResultOperation {
 
   TiledMatrix factor(Graph& graph, const Outlet& outlet = {}) {
     TiledFactor result =
-        is_factored_ ? adopt_factor(graph, load(graph, 0)) : cholesky(graph, load(graph, 0), outlet);
+        is_factored_ ? adopt_factor(graph, load(graph, 0)) : factor_and_estimate(graph, outlet);
     logdet = std::move(result.logdet);
     return std::move(result.l);
   }
@@ -66,22 +46,18 @@ class SpdOperation : public SingleResultOperation {
   Index order;
 
  private:
-  void check_jitter(const Job& job, DType dtype) const {
-    for (const double value : {job.jitter, job.jitter_relative}) {
-      if (!std::isfinite(value) || value < 0)
-        fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
-      if (!is_double_precision(dtype) && value > std::numeric_limits<float>::max()) {
-        fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(dtype));
-      }
-      if (value > 0 && is_factored_) {
-        fail(ErrorKind::usage,
-             "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
-      }
-    }
+  TiledFactor factor_and_estimate(Graph& graph, const Outlet& outlet) {
+    const CholeskyCondition condition(graph, order, workload.dtype);
+    const auto on_final = [&](Tile l) {
+      condition.add(l);
+      outlet.on_final(l);
+    };
+    TiledFactor result = cholesky(graph, load(graph, 0), {on_final, outlet.keep});
+    rcond = condition.rcond();
+    return result;
   }
 
   bool is_factored_;
-  double relative_jitter_;
 };
 
 class Cholesky final : public SpdOperation {
@@ -149,11 +125,7 @@ class Solve final : public SpdOperation {
   Solve(const Job& job, const Sources& sources, DType dtype)
       : SpdOperation(job, job.assume, sources[0], dtype) {
     const SourceInfo& b = sources[1]->info();
-    if (b.shape.rows != order) {
-      fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}",
-           inputs[0]->info().name, describe_shape(inputs[0]->info()), b.name, order, describe_shape(b));
-    }
-    add_input(sources[1], {dtype});
+    add_right_side(sources[1]);
     results.push_back({{.shape = b.shape, .is_vector = b.is_vector}});
     workload.extent.cols = std::max(order, b.shape.cols);
     workload.flops += 2 * flop_weight(dtype) * volume(order, order, b.shape.cols);

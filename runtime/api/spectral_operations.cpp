@@ -5,8 +5,9 @@
 #include "algorithms/eigh/compose.hpp"
 #include "algorithms/eigh/generalized.hpp"
 #include "algorithms/eigh/invariants.hpp"
+#include "algorithms/round_values.hpp"
+#include "api/demands.hpp"
 #include "kernels/scalar.hpp"
-#include "kernels/spectral/tridiagonal.hpp"
 #include "kernels/spectral/values.hpp"
 
 namespace outcore {
@@ -30,16 +31,6 @@ Range choose_indices(const Job& job, const SourceInfo& a) {
          job.largest ? "largest" : "smallest", count, a.name, n);
   }
   return job.largest ? Range{n - count, n} : Range{0, count};
-}
-
-/// A column in the plan's tiles and of `dtype`, from one f64 tile.
-TiledMatrix round_values(Graph& graph, Tile values, DType dtype, const Outlet& outlet = {}) {
-  TiledMatrix rounded = graph.create(values.matrix->shape, real_type_of(dtype));
-  graph.for_each_tile(rounded, [&](Tile tile) {
-    graph.submit(RoundValues{}, values, tile);
-    outlet.deliver(graph, tile);
-  });
-  return rounded;
 }
 
 /// Its first input is a Hermitian A, and its second, if any, a metric B.
@@ -81,14 +72,7 @@ class SpectralOperation : public Operation {
     workload.elements += volume(n, vectors, 1) + (problem.with_vectors ? volume(n, n, 1) / 2 : 0);
     workload.sweeps = true;
     workload.one_tile_order = largest_direct_order;
-    workload.demand = [problem = problem](Index tile, bool on_gpu) {
-      const EighShapes shapes(problem, {.tile = tile, .on_gpu = on_gpu});
-      const bool merges = problem.with_vectors && !shapes.is_direct;
-      return Demand{.task = shapes.largest_task(),
-                    .heap = merges ? problem.order * merge_bytes_per_row : 0,
-                    .tiles = shapes.tiles(),
-                    .tasks = shapes.tasks()};
-    };
+    workload.demand = [problem = problem](const Room& room) { return demand_of(problem, room); };
   }
 
   /// A V − B V Λ and Vᴴ B V − I
@@ -142,13 +126,10 @@ class Power final : public SpectralOperation {
  public:
   Power(const Job& job, const Sources& sources, DType dtype)
       : SpectralOperation(job, sources, dtype),
-        raise_{job.exponent.value_or(0), job.rcond, dtype},
+        raise_{job.exponent.value_or(0), checked_rcond(job), dtype},
         will_verify_(job.verify) {
     if (!job.exponent || !std::isfinite(*job.exponent)) {
       fail(ErrorKind::usage, "power needs a finite --exponent, such as -0.5 for the inverse square root");
-    }
-    if (const double cutoff = job.rcond.value_or(0); !std::isfinite(cutoff) || cutoff < 0 || cutoff >= 1) {
-      fail(ErrorKind::usage, "--rcond must be at least 0 and below 1, and {} is not", cutoff);
     }
     const Index n = problem.order;
     problem.with_vectors = true;
@@ -168,9 +149,7 @@ class Power final : public SpectralOperation {
       graph.discard(powers);
     };
     vectors_ = solve(graph, {raise});
-    std::vector<TiledMatrix> matrices;
-    matrices.push_back(compose(graph, vectors_.value(), powers_.value(), will_verify_, outlets.front()));
-    return matrices;
+    return list_of(compose(graph, vectors_.value(), powers_.value(), will_verify_, outlets.front()));
   }
 
   /// A real power satisfies no polynomial equation, so this checks the pairs, and that X is made of them.

@@ -80,10 +80,10 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
 }
 
 std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,
-                                   DType dtype) {
+                                   DType dtype, bool is_index) {
   const Location location = locate(path);
   const Format format = format_of(location.file.native());
-  if (format.prepare != nullptr) return format.prepare(location, {shape, is_vector, dtype});
+  if (format.prepare != nullptr) return format.prepare(location, {shape, is_vector, dtype, is_index});
   fail(ErrorKind::usage,
        "cannot write {}: {}. End the name with .npy, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .hdf5, .bin "
        "or .raw",

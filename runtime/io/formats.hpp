@@ -20,6 +20,6 @@ std::filesystem::path file_of(const std::string& name);
 
 /// Touches no file before Sink::open().
 std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,
-                                   DType dtype);
+                                   DType dtype, bool is_index = false);
 
 }  // namespace outcore

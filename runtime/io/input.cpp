@@ -36,7 +36,7 @@ Input::Input(std::shared_ptr<const Source> source, Reading reading)
     : source_(std::move(source)),
       reading_(reading),
       tolerance_(symmetry_tolerance(info().epsilon, reading.dtype)),
-      diagonal_(reading.structure == Structure::hermitian ? ceil_div(info().shape.rows, diagonal_chunk) : 0),
+      diagonal_(info().shape.rows == info().shape.cols ? ceil_div(info().shape.rows, diagonal_chunk) : 0),
       diagonal_read_(diagonal_.size()) {
   if (reading.structure == Structure::hermitian && info().is_hermitian) reading_.triangle = Triangle::lower;
   if (reading.structure == Structure::triangular && info().is_lower_triangular && !reading.triangle)
@@ -48,7 +48,8 @@ void Input::load(TileView tile, int threads) const {
     if (const auto defect = fill(part)) refuse(*defect);
     if (reading_.structure == Structure::general || !part.on_diagonal()) return;
     const Index above = part.first_row - tile.first_row;
-    for (Index j = above; j < above + part.cols; ++j) std::fill_n(tile.columns(j, 1).data, above * size_of(tile.dtype), std::byte{});
+    for (Index j = above; j < above + part.cols; ++j)
+      std::fill_n(tile.columns(j, 1).data, above * size_of(tile.dtype), std::byte{});
   });
 }
 
@@ -70,12 +71,18 @@ std::optional<Input::Defect> Input::fill(TileView tile) const {
       }
     });
   }
+  if (reading_.structure == Structure::general && reading_.jitter != 0 && tile.on_diagonal()) {
+    dispatch(tile.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < std::min(tile.rows, tile.cols); ++j)
+        tile.at<T>(j, j) += scalar_cast<T>(reading_.jitter);
+    });
+  }
   keep_first(defect, find_non_finite(tile));
   return defect;
 }
 
 void Input::read_trusted(TileView tile) const {
-  const bool adjoint = reading_.triangle == Triangle::upper;
+  const bool adjoint = reading_.triangle == Triangle::upper || reading_.as_adjoint;
   dispatch(tile.dtype, [&]<class T>(T) {
     if (info().row_major == adjoint) {
       source_->read(tile);
@@ -135,7 +142,8 @@ std::optional<Input::Defect> Input::find_non_finite(TileView tile) const {
       for (Index j = 0; j < tile.cols; ++j) {
         const T value = tile.at<T>(i, j);
         if (is_finite(value)) continue;
-        const Defect here{tile.first_row + i, tile.first_col + j};
+        Defect here{tile.first_row + i, tile.first_col + j};
+        if (reading_.as_adjoint) std::swap(here.row, here.col);
         if (!reading_.allow_non_finite) return here;
         if (!std::isnan(magnitude(value)) && is_finite(entry(here.row, here.col))) return here;
       }

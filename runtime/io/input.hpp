@@ -22,6 +22,7 @@ struct Reading {
   std::optional<Triangle> triangle;
   double jitter = 0;              ///< added to the diagonal
   bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow
+  bool as_adjoint = false;        ///< the tiles are those of a general matrix's adjoint
 };
 
 /// Fills tiles from a source, and checks each on the way.

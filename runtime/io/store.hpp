@@ -12,7 +12,7 @@ namespace outcore {
 struct Store {
   std::shared_ptr<const Sink> sink;
   Structure structure = Structure::general;
-  bool as_adjoint = false;  ///< a triangular matrix is written as its adjoint
+  bool as_adjoint = false;  ///< a triangular or general matrix is written as its adjoint
   int threads = 1;
 
   static constexpr KernelTraits traits{.name = "write", .placement = Placement::output};

@@ -75,12 +75,14 @@ Report report_of(const Record& record, std::vector<std::string> notes) {
           .peak = {record.plan.peak_gpu(tally), record.plan.peak_host(tally), record.peak_scratch()},
           .tasks = {tally.cpu_tasks, tally.gpu_tasks},
           .logdet = record.logdet,
+          .sign = record.logdet ? std::optional(record.sign()) : std::nullopt,
           .rcond = record.rcond,
           .jitter = record.jitter,
           .rank = record.rank ? std::optional(static_cast<Index>(*record.rank)) : std::nullopt,
           .residual = record.residual,
           .orthogonality = record.orthogonality,
           .notes = std::move(notes),
+          .warnings = record.warnings,
           .json = to_json(record)};
 }
 

@@ -47,6 +47,10 @@ Job eigh_job(const MatrixRef& a, const EighOptions& options, const Limits& limit
   return job;
 }
 
+Job job_on(std::string command, const MatrixRef& a, const Limits& limits) {
+  return {.command = std::move(command), .inputs = {origin_of(a, "a")}, .limits = limits};
+}
+
 Matrix first(std::vector<Matrix> results) { return std::move(results.front()); }
 
 }  // namespace
@@ -135,9 +139,57 @@ Matrix Runtime::power(const MatrixRef& a, double exponent, const PowerOptions& o
   return first(state_->perform(job, call, plans_));
 }
 
+LuResult Runtime::lu(const MatrixRef& a, const LuOptions& options, const Call& call) {
+  Job job = job_on("lu", a, state_->limits);
+  job.allow_singular = options.allow_singular;
+  job.permutation = destination_of(options.permutation, "the permutation");
+  std::vector<Matrix> results = state_->perform(job, call, plans_);
+  return {std::move(results[0]), std::move(results[1])};
+}
+
+QrResult Runtime::qr(const MatrixRef& a, const QrOptions& options, const Call& call) {
+  Job job = job_on("qr", a, state_->limits);
+  job.q = destination_of(options.q, "Q");
+  job.with_vectors = true;
+  std::vector<Matrix> results = state_->perform(job, call, plans_);
+  return {std::move(results[0]), std::move(results[1])};
+}
+
+Matrix Runtime::qr_triangle(const MatrixRef& a, const Call& call) {
+  return first(state_->perform(job_on("qr", a, state_->limits), call, plans_));
+}
+
+SvdResult Runtime::svd(const MatrixRef& a, const SvdOptions& options, const Call& call) {
+  Job job = job_on("svd", a, state_->limits);
+  job.largest = options.largest;
+  job.u = destination_of(options.u, "U");
+  job.vh = destination_of(options.vh, "Vh");
+  job.with_vectors = true;
+  std::vector<Matrix> results = state_->perform(job, call, plans_);
+  return {std::move(results[0]), std::move(results[1]), std::move(results[2])};
+}
+
+Matrix Runtime::singular_values(const MatrixRef& a, const SvdOptions& options, const Call& call) {
+  Job job = job_on("svd", a, state_->limits);
+  job.largest = options.largest;
+  return first(state_->perform(job, call, plans_));
+}
+
+Matrix Runtime::lstsq(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options, const Call& call) {
+  Job job = job_on("lstsq", a, state_->limits);
+  job.inputs.push_back(origin_of(b, "b"));
+  job.rcond = options.rcond;
+  return first(state_->perform(job, call, plans_));
+}
+
+Matrix Runtime::pinv(const MatrixRef& a, const LstsqOptions& options, const Call& call) {
+  Job job = job_on("pinv", a, state_->limits);
+  job.rcond = options.rcond;
+  return first(state_->perform(job, call, plans_));
+}
+
 Matrix Runtime::convert(const MatrixRef& a, const Call& call) {
-  return first(state_->perform(
-      {.command = "convert", .inputs = {origin_of(a, "a")}, .limits = state_->limits}, call, plans_));
+  return first(state_->perform(job_on("convert", a, state_->limits), call, plans_));
 }
 
 std::vector<Matrix> Runtime::run(std::string_view command, const Arguments& arguments, const Call& call) {

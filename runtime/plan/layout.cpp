@@ -76,8 +76,7 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
       break;
     }
   }
-  workers.serial = tiling.loop_points() == 1 &&
-                   resources.gpus <= 1;
+  workers.serial = tiling.loop_points() == 1 && resources.gpus <= 1;
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
     workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
@@ -89,7 +88,7 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
 
 Tiling::Tiling(const Workload& workload, Index tile, int gpus)
     : gpus_(gpus),
-      demand_(workload.demand ? workload.demand(tile, gpus > 0) : Demand{}),
+      demand_(workload.demand ? workload.demand({.tile = tile, .on_gpu = gpus > 0}) : Demand{}),
       extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
               tile_count(workload.extent.depth, tile)},
       tiles_(demand_.tiles) {

@@ -18,6 +18,12 @@ struct Demand {
   Bytes heap = 0;    ///< what its host kernels allocate at once
   double tiles = 0;  ///< besides those of Workload::shapes
   double tasks = 0;
+
+  /// Of one algorithm after the other.
+  Demand operator+(const Demand& next) const {
+    return {std::max(task, next.task), std::max(heap, next.heap), tiles + next.tiles,
+            std::max(tasks, next.tasks)};
+  }
 };
 
 /// What the plan needs to know of an operation.
@@ -30,7 +36,8 @@ struct Workload {
 
   /// It passes over its matrix again and again, so one GPU should keep all that it can, in large tiles.
   bool sweeps = false;
-  std::function<Demand(Index tile, bool on_gpu)> demand;
+  bool has_panels = false;  ///< its large operands are panels of its own, so the tiles need not be large too
+  std::function<Demand(const Room&)> demand;  ///< it is asked with a room of no bytes
   /// The largest order at which one tile beats many, on a GPU or on the cores.
   std::function<Index(bool on_gpu)> one_tile_order = [](bool on_gpu) { return on_gpu ? 2048 : 1024; };
 };

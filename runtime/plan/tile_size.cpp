@@ -48,7 +48,8 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   if (3 * tiling.largest_task() > smallest_budget) return false;
   if (resources.gpus > 0) {
     // At its power limit, an H100 factors f64 tiles of 2,048 a tenth faster than tiles of 4,096.
-    const double fastest = is_double_precision(workload.dtype) && !workload.sweeps ? 2048 : 4096;
+    const double fastest =
+        is_double_precision(workload.dtype) && (!workload.sweeps || workload.has_panels) ? 2048 : 4096;
     return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
            (tiles >= (workload.sweeps ? 8.0 : 64.0) * resources.gpus || side <= 1024);
   }

@@ -144,6 +144,7 @@ NB_MODULE(_core, module) {
                    [](const Matrix& matrix) { return extents_of(matrix.shape(), matrix.is_vector()); })
       .def_prop_ro("dtype", [](const Matrix& matrix) { return static_cast<int>(matrix.dtype()); })
       .def_prop_ro("report", [](const Matrix& matrix) { return matrix.report().json; })
+      .def_prop_ro("warnings", [](const Matrix& matrix) { return matrix.report().warnings; })
       .def_prop_ro("notes", [](const Matrix& matrix) { return matrix.report().notes; });
 
   nb::class_<Runtime>(module, "Runtime")

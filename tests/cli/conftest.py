@@ -71,10 +71,3 @@ def gpus(request):
 def spd():
     root = np.random.default_rng(1).standard_normal((70, 70))
     return root @ root.T + 7 * np.eye(70)
-
-
-@pytest.fixture
-def public_data():
-    if "OUTCORE_TEST_DATA" not in os.environ:
-        pytest.skip("OUTCORE_TEST_DATA is unset: it names the folder of public test matrices")
-    return Path(os.environ["OUTCORE_TEST_DATA"]).resolve()

@@ -19,15 +19,21 @@ class EmulatedGpu final : public Device {
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
     host_.herk(op, alpha, a, beta, c);
   }
-  void trsm(Side side, Op op, TileView l, TileView b) override { host_.trsm(side, op, l, b); }
+  void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
+    host_.trsm(side, op, l, b, part);
+  }
   void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
     host_.trmm(side, op, alpha, l, b, c);
   }
   void potrf(TileView a, std::int32_t* status) override { host_.potrf(a, status); }
+  void getrf(TileView a, std::int64_t* pivots, TileView work) override { host_.getrf(a, pivots, work); }
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
     host_.eigh(a, with_vectors, values, work, status);
   }
 
+  void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
+    own::move_rows(queue(), moves, count, undo, a);
+  }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }

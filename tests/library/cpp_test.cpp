@@ -42,6 +42,29 @@ TEST(Cpp, EachMethodPassesItsOptionsOn) {
   EXPECT_EQ(runtime.convert(d, {.dtype = DType::c64}).dtype(), DType::c64);
 }
 
+TEST(Cpp, GeneralMatrices) {
+  Runtime runtime;
+  const std::vector<double> entries{0, 2, 4, 0};
+  const View a = View::by_rows(entries.data(), {2, 2});
+  const auto expect = [&](const Matrix& matrix, const std::vector<double>& expected) {
+    const auto found = runtime.to_vector<double>(matrix);
+    ASSERT_EQ(found.size(), expected.size());
+    for (std::size_t i = 0; i < found.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-14);
+  };
+  const LuResult lu = runtime.lu(a);
+  expect(lu.factors, {4, 0, 0, 2});
+  expect(lu.permutation, {1, 0});
+  EXPECT_EQ(lu.factors.report().sign, -1.0);
+  expect(runtime.inverse(a), {0, 0.5, 0.25, 0});
+  expect(runtime.qr(a).q, {0, 1, 1, 0});
+  expect(runtime.qr_triangle(a), {4, 0, 0, 2});
+  expect(runtime.singular_values(a, {.largest = 1}), {4});
+  const SvdResult svd = runtime.svd(a);
+  expect(runtime.gemm(svd.u, svd.vh), {0, 1, 1, 0});
+  expect(runtime.lstsq(a, a), {1, 0, 0, 1});
+  expect(runtime.pinv(a, {.rcond = 0.6}), {0, 0, 0.25, 0});
+}
+
 TEST(Cpp, AHermitianCallbackIsAskedForOneTriangle) {
   constexpr Index n = 320;
   std::atomic<Index> entries = 0;

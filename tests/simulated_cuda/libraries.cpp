@@ -78,7 +78,8 @@ cublasStatus_t cublasDtrsm(cublasHandle_t /*handle*/, cublasSideMode_t side, cub
                            cublasOperation_t op, cublasDiagType_t /*non_unit*/, int m, int n,
                            const double* /*one*/, const double* l, int ldl, double* b, int ldb) {
   return enqueue([=](Device& device) {
-    device.trsm(from_cublas(side), from_cublas(op), triangle(l, side, {m, n}, ldl), view(b, {m, n}, ldb));
+    device.trsm(from_cublas(side), from_cublas(op), triangle(l, side, {m, n}, ldl), view(b, {m, n}, ldb),
+                Part::lower);
   });
 }
 

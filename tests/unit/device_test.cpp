@@ -80,7 +80,7 @@ TEST_P(DeviceContract, TrmmAndTrsmUndoEachOther) {
         const TileView c = put(nans(b.shape()), dtype);
         device().trmm(side, op, -2, triangle, put(b, dtype), c);
         EXPECT_LT(scaled(get(c) - expected, norm(expected), n, dtype), limit);
-        device().trsm(side, op, triangle, c);
+        device().trsm(side, op, triangle, c, Part::lower);
         EXPECT_LT(scaled(get(c) + 2.0 * b, norm(b), n, dtype), limit);
       }
     }

@@ -73,6 +73,26 @@ struct PowerOptions {
   std::optional<Triangle> triangle{};
 };
 
+struct LuOptions {
+  bool allow_singular = false;
+  Output permutation{};
+};
+
+struct QrOptions {
+  Output q{};
+};
+
+struct SvdOptions {
+  std::optional<Index> largest{};
+  // svd() alone uses these:
+  Output u{};
+  Output vh{};
+};
+
+struct LstsqOptions {
+  std::optional<double> rcond{};
+};
+
 /// Options as text, under a batch file's keys. A switch takes "true" or "false".
 using Settings = std::map<std::string, std::string>;
 

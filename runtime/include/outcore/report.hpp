@@ -34,6 +34,7 @@ struct Report {
   } tasks;
 
   std::optional<double> logdet;
+  std::optional<Scalar> sign;  ///< of the determinant
   std::optional<double> rcond;
   std::optional<double> jitter;
   std::optional<Index> rank;
@@ -41,6 +42,8 @@ struct Report {
   std::optional<double> orthogonality;
 
   std::vector<std::string> notes;  ///< what the command line would have printed as notes
+  std::vector<std::string>
+      warnings;  ///< reasons to distrust the result, such as an rcond below the rounding unit
   std::string json;
 };
 

@@ -14,6 +14,23 @@ struct Eigenpairs {
   Matrix vectors;  ///< as columns
 };
 
+/// A(p, :) = L U
+struct LuResult {
+  Matrix factors;      ///< U, and below its diagonal L
+  Matrix permutation;  ///< p, counted from 0, in f64
+};
+
+struct QrResult {
+  Matrix r;
+  Matrix q;
+};
+
+struct SvdResult {
+  Matrix values;  ///< descending
+  Matrix u;
+  Matrix vh;
+};
+
 /// Budgets, and what calls under them share: held results, and the GPU libraries once they have started.
 /// Between calls it has no threads and no tiles. Copies are handles to one runtime. Any thread may call it;
 /// the calls of a process take turns. Failures are thrown as the classes of error.hpp, and leave it usable.
@@ -38,6 +55,15 @@ class OUTCORE_API Runtime {
   Eigenpairs eigh(const MatrixRef& a, const EighOptions& options = {}, const Call& call = {});
   Matrix eigenvalues(const MatrixRef& a, const EighOptions& options = {}, const Call& call = {});
   Matrix power(const MatrixRef& a, double exponent, const PowerOptions& options = {}, const Call& call = {});
+  LuResult lu(const MatrixRef& a, const LuOptions& options = {}, const Call& call = {});
+  QrResult qr(const MatrixRef& a, const QrOptions& options = {}, const Call& call = {});
+  /// R alone, which needs no memory for Q.
+  Matrix qr_triangle(const MatrixRef& a, const Call& call = {});
+  SvdResult svd(const MatrixRef& a, const SvdOptions& options = {}, const Call& call = {});
+  Matrix singular_values(const MatrixRef& a, const SvdOptions& options = {}, const Call& call = {});
+  Matrix lstsq(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options = {},
+               const Call& call = {});
+  Matrix pinv(const MatrixRef& a, const LstsqOptions& options = {}, const Call& call = {});
   Matrix convert(const MatrixRef& a, const Call& call = {});
 
   /// Any of the above, by the command line's name for it. The main result comes first.

@@ -20,6 +20,7 @@ struct SinkForm {
   Shape shape;
   bool is_vector = false;
   DType dtype = DType::f64;
+  bool is_index = false;  ///< its f64 entries are whole numbers, to be stored as such if the format can
 
   /// A row and a column have the same bytes as the vector.
   [[nodiscard]] std::vector<Index> extents() const {

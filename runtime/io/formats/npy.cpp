@@ -16,11 +16,12 @@ std::shared_ptr<const Source> open_npy(const Opening& opening) {
 
 std::shared_ptr<Sink> prepare_npy(const Location& location, const SinkForm& form) {
   const auto write_header = [form](const File& file) {
-    const std::string header = format_npy_header(form.dtype, form.extents());
+    const std::string header = format_npy_header(form.dtype, form.is_index, form.extents());
     write_string(file, 0, header);
     return std::ssize(header);
   };
-  return sink_in_place(location, describe_sink(location, "npy 1.0", form), {write_header});
+  return sink_in_place(location, describe_sink(location, "npy 1.0", form),
+                       {.write_header = write_header, .as_integers = form.is_index});
 }
 
 }  // namespace outcore

@@ -153,11 +153,12 @@ NpyHeader read_npy_header(const std::string& name, const std::function<std::stri
   return header;
 }
 
-std::string format_npy_header(DType dtype, const std::vector<Index>& shape) {
+std::string format_npy_header(DType dtype, bool as_integers, const std::vector<Index>& shape) {
   const std::string extents =
       shape.size() == 1 ? fmt::format("{},", shape[0]) : fmt::format("{}, {}", shape[0], shape[1]);
-  std::string dictionary = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                       native_order, is_complex(dtype) ? 'c' : 'f', size_of(dtype), extents);
+  std::string dictionary =
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}), }}", native_order,
+                  as_integers ? 'i' : (is_complex(dtype) ? 'c' : 'f'), size_of(dtype), extents);
   const Bytes preamble = std::ssize(magic) + 4;
   const Bytes length = round_up(preamble + std::ssize(dictionary) + 1, 64) - preamble;
   dictionary.resize(length - 1, ' ');

@@ -27,6 +27,6 @@ inline constexpr Bytes longest_npy_header = 64 * KiB;
 NpyHeader read_npy_header(const std::string& name, const std::function<std::string(Bytes)>& first_bytes);
 
 /// A version 1.0 header for C order, padded so that the data starts on a multiple of 64 bytes.
-std::string format_npy_header(DType dtype, const std::vector<Index>& shape);
+std::string format_npy_header(DType dtype, bool as_integers, const std::vector<Index>& shape);
 
 }  // namespace outcore

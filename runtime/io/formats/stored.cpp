@@ -65,13 +65,25 @@ class BinarySink final : public Sink {
   void open(const Allowance& /*allowance*/) override {
     const File& file = pending_.emplace(path_).file();
     format_.check_replaceable();
-    array_ = Storage::full(info_, StoredType::of(info_.dtype), format_.write_header(file)).array;
+    const StoredType type =
+        format_.as_integers ? StoredType{StoredType::Kind::signed_integer} : StoredType::of(info_.dtype);
+    array_ = Storage::full(info_, type, format_.write_header(file)).array;
     if (const Bytes size = array_.offset + info_.bytes; size > 0) file.allocate(size);
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
   void read(TileView block) const override { array_.read(pending_.value().file(), block); }
-  void write(TileView block) const override { array_.write(pending_.value().file(), block); }
+
+  void write(TileView block) const override {
+    if (!format_.as_integers) return array_.write(pending_.value().file(), block);
+    for_each_patch(block, false, [&](TileView part, TileView patch) {
+      for (Index j = 0; j < part.cols; ++j) {
+        for (Index i = 0; i < part.rows; ++i)
+          patch.at<std::int64_t>(i, j) = static_cast<std::int64_t>(part.at<double>(i, j));
+      }
+      array_.write(pending_.value().file(), patch);
+    });
+  }
 
   void publish() override {
     format_.check_replaceable();  // a run can take hours

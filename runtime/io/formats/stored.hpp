@@ -51,6 +51,7 @@ struct BinaryFormat {
   std::function<Bytes(const File& file)> write_header;
   /// Throws if the file that is there now must not be replaced.
   std::function<void()> check_replaceable = [] {};
+  bool as_integers = false;  ///< f64 entries are stored as int64
 };
 
 /// Writes blocks straight into the output.

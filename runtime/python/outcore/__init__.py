@@ -2,7 +2,16 @@
 
 from ._core import version as __version__
 from .calls import Options
-from .errors import Error, InputError, InternalError, NumericalError, ResourceError, UsageError
+from .errors import (
+    Error,
+    IllConditionedWarning,
+    InputError,
+    InternalError,
+    NumericalError,
+    ResourceError,
+    UsageError,
+)
+from .factorizations import LUResult, QRResult, SVDResult, lstsq, lu, pinv, qr, svd, svdvals
 from .linalg import (
     CholeskyFactor,
     EighResult,
@@ -26,13 +35,17 @@ __all__ = [
     "CholeskyFactor",
     "EighResult",
     "Error",
+    "IllConditionedWarning",
     "InputError",
     "InternalError",
+    "LUResult",
     "Matrix",
     "NumericalError",
     "Options",
+    "QRResult",
     "ResourceError",
     "Runtime",
+    "SVDResult",
     "SlogdetResult",
     "UsageError",
     "__version__",
@@ -44,9 +57,15 @@ __all__ = [
     "gram",
     "inv",
     "last_report",
+    "lstsq",
+    "lu",
     "matmul",
+    "pinv",
     "plan",
     "power",
+    "qr",
     "slogdet",
     "solve",
+    "svd",
+    "svdvals",
 ]

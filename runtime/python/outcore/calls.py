@@ -1,17 +1,26 @@
 """From a function's arguments to one run of the library, and back."""
 
+from __future__ import annotations
+
+import itertools
 import os
 import threading
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core, runtime
-from .buffers import DTYPES, Buffer, buffer_of, of_array
-from .errors import UsageError
+from .buffers import DTYPES, Array, Buffer, buffer_of, of_array
+from .errors import IllConditionedWarning, UsageError
 from .matrices import Matrix, from_slices, settings_of
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Out = TypeVar("Out", default=Array)
 
 _DTYPE_NAMES = ("f32", "f64", "c64", "c128")
 DISCARD = object()
@@ -92,7 +101,7 @@ class _Output:
         self.value = spare if fits else np.empty(shape, DTYPES[dtype])
         return of_array(self.value, "out").view
 
-    def touches(self, other: "_Input | _Output") -> bool:
+    def touches(self, other: _Input | _Output) -> bool:
         shared = (
             self.buffer is not None and other.buffer is not None and self.buffer.shares_memory(other.buffer)
         )
@@ -113,21 +122,22 @@ def call(
     *,
     further: Mapping[str, object] | None = None,
     spare: object = None,
+    spare_for: str = "output",
     **settings: object,
 ) -> list[Any]:
-    """Returns a value for each of `outputs`. With `overwrite`, the last of them may take the memory of
+    """Returns a value for each of `outputs`. With `overwrite`, `spare_for` may take the memory of
     `spare`."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     overwrite = options.get("overwrite", False)
     given = [_Input(value, name) for value, name in zip(inputs, "ab", strict=False)]
     named = {key: _Input(value, key) for key, value in (further or {}).items() if value is not None}
-    last = list(outputs)[-1]
     results = {
-        key: _Output(value, spare if overwrite and key == last else None) for key, value in outputs.items()
+        key: _Output(value, spare if overwrite and key == spare_for else None)
+        for key, value in outputs.items()
     }
 
-    if len(results) > 1 and results["output"].touches(results[last]):
+    if any(one.touches(other) for one, other in itertools.combinations(results.values(), 2)):
         raise UsageError("two results cannot share an array or a file")
     touched = [
         source
@@ -163,4 +173,18 @@ def call(
     for result, matrix in zip(results.values(), matrices, strict=False):
         if isinstance(result.value, Matrix):
             result.value._native, result.value._path = matrix, None
+    for warning in matrices[0].warnings:
+        warnings.warn(warning, IllConditionedWarning, stacklevel=4 if len(outputs) == 1 else 3)
     return [result.value for result in results.values()]
+
+
+def call_for_one(
+    command: str, inputs: list[object], out: Out | None, options: Options, **settings: Any
+) -> Out:
+    return cast("Out", call(command, inputs, {"output": out}, options, **settings)[0])
+
+
+def parts_of(out: object, count: int) -> tuple[Any, ...]:
+    if not isinstance(out, tuple) or len(out) != count:
+        raise UsageError(f"out takes a tuple of {count}, one for each result; any of them may be None")
+    return out

@@ -27,5 +27,9 @@ class ResourceError(Error, MemoryError):
     """A budget, the disk or a GPU."""
 
 
+class IllConditionedWarning(RuntimeWarning):
+    """The matrix is singular to working precision, so the result may have no correct digit."""
+
+
 # In the order of the library's ErrorKind.
 BY_KIND = (InternalError, UsageError, InputError, NumericalError, ResourceError, KeyboardInterrupt)

@@ -12,17 +12,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, c
 
 import numpy as np
 
-from .buffers import Array
-from .calls import DISCARD, Options, call
+from .calls import DISCARD, Options, call, call_for_one, parts_of
 from .errors import UsageError
 from .matrices import Matrix
 from .matrices import open as open_file
 from .runtime import current, last_report
 
 if TYPE_CHECKING:
-    from typing_extensions import TypeVar
-
-    Out = TypeVar("Out", default=Array)
+    from .calls import Out
 
 Triangle: TypeAlias = Literal["lower", "upper"]
 Assume: TypeAlias = Literal["general", "spd", "cholesky"]
@@ -40,10 +37,6 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-def _one(command: str, inputs: list[object], out: Out | None, options: Options, **settings: Any) -> Out:
-    return cast("Out", call(command, inputs, {"output": out}, options, **settings)[0])
-
-
 def cholesky(
     a: object,
     /,
@@ -57,7 +50,7 @@ def cholesky(
 ) -> Out:
     """L with a = L Lᴴ, or with `upper` its adjoint."""
     jitters = {"jitter": jitter, "jitter_relative": jitter_relative}
-    return _one("cholesky", [a], out, options, spare=a, upper=upper, triangle=triangle, **jitters)
+    return call_for_one("cholesky", [a], out, options, spare=a, upper=upper, triangle=triangle, **jitters)
 
 
 def inv(
@@ -73,7 +66,7 @@ def inv(
 ) -> Out:
     """The inverse, or with `diagonal` only its diagonal."""
     jitters = {"jitter": jitter, "jitter_relative": jitter_relative}
-    return _one(
+    return call_for_one(
         "inverse", [a], out, options, spare=a, assume=assume, diagonal=diagonal, triangle=triangle, **jitters
     )
 
@@ -91,24 +84,35 @@ def solve(
 ) -> Out:
     """x with a x = b."""
     jitters = {"jitter": jitter, "jitter_relative": jitter_relative}
-    return _one("solve", [a, b], out, options, spare=b, assume=assume, triangle=triangle, **jitters)
+    return call_for_one("solve", [a, b], out, options, spare=b, assume=assume, triangle=triangle, **jitters)
 
 
 def slogdet(
-    a: object, *, assume: Literal["spd"], triangle: Triangle | None = None, **options: Unpack[Options]
+    a: object,
+    *,
+    assume: Literal["general", "spd"] = "general",
+    triangle: Triangle | None = None,
+    **options: Unpack[Options],
 ) -> SlogdetResult:
     """The determinant's sign, and the logarithm of its magnitude."""
-    if assume != "spd":
-        raise UsageError(f"assume takes spd, not {assume!r}")
-    _one("cholesky", [a], DISCARD, options, triangle=triangle)
+    if assume == "spd":
+        call_for_one("cholesky", [a], DISCARD, options, triangle=triangle)
+    elif assume == "general":
+        call_for_one("lu", [a], DISCARD, options, allow_singular=True, triangle=triangle)
+    else:
+        raise UsageError(f"assume takes general or spd, not {assume!r}")
     report = last_report()
     scalar: Any = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}[
         report["dtype"]
     ]
-    return SlogdetResult(scalar(1), scalar(report["result"]["logdet"]).real)
+    sign, logdet = report["result"]["sign"], report["result"]["logdet"]
+    return SlogdetResult(
+        scalar(complex(*sign) if isinstance(sign, list) else sign),
+        scalar(-np.inf if logdet is None else logdet).real,
+    )
 
 
-def _shape_of(a: Any) -> tuple[int, ...]:
+def shape_of(a: Any) -> tuple[int, ...]:
     return open_file(a).shape if isinstance(a, str | os.PathLike) else tuple(np.shape(a))
 
 
@@ -127,14 +131,14 @@ def matmul(
 ) -> Out:
     """alpha op(a) op(b) + beta add."""
     settings = {"op_a": op_a, "op_b": op_b, "alpha": alpha, "beta": beta}
-    product: Any = _one("gemm", [a, b], out, options, further={"add": add}, spare=add, **settings)
-    is_dot = out is None and product.shape == (1,) and all(len(_shape_of(x)) == 1 for x in (a, b))
+    product: Any = call_for_one("gemm", [a, b], out, options, further={"add": add}, spare=add, **settings)
+    is_dot = out is None and product.shape == (1,) and all(len(shape_of(x)) == 1 for x in (a, b))
     return cast("Out", product[0] if is_dot else product)
 
 
 def gram(x: object, *, rows: bool = False, out: Out | None = None, **options: Unpack[Options]) -> Out:
     """xᴴ x, or with `rows` x xᴴ."""
-    return _one("gram", [x], out, options, rows=rows)
+    return call_for_one("gram", [x], out, options, rows=rows)
 
 
 def _spectrum(
@@ -162,11 +166,21 @@ def eigh(
     **options: Unpack[Options],
 ) -> EighResult:
     """Eigenvalues, ascending, and eigenvectors as columns. Without `UPLO`, the two triangles must agree."""
-    if not isinstance(out, tuple) or len(out) != 2:
-        raise UsageError("out takes a pair, for the eigenvalues and the eigenvectors; either may be None")
-    outputs = {"output": out[0], "vectors": out[1]}
+    values, vectors = parts_of(out, 2)
+    outputs = {"output": values, "vectors": vectors}
     settings = _spectrum(UPLO, largest, smallest, index)
-    return EighResult(*call("eigh", [a], outputs, options, further={"metric": metric}, spare=a, **settings))
+    return EighResult(
+        *call(
+            "eigh",
+            [a],
+            outputs,
+            options,
+            further={"metric": metric},
+            spare=a,
+            spare_for="vectors",
+            **settings,
+        )
+    )
 
 
 def eigvalsh(
@@ -181,7 +195,7 @@ def eigvalsh(
     **options: Unpack[Options],
 ) -> Out:
     """The eigenvalues of `eigh` alone."""
-    return _one(
+    return call_for_one(
         "eigh", [a], out, options, further={"metric": metric}, **_spectrum(UPLO, largest, smallest, index)
     )
 
@@ -196,12 +210,14 @@ def power(
     **options: Unpack[Options],
 ) -> Out:
     """A real power of a Hermitian matrix, such as -0.5."""
-    return _one("power", [a], out, options, spare=a, exponent=exponent, rcond=rcond, triangle=triangle)
+    return call_for_one(
+        "power", [a], out, options, spare=a, exponent=exponent, rcond=rcond, triangle=triangle
+    )
 
 
 def convert(a: object, out: Out | None = None, **options: Unpack[Options]) -> Out:
     """A copy: of a file or a `Matrix` as an array, or of anything as a file."""
-    return _one("convert", [a], out, options)
+    return call_for_one("convert", [a], out, options)
 
 
 class CholeskyFactor:

@@ -1,0 +1,50 @@
+#include "kernels/general/singular.hpp"
+
+#include <memory>
+
+#include "kernels/elementwise.hpp"
+#include "kernels/host/spectral.hpp"
+#include "kernels/scalar.hpp"
+#include "support/fail.hpp"
+
+namespace outcore {
+
+void SolveSmallSvd::operator()(Device& device, TileView a, TileView values, TileView u, TileView v) const {
+  const Index n = a.rows;
+  const Shape square = u.empty() ? Shape{} : Shape{n, n};
+  const Bytes each = square.rows * square.cols * size_of(a.dtype);
+  const auto memory = std::make_unique_for_overwrite<std::byte[]>(2 * each + n * size_of(a.dtype));
+  const TileView left = TileView::packed(memory.get(), a.dtype, square);
+  const TileView right = TileView::packed(memory.get() + each, a.dtype, square);
+  const TileView all = TileView::packed(memory.get() + 2 * each, real_type_of(a.dtype), {n, 1});
+  if (const int status = host::svd(a, all, left, right); status != 0)
+    fail(ErrorKind::numerical,
+         "the singular values did not converge (LAPACK's gesdd gave {}). Try a smaller --tile", status);
+
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < values.rows; ++i) values.at<double>(i, 0) = std::abs(all.at<RealOf<T>>(i, 0));
+  });
+  if (u.empty()) return;
+  device.copy(left.columns(0, u.cols), u);
+  Mirror{}(device, right.block(0, 0, {v.cols, n}), v);
+}
+
+void CountZeroPivots::operator()(Device& /*device*/, TileView r, TileView count) const {
+  dispatch(r.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < r.rows; ++i) count.at<double>(0, 0) += r.at<T>(i, i) == T{} ? 1 : 0;
+  });
+}
+
+void InvertValues::operator()(Device& /*device*/, TileView values, TileView zero_pivots, TileView inverses,
+                              TileView rank, TileView rcond) const {
+  const double* const sigma = values.as<double>();
+  const Index n = values.rows;
+  const auto zeros = static_cast<Index>(zero_pivots.at<double>(0, 0));
+  Index count = std::count_if(sigma, sigma + n, [&](double value) { return value > cutoff * sigma[0]; });
+  if (count == n && zeros > 0) count -= zeros;
+  for (Index i = 0; i < n; ++i) inverses.at<double>(i, 0) = i < count ? 1 / sigma[i] : 0;
+  rank.at<double>(0, 0) = static_cast<double>(cutoff == 0 && zeros == 0 ? n : count);
+  rcond.at<double>(0, 0) = sigma[0] > 0 ? sigma[n - 1] / sigma[0] : 0;
+}
+
+}  // namespace outcore

@@ -1,0 +1,35 @@
+#include "kernels/probes.hpp"
+
+#include "kernels/random.hpp"
+#include "kernels/scalar.hpp"
+
+namespace outcore {
+
+void RandomProbes::operator()(Device& /*device*/, TileView z) const {
+  const RandomField field(0x70726f6265);
+  dispatch(z.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < z.cols; ++j) {
+      for (Index i = 0; i < z.rows; ++i) {
+        const double u = field(z.first_row + i, z.first_col + j);
+        z.at<T>(i, j) = scalar_cast<T>(scale * (u + std::copysign(1.0, u)) / 2);
+      }
+    }
+  });
+}
+
+void AddToNorm::operator()(Device& /*device*/, TileView a, TileView norm) const {
+  long double sum = 0;  // its range holds the square of any double
+  dispatch(a.dtype, [&]<class T>(T) {
+    for (Index j = 0; j < a.cols; ++j) {
+      for (Index i = 0; i < a.rows; ++i) {
+        const long double re = std::real(a.at<T>(i, j));
+        const long double im = std::imag(a.at<T>(i, j));
+        if (i != j || !skips_diagonal) sum += re * re + im * im;
+      }
+    }
+  });
+  auto& total = norm.at<double>(0, 0);
+  total = std::isnan(sum) ? INFINITY : std::hypot(total, static_cast<double>(weight * std::sqrt(sum)));
+}
+
+}  // namespace outcore

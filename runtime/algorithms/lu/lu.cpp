@@ -1,0 +1,173 @@
+#include "algorithms/lu/lu.hpp"
+
+#include "algorithms/condition.hpp"
+#include "algorithms/transfer.hpp"
+#include "kernels/general/lu.hpp"
+
+namespace outcore {
+namespace {
+
+template <class Step>
+void on_each(Graph& graph, Step step, Tile factor, SliceSpan slices) {
+  for (const Slice& slice : slices) graph.submit(step, factor, slice.tile);
+}
+
+}  // namespace
+
+LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
+    : logdet(graph.zeros({1, 1}, DType::f64)),
+      angle(graph.zeros({1, 1}, DType::f64)),
+      rcond(graph.zeros({1, 1}, DType::f64)),
+      graph_(graph),
+      a_(std::move(a)),
+      shapes_(a_.shape().rows, a_.dtype(), graph.room()),
+      count_(ceil_div(shapes_.order, graph.room().tile)) {
+  constexpr Index probes = ConditionEstimate::probes;
+  const Index n = shapes_.order;
+  const Slices slices(graph, shapes_, n);
+  // Zᴴ A⁻¹ Z = (U⁻ᴴ Z)ᴴ (L⁻¹ P Z)
+  const ConditionEstimate estimate(graph, n, a_.dtype());
+  const Tile z = estimate.create_probes(n)(0, 0);
+  const Slice through_l{estimate.create_probes(n)(0, 0)};
+  const Slice through_u{estimate.create_probes(n)(0, 0)};
+  const auto sketch = [&](Tile left, Tile right) {
+    const Tile product = graph.create_tile({probes, right.view().cols}, a_.dtype());
+    graph.submit(Gemm{.op_a = Op::adjoint, .beta = 0}, left, right, product);
+    return product;
+  };
+
+  const Index across = even_step(count_, shapes_.resident / std::max<Index>(std::ssize(slices.of(0, 1)), 1));
+  for (Index first = 0; first < count_; first += across) {
+    const Index end = std::min(first + across, count_);
+    slices.for_each_group(slices.of(first, end), [&](SliceSpan group) {
+      slices.gather(a_, group);
+      for (const Slice& slice : group) estimate.add_left_product(sketch(z, slice.tile));
+      for (Index k = 0; k < first; ++k) apply_l(k, group);
+    });
+    for (Index j = first; j < end; ++j) {
+      factor_column(slices.of(j, j + 1), allow_singular);
+      slices.scatter(slices.of(j, j + 1), a_, [](Tile /*tile*/) {});
+      // Slice by slice, so that the next ones to be factored are the first to be ready.
+      for (const Slice& slice : slices.of(j + 1, end)) apply_l(j, {&slice, 1});
+      apply_l(j, {&through_l, 1});
+      apply_u_adjoint(j, 0, {&through_u, 1});
+    }
+  }
+  estimate.add_inverse_product(sketch(through_u.tile, through_l.tile));
+  rcond = estimate.rcond();
+  for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.discard(tile);
+}
+
+void LuFactors::factor_column(SliceSpan slices, bool allow_singular) {
+  moves_.emplace_back();
+  for (const Slice& slice : slices) {
+    const Index width = slice.tile.view().cols;
+    const Tile pivots = graph_.create_tile({width + 1, 1}, DType::f64);
+    const Tile diagonal = graph_.create_tile({1, width}, a_.dtype());
+    const Tile work = graph_.create_tile(
+        {getrf_workspace({shapes_.order, shapes_.width}, shapes_.room.on_gpu), 1}, a_.dtype());
+    const Tile moves = moves_.back().emplace_back(graph_.create_tile({2 * width, 1}, DType::f64));
+    graph_.submit(FactorSlice{slice.first}, slice.tile, pivots, diagonal, work);
+    graph_.submit(CheckPivots{slice.first, allow_singular}, pivots, diagonal, logdet(0, 0), angle(0, 0));
+    graph_.submit(ListMoves{slice.first}, pivots, moves);
+    for (const Tile tile : {pivots, diagonal, work}) graph_.discard(tile);
+    for (const Slice& other : slices) {
+      if (other.first != slice.first) graph_.submit(MoveRows{}, moves, other.tile);
+      if (other.first > slice.first) graph_.submit(EliminateBySlice{slice.first}, slice.tile, other.tile);
+    }
+  }
+}
+
+void LuFactors::swap_rows(Index k, SliceSpan x, bool undo) const {
+  const std::vector<Tile>& moves = moves_[k];
+  for (std::size_t s = 0; s < moves.size(); ++s)
+    on_each(graph_, MoveRows{undo}, moves[undo ? moves.size() - 1 - s : s], x);
+}
+
+void LuFactors::apply_l(Index k, SliceSpan x) const {
+  swap_rows(k, x, false);
+  on_each(graph_, Substitute{Part::unit_lower}, a_(k, k), x);
+  for (Index i = k + 1; i < count_; ++i) on_each(graph_, Eliminate{}, a_(i, k), x);
+}
+
+void LuFactors::apply_u(Index k, SliceSpan x) const {
+  on_each(graph_, Substitute{Part::upper}, a_(k, k), x);
+  for (Index i = k - 1; i >= 0; --i) on_each(graph_, Eliminate{}, a_(i, k), x);
+}
+
+// The tile rows of x above `top` are zero.
+void LuFactors::apply_u_adjoint(Index k, Index top, SliceSpan x) const {
+  const auto starting_by = [&](Index i) {
+    return x.first(std::count_if(x.begin(), x.end(), [&](const Slice& slice) { return slice.column <= i; }));
+  };
+  for (Index i = top; i < k; ++i) on_each(graph_, Eliminate{Op::adjoint}, a_(i, k), starting_by(i));
+  on_each(graph_, Substitute{Part::upper, Op::adjoint}, a_(k, k), starting_by(k));
+}
+
+void LuFactors::apply_l_adjoint(Index k, SliceSpan x) const {
+  for (Index i = count_ - 1; i > k; --i) on_each(graph_, Eliminate{Op::adjoint}, a_(i, k), x);
+  on_each(graph_, Substitute{Part::unit_lower, Op::adjoint}, a_(k, k), x);
+  swap_rows(k, x, true);
+}
+
+void LuFactors::discard() const {
+  graph_.discard_all(a_);
+  for (const auto& column : moves_) {
+    for (const Tile moves : column) graph_.discard(moves);
+  }
+}
+
+std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const Outlet& permutation) && {
+  const Index n = shapes_.order;
+  const Slices slices(graph_, shapes_, n);
+  const auto deliver = [&](Tile tile) { factors.deliver(graph_, tile); };
+  // From the right, whose tiles were used last.
+  for (Index j = count_ - 1; j >= 0; --j) {
+    for (Index i = 0; i <= j; ++i) deliver(a_(i, j));
+    if (j == count_ - 1) continue;
+    const SliceSpan column = slices.of(j, j + 1);
+    const Index top = (j + 1) * shapes_.room.tile;
+    slices.gather(a_, column, top);
+    for (const Slice& slice : column) {
+      for (Index k = j + 1; k < count_; ++k) swap_rows(k, {&slice, 1}, false);
+    }
+    slices.scatter(column, a_, deliver, top);
+  }
+
+  const TiledMatrix rows = graph_.create_with_tiles({n, 1}, DType::f64, {n, 1}, erase(NumberRows{}));
+  const Slice whole{rows(0, 0)};
+  for (Index k = 0; k < count_; ++k) swap_rows(k, {&whole, 1}, false);
+  TiledMatrix p = graph_.zeros({n, 1}, DType::f64);
+  transfer(graph_, rows, p,
+           {.on_host = true, .on_complete = [&](Tile tile) { permutation.deliver(graph_, tile); }});
+  return {std::move(a_), std::move(p)};
+}
+
+TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) && {
+  TiledMatrix x = graph_.zeros(b.shape(), b.dtype());
+  const Slices slices(graph_, shapes_, b.shape().cols);
+  slices.for_each_group(slices.all(), [&](SliceSpan group) {
+    slices.gather(b, group);
+    for (Index k = 0; k < count_; ++k) apply_l(k, group);
+    for (Index k = count_ - 1; k >= 0; --k) apply_u(k, group);
+    slices.scatter(group, x, [&](Tile tile) { outlet.deliver(graph_, tile); });
+  });
+  discard();
+  return x;
+}
+
+TiledMatrix LuFactors::invert_adjoint(const Outlet& outlet) && {
+  TiledMatrix x = graph_.zeros(a_.shape(), a_.dtype());
+  const Slices slices(graph_, shapes_, shapes_.order);
+  slices.for_each_group(slices.all(), [&](SliceSpan group) {
+    for (const Slice& slice : group) graph_.submit(StartIdentity{slice.first}, slice.tile);
+    const Index top = group.front().column;
+    for (Index k = top; k < count_; ++k) apply_u_adjoint(k, top, group);
+    for (Index k = count_ - 1; k >= 0; --k) apply_l_adjoint(k, group);
+    slices.scatter(group, x, [&](Tile tile) { outlet.deliver(graph_, tile); });
+  });
+  discard();
+  return x;
+}
+
+}  // namespace outcore

@@ -1,0 +1,85 @@
+#include "algorithms/svd.hpp"
+
+#include "algorithms/eigh/eigh.hpp"
+#include "algorithms/qr.hpp"
+#include "algorithms/scale.hpp"
+#include "algorithms/transfer.hpp"
+#include "kernels/general/singular.hpp"
+#include "kernels/scaling.hpp"
+
+namespace outcore {
+namespace {
+
+Svd solve_tile(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, const Outlet& u_outlet,
+               const Outlet& v_outlet) {
+  graph.begin_stage("one tile");
+  const Shape shape{problem.shape.cols, problem.with_u || problem.with_v ? problem.wanted : 0};
+  Svd result{graph.create_tile({problem.wanted, 1}, DType::f64), graph.create(shape, a.dtype()),
+             graph.create(shape, a.dtype())};
+  graph.submit(SolveSmallSvd{}, a(0, 0), result.values, (*result.u)(0, 0), (*result.v)(0, 0));
+  graph.discard(a(0, 0));
+  if (problem.with_u) u_outlet.deliver(graph, (*result.u)(0, 0));
+  if (problem.with_v) v_outlet.deliver(graph, (*result.v)(0, 0));
+  return result;
+}
+
+/// The halves of the eigenvectors for σᵢ and σⱼ are orthogonal only to about ε‖A‖ / (σᵢ + σⱼ). QR takes that
+/// error out of the later column, whose σ is the smaller, and so changes U Σ Vᴴ by no more than rounding.
+TiledMatrix orthonormalize(Graph& graph, const TiledMatrix& x, Range rows, double sign,
+                           const Outlet& outlet) {
+  QrFactors qr(graph, x, {rows});
+  TiledMatrix phases = qr.phases(sign);
+  graph.discard_all(qr.r);
+  return qr.multiply(std::move(phases), outlet, true);
+}
+
+Svd solve_square(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, const Outlet& u_outlet,
+                 const Outlet& v_outlet) {
+  if (problem.is_direct(graph.room())) return solve_tile(graph, a, problem, u_outlet, v_outlet);
+  const Index n = problem.shape.cols;
+  graph.begin_stage("scale");
+  TiledMatrix doubled = graph.zeros({2 * n, 2 * n}, a.dtype()).as(Structure::hermitian);
+  transfer(graph, a, doubled, {.move = {.down = n}, .starts_target = false, .on_host = true});
+
+  // The least eigenvalues come first, and are −σ.
+  Svd result;
+  const auto x =
+      eigh(graph, std::move(doubled), problem.doubled(), {[&](Tile values) { result.values = values; }});
+  graph.submit(NegateValues{}, result.values);
+  if (!x) return result;
+  graph.begin_stage("orthonormalize");
+  if (problem.with_v) result.v = orthonormalize(graph, *x, {0, n}, 1, v_outlet);
+  if (problem.with_u) result.u = orthonormalize(graph, *x, {n, 2 * n}, -1, u_outlet);
+  graph.discard_all(*x);
+  return result;
+}
+
+}  // namespace
+
+Tile unscale_values(Graph& graph, Tile largest, Tile scaled) {
+  const Tile values = graph.create_tile(scaled.matrix->shape, DType::f64);
+  graph.submit(UnscaleValues{}, largest, scaled, values);
+  graph.discard(scaled);
+  return values;
+}
+
+Svd svd(Graph& graph, TiledMatrix a, const SvdProblem& problem, const Outlet& u_outlet,
+        const Outlet& v_outlet) {
+  const auto [m, n] = problem.shape;
+  if (problem.wanted == 0)
+    return {graph.zeros({0, 1}, DType::f64)(0, 0), graph.zeros({m, 0}, a.dtype()),
+            graph.zeros({n, 0}, a.dtype())};
+  if (m == n) return solve_square(graph, a, problem, u_outlet, v_outlet);
+
+  graph.begin_stage("qr");
+  const Tile largest = measure(graph, a, true);
+  QrFactors qr(graph, a, {.largest = largest, .keeps_q = problem.with_u});
+  Svd result = solve_square(graph, qr.r, problem, {}, v_outlet);
+  result.values = unscale_values(graph, largest, result.values);
+  if (!problem.with_u) return result;
+  graph.begin_stage("back through qr");
+  result.u = qr.multiply(std::move(result.u.value()), u_outlet);
+  return result;
+}
+
+}  // namespace outcore

@@ -1,0 +1,11 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def public_data():
+    if "OUTCORE_TEST_DATA" not in os.environ:
+        pytest.skip("OUTCORE_TEST_DATA is unset: it names the folder of public test matrices")
+    return Path(os.environ["OUTCORE_TEST_DATA"]).resolve()

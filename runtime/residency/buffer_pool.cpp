@@ -32,6 +32,15 @@ std::optional<Bytes> BufferPool::find_around(Bytes offset, Bytes size) const {
   return fits() ? std::optional(first->first) : std::nullopt;
 }
 
+Bytes BufferPool::slide_down(Bytes offset, Bytes size) const {
+  auto first = blocks_.lower_bound(offset);
+  for (; first != blocks_.begin(); offset = first->first) {
+    const Block& below = (--first)->second;
+    if (below.ticket == 0 || 2 * below.buffer.size > size) break;
+  }
+  return offset;
+}
+
 Buffer BufferPool::take(Bytes offset, Bytes size, BufferId id, std::vector<Buffer>& replaced) {
   const Bytes end = offset + size;
   for (auto at = blocks_.lower_bound(offset); at != blocks_.end() && at->first < end;

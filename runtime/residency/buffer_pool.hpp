@@ -25,6 +25,9 @@ class BufferPool {
   /// A place for `size` bytes among the retired neighbours of the retired buffer at `offset`.
   [[nodiscard]] std::optional<Bytes> find_around(Bytes offset, Bytes size) const;
 
+  /// A place that was found for `size` bytes, moved down over the much smaller retired buffers below it.
+  [[nodiscard]] Bytes slide_down(Bytes offset, Bytes size) const;
+
   /// Makes a buffer over spare bytes, and appends the retired buffers that it overlaps to `replaced`.
   Buffer take(Bytes offset, Bytes size, BufferId id, std::vector<Buffer>& replaced);
 

@@ -141,7 +141,9 @@ std::optional<Bytes> TileCache::make_room(Bytes size) {
   while (pool_.spare() < limits_.reserve + size && !victims_.empty()) retire_best_victim();
   auto offset = pool_.find(size, limits_.reserve);
   while (!offset && !victims_.empty()) offset = pool_.find_around(retire_best_victim(), size);
-  return offset;
+  // Panels with gaps between them would evict each other for ever, though their sizes add up to less than the
+  // memory.
+  return offset && size > limits_.reserve ? pool_.slide_down(*offset, size) : offset;
 }
 
 Bytes TileCache::retire_best_victim() {

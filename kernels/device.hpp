@@ -40,7 +40,7 @@ struct RowMove {
 };
 
 /// Above what cuSOLVER 12.0 asks for.
-constexpr Index getrf_workspace(Shape a, bool on_gpu) { return on_gpu ? a.rows * a.cols + (1 << 16) : 0; }
+constexpr Index getrf_workspace(Shape a, bool on_gpu) { return on_gpu ? 2 * a.rows + 32 * a.cols + 8192 : 0; }
 
 /// Above what LAPACK and cuSOLVER 12.0 ask for.
 constexpr Index eigh_workspace(Index n, bool with_vectors, bool on_gpu) {

@@ -36,6 +36,8 @@ struct KernelTraits {
   Placement placement = Placement::arithmetic;
   bool urgent = false;  ///< on the critical path: runs as soon as it can, ahead of older tasks
   bool slow = false;    ///< far from GEMM's rate, so not worth a trial run to load its code
+  bool follows_indices =
+      false;  ///< an operand holds positions, so it cannot have a trial run on made-up entries
 };
 
 /// A complex multiply-add takes four real ones.

@@ -48,7 +48,7 @@ struct CheckPivots {
 struct MoveRows {
   bool undo = false;
 
-  static constexpr KernelTraits traits{.name = "swap rows", .urgent = true};
+  static constexpr KernelTraits traits{.name = "swap rows", .urgent = true, .follows_indices = true};
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView moves, TileView slice) const {
     device.move_rows(moves.as<RowMove>(), moves.rows, undo, slice);

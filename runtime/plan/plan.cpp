@@ -22,7 +22,7 @@ class DryRun final : public CommandSink {
       plan_.stages.push_back(command.stage);
     }
     if (route_of(command).lane == Lane::gpu && !command.kernel->traits().slow &&
-        seen_.insert(signature(command)).second) {
+        !command.kernel->traits().follows_indices && seen_.insert(signature(command)).second) {
       plan_.samples.push_back(std::move(command));
     }
   }

@@ -9,11 +9,6 @@ Handles::~Handles() {
   for (starpu_data_handle_t handle : idle_) starpu_data_unregister_no_coherency(handle);
 }
 
-std::size_t Handles::count_for(const Command& command) const {
-  return command.bindings.size() + std::count_if(command.overwrites.begin(), command.overwrites.end(),
-                                                 [&](BufferId buffer) { return loans_.contains(buffer); });
-}
-
 std::vector<BufferId> Handles::attach(const Command& command, starpu_task& task) {
   std::vector<BufferId> buffers;
   const auto add = [&](BufferId buffer, bool exclusive) {

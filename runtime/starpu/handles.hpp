@@ -18,8 +18,7 @@ class Handles {
   Handles& operator=(const Handles&) = delete;
   ~Handles();
 
-  /// At most how many handles attach() would give the command now. It falls as commands finish.
-  [[nodiscard]] std::size_t count_for(const Command& command) const;
+  [[nodiscard]] bool is_in_use(BufferId buffer) const { return loans_.contains(buffer); }
 
   /// Gives `task` the command's dependencies. Returns what to release() when it has finished.
   std::vector<BufferId> attach(const Command& command, starpu_task& task);

@@ -45,21 +45,9 @@ class StarpuExecutor final : public Executor {
   [[nodiscard]] bool pinned() const override { return tiers_.value().pinned(); }
 
   void push(Command command) override {
-    collect_until([&] { return in_flight_ < window_ && handles_.count_for(command) <= STARPU_NMAXBUFS; });
-    const bool urgent = command.kernel && command.kernel->traits().urgent;
-    auto item =
-        std::make_unique<Item>(Ticket{route_of(command), urgent, submitted_++}, this, std::move(command));
-
-    starpu_task* const task = starpu_task_create();
-    task->cl = item->route.on_gpu() ? &gpu_codelet_ : &core_codelet_;
-    task->cl_arg = task->callback_arg = static_cast<Ticket*>(item.get());
-    task->callback_func = finish;
-    item->buffers = handles_.attach(item->command, *task);
-    if (const int status = starpu_task_submit(task); status != 0) {
-      fail(ErrorKind::internal, "StarPU refused a {} task with status {}", name_of(item->command), status);
-    }
-    std::ignore = item.release();  // finish() takes it back
-    ++in_flight_;
+    fence_overwrites(command);
+    const Ticket ticket{route_of(command), command.kernel && command.kernel->traits().urgent};
+    submit(ticket, std::move(command));
   }
 
   void drain() override {
@@ -82,6 +70,40 @@ class StarpuExecutor final : public Executor {
     Clock::time_point end;
   };
 
+  /// A panel may replace more buffers than a task can name. Waiting here for some to go idle would drain the
+  /// pipeline, so commands that do nothing gather them behind the first.
+  void fence_overwrites(Command& command) {
+    std::vector<BufferId>& busy = command.overwrites;
+    std::erase_if(busy, [&](BufferId buffer) { return !handles_.is_in_use(buffer); });
+    while (command.bindings.size() + busy.size() > STARPU_NMAXBUFS) {
+      const auto gathered = busy.end() - std::min<Index>(STARPU_NMAXBUFS - 1, std::ssize(busy) - 1);
+      Command fence;
+      fence.overwrites.assign(gathered, busy.end());
+      busy.erase(gathered, busy.end());
+      // The first may have gone idle by now, and must be lent a handle all the same.
+      fence.bindings = {{.access = Access::write, .buffer = {.id = busy.front()}}};
+      submit({{Lane::disk}, true}, std::move(fence));
+    }
+  }
+
+  static bool is_fence(const Command& command) { return command.bindings.front().tile.matrix == nullptr; }
+
+  void submit(Ticket ticket, Command command) {
+    collect_until([&] { return in_flight_ < window_; });
+    ticket.sequence = submitted_++;
+    auto item = std::make_unique<Item>(ticket, this, std::move(command));
+
+    starpu_task* const task = starpu_task_create();
+    task->cl = item->route.on_gpu() ? &gpu_codelet_ : &core_codelet_;
+    task->cl_arg = task->callback_arg = static_cast<Ticket*>(item.get());
+    task->callback_func = finish;
+    item->buffers = handles_.attach(item->command, *task);
+    if (const int status = starpu_task_submit(task); status != 0)
+      fail(ErrorKind::internal, "StarPU refused a task with status {}", status);
+    std::ignore = item.release();  // finish() takes it back
+    ++in_flight_;
+  }
+
   static Item& item_of(void* argument) { return static_cast<Item&>(*static_cast<Ticket*>(argument)); }
 
   /// The commands carry addresses, so StarPU is to order the handles and never to fetch them.
@@ -100,7 +122,7 @@ class StarpuExecutor final : public Executor {
     item.worker = starpu_worker_get_id();
     item.start = Clock::now();
     // Earlier commands still run, so the error that is reported does not depend on timing.
-    if (item.sequence >= self.first_failed_) return;
+    if (item.sequence >= self.first_failed_ || is_fence(item.command)) return;
     try {
       self.options_.cancellation.check();
       if (item.route.on_gpu()) {

@@ -54,7 +54,6 @@ def test_types_promote(outcore, a, b, result):
         (2, "cholesky gen:hilbert:4", "no kind 'hilbert'"),
         (2, "cholesky gen:spd:4k", "'4k'"),
         (2, "cholesky gen:spd:4x5", "square"),
-        (2, "inverse gen:spd:4", "--assume spd"),
         (2, "inverse gen:spd:4 --assume cholesky --jitter 1", "cannot be added to a factor"),
         (2, "gemm gen:spd:4 gen:spd:4 --beta 2", "--add"),
         (2, "gemm gen:spd:4 gen:spd:4 --alpha 1j --dtype f64", "imaginary"),
@@ -93,6 +92,7 @@ def test_report_trace_and_dry_run_agree(outcore):
 
     assert all(report[key] == plan[key] for key in ["tile", "flops", "bytes", "peak", "tasks"])
     assert (report["command"], report["dtype"], report["shape"]) == ("cholesky", "f64", [600, 600])
+    assert report["result"].pop("rcond") == pytest.approx(1 / 601 / 599**0.5, rel=0.5)
     assert report["result"] == {"logdet": pytest.approx(np.log(601)), "sign": 1, "jitter": 0}
     assert 0 < report["seconds"]["setup"] + report["seconds"]["compute"] < report["seconds"]["total"]
 

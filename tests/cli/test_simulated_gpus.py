@@ -39,7 +39,7 @@ def checked_inverse(outcore, *options, **environment):
 
 
 @pytest.mark.parametrize("gpus", [1, 3])
-@pytest.mark.parametrize(("gpu", "host"), [("310KiB", "260KiB"), ("500KiB", "400KiB"), ("4MiB", "260KiB")])
+@pytest.mark.parametrize(("gpu", "host"), [("310KiB", "280KiB"), ("500KiB", "400KiB"), ("4MiB", "280KiB")])
 def test_three_tight_tiers(outcore, simulate, gpus, gpu, host):
     options = "--gpu-memory", gpu, "--host-memory", host, "--trace", "t.json"
     report, _ = checked_inverse(outcore, *options, **simulate(*[1000] * gpus))

@@ -155,7 +155,7 @@ def hard_square_matrices():
 
 @may_be_ill_conditioned
 @pytest.mark.parametrize(
-    ("name", "a"), hard_square_matrices(), ids=lambda value: value if isinstance(value, str) else ""
+    ("name", "a"), list(hard_square_matrices()), ids=lambda value: value if isinstance(value, str) else ""
 )
 def test_hard_matrices(runtime, name, a):
     check_systems(a, a[:, 0])

@@ -76,6 +76,14 @@ TEST(Plan, ThinMatricesGetLongTiles) {
   EXPECT_EQ(plan.tally.scratch_extent, 0);
 }
 
+TEST(Plan, SlicesOfLuNeverEvictEachOther) {
+  constexpr Bytes matrix = Bytes{65536} * 65536 * 8;
+  for (const Bytes budget : {4 * GiB, 6 * GiB, 8 * GiB, 16 * GiB}) {
+    const Plan plan = plan_for({.command = "lu", .inputs = {"gen:random:65536"}}, {16, 1, budget, 100 * GiB});
+    EXPECT_LT(plan.tally.from_gpu, 2 * matrix) << budget;
+  }
+}
+
 Job eigh(Index n) { return {.command = "eigh", .inputs = {fmt::format("gen:minij:{}", n)}}; }
 
 TEST(Plan, EigenvaluesTakeLittleMoreThanOneTriangle) {

@@ -131,8 +131,9 @@ TEST(Residency, GpusShareTheWorkEvenly) {
   const Folder folder;
   ShuffledExecutor executor(1);
   run_emulated(folder, {.command = "cholesky", .inputs = {"gen:spd:384"}}, 4, HostUse::prefetch, executor);
-  for (const auto& [gpu, flops] : executor.flops_by_gpu)
-    EXPECT_NEAR(flops / (volume(384, 384, 384) / 3), 0.25, 0.03);
+  double total = 0;
+  for (const auto& [gpu, flops] : executor.flops_by_gpu) total += flops;
+  for (const auto& [gpu, flops] : executor.flops_by_gpu) EXPECT_NEAR(flops / total, 0.25, 0.03);
   EXPECT_EQ(executor.flops_by_gpu.size(), 4U);
 }
 

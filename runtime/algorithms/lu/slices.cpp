@@ -15,9 +15,9 @@ LuShapes::LuShapes(Index n, DType type, const Room& given) : order(n), dtype(typ
   const Index fits = std::min(room.arithmetic, room.host) / 8 / column;
   const Index addressable = std::numeric_limits<std::int32_t>::max() / rows;
   width = even_step(tile, std::min({usual, std::max(least, fits), addressable}));
-  // A tile column on its way in or out, and getrf's workspace, need room too.
+  // A tile column on its way in or out needs room too.
   const Index columns = room.arithmetic / column;
-  resident = std::max<Index>(std::max(columns - tile - width, columns / 2) / width, 1);
+  resident = std::max<Index>(std::max(columns - tile, columns / 2) / width, 1);
 }
 
 Bytes LuShapes::largest_task() const {

@@ -37,17 +37,17 @@ class GeneralCases(Suite):
     def svd_taller(self) -> Row:
         job = "svd gen:random:{}x300 --dtype f32 --with-vectors --gpu-memory 4GiB"
         small, large = (
-            self.bench.outcore(job.format(rows), trace=f"svd_{rows}") for rows in (3_000_000, 30_000_000)
+            self.bench.outcore(job.format(rows), trace=f"svd_{rows}") for rows in (10_000_000, 30_000_000)
         )
         ours = f"{large.compute:.1f} s; set-up {large.setup:.1f} s"
-        peer = f"a tenth of the rows: {small.compute:.2f} s; set-up {small.setup:.1f} s"
+        peer = f"a third of the rows: {small.compute:.2f} s; set-up {small.setup:.1f} s"
         return Row(
             "thin SVD 30,000,000 × 300 f32",
             "4 GiB",
             ours,
             peer,
             "linear, within 20%",
-            large.compute <= 12 * small.compute,
+            large.compute <= 3.6 * small.compute,
         )
 
     def square_svd(

@@ -100,8 +100,8 @@ class HostDevice final : public Device {
 
   void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
     const Index batches = ceil_div(count, RowMove::batch);
-    const auto [from, to] =
-        undo ? std::pair{&RowMove::to, &RowMove::from} : std::pair{&RowMove::from, &RowMove::to};
+    const auto from = undo ? &RowMove::to : &RowMove::from;
+    const auto to = undo ? &RowMove::from : &RowMove::to;
     dispatch(a.dtype, [&]<class T>(T) {
       std::array<T, RowMove::batch> lifted;
       for (Index j = 0; j < a.cols; ++j) {

@@ -45,9 +45,9 @@ TiledMatrix apply_spectral(Graph& graph, TiledMatrix left, const TiledMatrix& we
 
 MinimumNorm minimum_norm(Graph& graph, const TiledMatrix& a, Op op, std::optional<TiledMatrix> b,
                          double cutoff, const Outlet& outlet) {
-  const auto [m, n] = a.shape();
+  const Index n = a.shape().cols;
   const DType dtype = a.dtype();
-  const Shape shape{op == Op::none ? n : m, b ? b->shape().cols : n};
+  const Shape shape{op == Op::none ? n : a.shape().rows, b ? b->shape().cols : n};
   MinimumNorm result{graph.zeros(shape, dtype), graph.zeros({0, 1}, DType::f64)(0, 0),
                      graph.zeros({1, 1}, DType::f64), graph.zeros({1, 1}, DType::f64)};
   if (n == 0) {

@@ -4,6 +4,7 @@
 #include "algorithms/qr.hpp"
 #include "algorithms/scale.hpp"
 #include "algorithms/transfer.hpp"
+#include "algorithms/upper_band.hpp"
 #include "kernels/general/singular.hpp"
 #include "kernels/scaling.hpp"
 
@@ -33,11 +34,24 @@ TiledMatrix orthonormalize(Graph& graph, const TiledMatrix& x, Range rows, doubl
   return qr.multiply(std::move(phases), outlet, true);
 }
 
+/// Without vectors to carry back, A itself is reduced, in a quarter of the flops and half the memory.
+Tile values_by_band(Graph& graph, const TiledMatrix& a, const EighProblem& doubled, Index band) {
+  const Tile largest = measure(graph, a);
+  graph.for_each_tile(a, [&](Tile tile) { graph.submit(ScaleTile{}, largest, tile); });
+  graph.begin_stage("band");
+  const Tile values = band_eigenvalues(graph, reduce_to_doubled_band(graph, a, band / 2), largest, doubled);
+  graph.submit(NegateValues{}, values);
+  return values;
+}
+
 Svd solve_square(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, const Outlet& u_outlet,
                  const Outlet& v_outlet) {
   if (problem.is_direct(graph.room())) return solve_tile(graph, a, problem, u_outlet, v_outlet);
   const Index n = problem.shape.cols;
   graph.begin_stage("scale");
+  if (const EighShapes shapes(problem.doubled(), graph.room());
+      !shapes.with_vectors && !shapes.is_direct && shapes.band > 1)
+    return {values_by_band(graph, a, problem.doubled(), shapes.band)};
   TiledMatrix doubled = graph.zeros({2 * n, 2 * n}, a.dtype()).as(Structure::hermitian);
   transfer(graph, a, doubled, {.move = {.down = n}, .starts_target = false, .on_host = true});
 

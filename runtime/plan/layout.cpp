@@ -14,7 +14,7 @@ constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and it
 constexpr Index most_operands = 5;
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
-constexpr double flops_worth_threads = 1e7;
+constexpr double flops_worth_threads = 5e7;
 
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 

@@ -33,7 +33,8 @@ constexpr Bytes largest_kept_arena = 256 * MiB;
 HostArena arena_for(const Plan& plan, WarmGpus* warm) {
   if (warm != nullptr && warm->arena) {
     const Bytes size = warm->arena->size();
-    if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity) return *warm->arena;
+    if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity)
+      return *warm->arena;
     warm->arena.reset();
   }
   return HostArena(plan.tally.host_extent);
@@ -58,19 +59,21 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, W
   if (plan.tally.scratch_extent > 0) {
     disk_.emplace(scratch_directory, plan.tally.scratch_extent, plan.residency.host.alignment);
   }
+  const bool is_kept = warm != nullptr && plan.workers.serial && host_.size() <= largest_kept_arena;
+  if (is_kept) warm->arena = host_;
   if (gpus_.empty()) return;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)
     gpus_[gpu].warm = &warm->devices[plan.workers.gpu_ids.at(gpu)];
   if (host_.pinned()) {
- start_gpu(0, plan);
- return;
-}
+    start_gpu(0, plan);
+    return;
+  }
   auto touching = std::async(std::launch::async, [&] { host_.touch(plan.workers.cpu); });
   parallel_for(std::ssize(gpus_), plan.residency.gpus,
                [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
   touching.get();
   host_.pin();
-  if (plan.workers.serial && host_.size() <= largest_kept_arena) warm->arena = host_;
+  if (is_kept) warm->arena = host_;
 }
 
 void Tiers::start_gpu(int gpu, const Plan& plan) {

@@ -53,7 +53,9 @@ def check_qr(a, **options):
 
 
 def check_svd(a, **options):
+    alone = outcore.svdvals(a, **options | {"verify": False})
     u, s, vh = outcore.svd(a, **options)
+    assert_small((alone - s)[None], s.max(initial=0), a)
     assert (s.shape, s.dtype) == ((min(a.shape),), a.real.dtype)
     assert (s == np.sort(abs(s))[::-1]).all()
     assert_small(a - u * s @ vh, norm(a), a)

@@ -3,10 +3,10 @@
 #include "algorithms/eigh/band.hpp"
 #include "algorithms/eigh/chase.hpp"
 #include "algorithms/eigh/divide.hpp"
-#include "algorithms/scale.hpp"
 #include "algorithms/paste.hpp"
-#include "kernels/spectral/merge_table.hpp"
+#include "algorithms/scale.hpp"
 #include "kernels/scaling.hpp"
+#include "kernels/spectral/merge_table.hpp"
 #include "kernels/spectral/tridiagonal.hpp"
 #include "kernels/spectral/values.hpp"
 
@@ -38,6 +38,13 @@ class Eigensolver {
       });
     }
     return std::move(vectors_);
+  }
+
+  Tile solve_band(Tile band, Tile largest) && {
+    largest_ = largest;
+    graph_.begin_stage("chase");
+    bisect(reduce_to_tridiagonal(graph_, band, shapes_).tile);
+    return values_;
   }
 
  private:
@@ -135,6 +142,11 @@ class Eigensolver {
 std::optional<TiledMatrix> eigh(Graph& graph, TiledMatrix a, const EighProblem& problem,
                                 const EighOutlets& outlets) {
   return Eigensolver(graph, problem, outlets).solve(std::move(a));
+}
+
+Tile band_eigenvalues(Graph& graph, Tile band, Tile largest, const EighProblem& problem) {
+  const EighOutlets unused{[](Tile /*values*/) {}};
+  return Eigensolver(graph, problem, unused).solve_band(band, largest);
 }
 
 }  // namespace outcore

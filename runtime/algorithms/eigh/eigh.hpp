@@ -19,4 +19,8 @@ struct EighOutlets {
 std::optional<TiledMatrix> eigh(Graph& graph, TiledMatrix a, const EighProblem& problem,
                                 const EighOutlets& outlets);
 
+/// The same from its third stage on, without vectors: `band` is a scaled matrix's, of EighShapes' width, and
+/// `largest` undoes the scaling. Returns the values.
+Tile band_eigenvalues(Graph& graph, Tile band, Tile largest, const EighProblem& problem);
+
 }  // namespace outcore

@@ -36,6 +36,10 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
     return product;
   };
 
+  // Or their loads would queue behind those of the whole first block.
+  for (const Tile tile : {z, through_l.tile, through_u.tile})
+    graph.submit(Inspect{[](TileView /*loaded*/) {}}, tile);
+
   const Index across = even_step(count_, shapes_.resident / std::max<Index>(std::ssize(slices.of(0, 1)), 1));
   for (Index first = 0; first < count_; first += across) {
     const Index end = std::min(first + across, count_);
@@ -51,6 +55,8 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
       for (const Slice& slice : slices.of(j + 1, end)) apply_l(j, {&slice, 1});
       apply_l(j, {&through_l, 1});
       apply_u_adjoint(j, 0, {&through_u, 1});
+      // The next block then takes the columns' room in the order in which they finish.
+      for (Index i = 0; i < count_ && end < count_; ++i) graph.release(a_(i, j));
     }
   }
   estimate.add_inverse_product(sketch(through_u.tile, through_l.tile));

@@ -17,7 +17,7 @@ class Holdings {
   Bytes fit(Bytes most, bool dry_run, const Allowance& allowance);
 
  private:
-  std::vector<std::weak_ptr<HeldMatrix>> matrices_;
+  std::vector<std::weak_ptr<HeldMatrix>> matrices_;  // the newest first
 };
 
 }  // namespace outcore

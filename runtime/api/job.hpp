@@ -16,7 +16,7 @@ namespace outcore {
 /// An input: a name for open_source(), or a source that is open already.
 struct Origin {
   template <std::convertible_to<std::string> Text>
-  Origin(const Text& text) : name(text) {}
+  Origin(const Text& text) : name(std::string(text)) {}
   Origin(std::shared_ptr<const Source> open) : name(open->info().name), source(std::move(open)) {}
 
   std::string name;
@@ -37,6 +37,7 @@ struct Destination {
 };
 
 /// One command with its options, as any front end describes it. docs/cli.md has their meanings.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by command
 struct Job {
   std::string command;
   std::vector<Origin> inputs;

@@ -17,7 +17,7 @@ namespace {
 /// An installed StarPU resets every GPU when it calibrates its buses, which would destroy the host program's
 /// CUDA state. So one of its tools does that first, in a process of its own.
 void calibrate_in_child() {
-  std::string tool = OUTCORE_STARPU_CALIBRATOR;
+  std::string tool = OUTCORE_STARPU_CALIBRATOR;  // NOLINT(readability-redundant-string-init): it may be empty
   static bool done = tool.empty();
   if (std::exchange(done, true)) return;
   posix_spawn_file_actions_t silence{};

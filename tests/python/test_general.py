@@ -186,6 +186,15 @@ def test_uniform_single_precision_is_not_called_singular(gpus, n):
         check_svd(a[:, : n // 4])
 
 
+@pytest.mark.parametrize("function", [outcore.lu, outcore.qr, outcore.svd, outcore.pinv, outcore.inv])
+def test_a_result_may_take_the_place_of_the_input(runtime, random, same, function):
+    a = random(70, 70, dtype=complex)
+    expected, found = function(a), function(a, overwrite=True, verify=True)
+    expected, found = (result[0] if isinstance(result, tuple) else result for result in (expected, found))
+    assert found is a
+    same(found, expected)
+
+
 def test_one_to_nine(runtime):
     a = np.arange(1.0, 10).reshape(3, 3)
     with pytest.raises((np.linalg.LinAlgError, outcore.IllConditionedWarning), match="singular"):

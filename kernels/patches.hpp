@@ -43,8 +43,8 @@ void for_each_patch(TileView tile, bool transposed, Body body) {
   for_each_patch(tile, transposed, 16, body);
 }
 
-/// Calls body(part) on up to `threads` threads, for parts that cover what the tile stores. Each is a tile in its own
-/// right: on the diagonal, or wholly below it.
+/// Calls body(part) on up to `threads` threads, for parts that cover what the tile stores. Each is a tile in
+/// its own right: on the diagonal, or wholly below it.
 template <class Body>
 void for_each_part(TileView tile, Structure structure, int threads, Body body) {
   constexpr Bytes worth_a_thread = MiB;

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "kernels/patches.hpp"
 #include "kernels/moves.hpp"
+#include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/vectorized.hpp"
 #include "support/fail.hpp"
@@ -54,7 +54,8 @@ void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) c
     for_each_stored_column(part, structure, [&](const auto* parts, Index count, TileView column) {
       // An input is finite, but its reduction by a metric need not be.
       if (!all_finite(column)) {
-        fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype), or_more_range(a.dtype));
+        fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype),
+             or_more_range(a.dtype));
       }
       result = std::max<double>(result, largest_of(parts, count));
     });

@@ -4,8 +4,8 @@
 
 #include "kernels/elementwise.hpp"
 
-// Householder reflectors are made from A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no square
-// overflows, and whatever underflows is negligible.
+// Householder reflectors are made from A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no
+// square overflows, and whatever underflows is negligible.
 
 namespace outcore {
 

@@ -61,10 +61,13 @@ void write_diagonal(const Sink& sink, TileView tile, Structure structure, bool a
 void Store::operator()(Device& /*device*/, TileView tile) const {
   for_each_part(tile, structure, threads, [&](TileView part) {
     dispatch(part.dtype, [&]<class T>(T) {
-      if (structure != Structure::general && part.on_diagonal()) return write_diagonal<T>(*sink, part, structure, as_adjoint);
+      if (structure != Structure::general && part.on_diagonal())
+        return write_diagonal<T>(*sink, part, structure, as_adjoint);
       write_whole<T>(*sink, part, as_adjoint);
-      if (structure == Structure::hermitian && !sink->info().is_hermitian) write_whole<T>(*sink, part, !as_adjoint);
-      if (structure == Structure::triangular && !sink->info().memory.empty()) write_zeros(*sink, part, !as_adjoint);
+      if (structure == Structure::hermitian && !sink->info().is_hermitian)
+        write_whole<T>(*sink, part, !as_adjoint);
+      if (structure == Structure::triangular && !sink->info().memory.empty())
+        write_zeros(*sink, part, !as_adjoint);
     });
   });
 }

@@ -11,7 +11,8 @@ Room room_of(const Residency& residency) {
           .on_gpu = residency.gpus > 0,
           .arithmetic = fastest.capacity - fastest.reserve,
           .host = residency.host.capacity - residency.host.reserve,
-          .cores = residency.cores, .task_threads = residency.task_threads};
+          .cores = residency.cores,
+          .task_threads = residency.task_threads};
 }
 
 }  // namespace

@@ -25,8 +25,6 @@ void HostArena::touch(int threads) const {
   });
 }
 
-void HostArena::pin() {
-  pin_ = cuda::pin(data(), size_);
-}
+void HostArena::pin() { pin_ = cuda::pin(data(), size_); }
 
 }  // namespace outcore

@@ -7,7 +7,8 @@
 
 namespace outcore {
 
-/// The one mapping that holds all host tiles. Unlike a heap, it cannot fragment past its size. Copies share it.
+/// The one mapping that holds all host tiles. Unlike a heap, it cannot fragment past its size. Copies share
+/// it.
 class HostArena {
  public:
   explicit HostArena(Bytes size);

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "api/keys.hpp"
-#include "support/file.hpp"
+#include "io/formats/bytes.hpp"
 
 namespace outcore::cli {
 namespace {
@@ -72,8 +72,7 @@ class Reader {
       if (file.size() > largest_batch_file)
         fail(ErrorKind::usage, "{} is too large for a batch file: the limit is {}", path_.string(),
              format_bytes(largest_batch_file));
-      text.resize(file.size());
-      file.read(0, reinterpret_cast<std::byte*>(text.data()), std::ssize(text));
+      text = read_string(file, 0, file.size());
     } catch (const Error& error) {
       throw Error(ErrorKind::usage, error.what());
     }
@@ -179,8 +178,7 @@ class Reader {
       const bool lacks_meant_key = std::any_of(own_keys.begin(), own_keys.end(), [&](const std::string& own) {
         return hint == fmt::format("Did you mean '{}'?", own) && !table.contains(own);
       });
-      if (lacks_meant_key && key.str() != "output")
-        refuse(value, fmt::format("a job has no key '{}'. {}", key.str(), hint));
+      if (lacks_meant_key) refuse(value, fmt::format("a job has no key '{}'. {}", key.str(), hint));
     }
     const toml::node* const command = table.get("command");
     if (command == nullptr) refuse(table, R"(a job needs a command, such as command = "cholesky")");

@@ -104,18 +104,6 @@ struct Substitute {
   }
 };
 
-/// x ← the identity's columns from `first` on.
-struct StartIdentity {
-  Index first = 0;
-
-  static constexpr KernelTraits traits{.name = "set"};
-  static auto access() { return std::array{Access::write}; }
-  void operator()(Device& device, TileView x) const {
-    device.fill(0, x);
-    device.fill(1, x.from(first, 0).diagonals(1));
-  }
-};
-
 /// An f64 column ← its rows' numbers.
 struct NumberRows {
   static constexpr KernelTraits traits{.name = "set", .placement = Placement::host};

@@ -1,11 +1,10 @@
 #include "api/values.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "io/formats/bytes.hpp"
 #include "support/fail.hpp"
 
 namespace outcore {
@@ -23,7 +22,6 @@ std::optional<double> take_number(std::string_view& text) {
 
 std::optional<double> unit_size(std::string unit) {
   std::erase(unit, ' ');
-  std::transform(unit.begin(), unit.end(), unit.begin(), [](unsigned char c) { return std::tolower(c); });
   if (unit.empty() || unit == "b") return 1;
   const std::size_t power = std::string_view("kmgtp").find(unit.front());
   const std::string ending = unit.substr(1);
@@ -43,7 +41,7 @@ std::optional<double> unit_size(std::string unit) {
 Bytes parse_size(std::string_view option, std::string_view text) {
   std::string_view rest = text;
   const auto number = take_number(rest);
-  const auto unit = unit_size(std::string(rest));
+  const auto unit = unit_size(lower_case(rest));
   if (!number || !unit || *number < 0 || *number * *unit > 0x1p60)
     refuse(option, text, "a size such as 512MiB, 4GB or 1.5g");
   return std::llround(*number * *unit);

@@ -25,30 +25,27 @@ void check(const Limits& limits) {
   at_boundary([&] { choose_scratch_directory(limits); });
 }
 
-Job system_job(std::string command, const MatrixRef& a, const SolveOptions& options, const Limits& limits) {
-  return {.command = std::move(command),
-          .inputs = {origin_of(a, "a")},
-          .limits = limits,
-          .triangle = options.triangle,
-          .assume = options.assume,
-          .jitter = options.jitter,
-          .jitter_relative = options.jitter_relative};
+Job job_on(std::string command, const MatrixRef& a, const Limits& limits) {
+  return {.command = std::move(command), .inputs = {origin_of(a, "a")}, .limits = limits};
 }
 
-Job eigh_job(const MatrixRef& a, const EighOptions& options, const Limits& limits) {
-  Job job{.command = "eigh",
-          .inputs = {origin_of(a, "a")},
-          .limits = limits,
-          .triangle = options.triangle,
-          .largest = options.largest,
-          .smallest = options.smallest,
-          .index = options.index};
-  if (options.metric) job.metric = origin_of(*options.metric, "the metric");
+Job system_job(std::string command, const MatrixRef& a, const SolveOptions& options, const Limits& limits) {
+  Job job = job_on(std::move(command), a, limits);
+  job.triangle = options.triangle;
+  job.assume = options.assume;
+  job.jitter = options.jitter;
+  job.jitter_relative = options.jitter_relative;
   return job;
 }
 
-Job job_on(std::string command, const MatrixRef& a, const Limits& limits) {
-  return {.command = std::move(command), .inputs = {origin_of(a, "a")}, .limits = limits};
+Job eigh_job(const MatrixRef& a, const EighOptions& options, const Limits& limits) {
+  Job job = job_on("eigh", a, limits);
+  job.triangle = options.triangle;
+  job.largest = options.largest;
+  job.smallest = options.smallest;
+  job.index = options.index;
+  if (options.metric) job.metric = origin_of(*options.metric, "the metric");
+  return job;
 }
 
 Matrix first(std::vector<Matrix> results) { return std::move(results.front()); }
@@ -130,12 +127,10 @@ Matrix Runtime::eigenvalues(const MatrixRef& a, const EighOptions& options, cons
 }
 
 Matrix Runtime::power(const MatrixRef& a, double exponent, const PowerOptions& options, const Call& call) {
-  const Job job{.command = "power",
-                .inputs = {origin_of(a, "a")},
-                .limits = state_->limits,
-                .triangle = options.triangle,
-                .exponent = exponent,
-                .rcond = options.rcond};
+  Job job = job_on("power", a, state_->limits);
+  job.triangle = options.triangle;
+  job.exponent = exponent;
+  job.rcond = options.rcond;
   return first(state_->perform(job, call, plans_));
 }
 

@@ -3,6 +3,7 @@
 #include "algorithms/condition.hpp"
 #include "algorithms/transfer.hpp"
 #include "kernels/general/lu.hpp"
+#include "kernels/general/upper_band.hpp"
 
 namespace outcore {
 namespace {
@@ -166,7 +167,7 @@ TiledMatrix LuFactors::invert_adjoint(const Outlet& outlet) && {
   TiledMatrix x = graph_.zeros(a_.shape(), a_.dtype());
   const Slices slices(graph_, shapes_, shapes_.order);
   slices.for_each_group(slices.all(), [&](SliceSpan group) {
-    for (const Slice& slice : group) graph_.submit(StartIdentity{slice.first}, slice.tile);
+    for (const Slice& slice : group) graph_.submit(SelectColumns{slice.first}, slice.tile);
     const Index top = group.front().column;
     for (Index k = top; k < count_; ++k) apply_u_adjoint(k, top, group);
     for (Index k = count_ - 1; k >= 0; --k) apply_l_adjoint(k, group);

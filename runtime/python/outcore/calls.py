@@ -148,11 +148,10 @@ def call(
     if touched and not overwrite:
         raise UsageError(f"out would change the input {touched[0].name}: pass overwrite=True to allow that")
     # A new file replaces an old one at the end; a mapped one is written in place.
-    mapped = [
-        result
+    is_mapped = any(
+        isinstance(result.spare if result.value is None else result.value, np.memmap)
         for result in results.values()
-        if isinstance(result.spare if result.value is None else result.value, np.memmap)
-    ]
+    )
 
     native = (options.get("runtime") or runtime.current())._native
     matrices = (native.plan() if runtime.planning.get() else native).run(
@@ -163,7 +162,7 @@ def call(
         ),
         {key: source.native for key, source in named.items()},
         {key: result.native() for key, result in results.items()},
-        overwrite and bool(mapped),
+        overwrite and is_mapped,
         threading.current_thread() is threading.main_thread(),
         options.get("progress"),
     )

@@ -6,6 +6,7 @@
 #include "api/run.hpp"
 #include "apps/batch.hpp"
 #include "apps/journal.hpp"
+#include "apps/signals.hpp"
 #include "apps/summaries.hpp"
 #include "io/formats.hpp"
 
@@ -13,12 +14,13 @@ namespace outcore::cli {
 namespace {
 
 void run_job(const Request& request, Cancellation cancellation) {
+  if (request.job.checkpoint) wait_for_saves();
   Journal journal(request, files_of(request.job), cancellation);
   Hooks hooks = journal.follow(request.job.command);
   hooks.before_publishing = [&](const Record& record) { journal.close(to_json(record)); };
   const Record record = run(request.job, hooks);
   journal.publish();
-  for (const std::string& warning : record.warnings) std::cerr << "outcore: warning: " << warning << '\n';
+  for (const std::string& warning : record.warnings) hooks.warn(warning);
   if (!request.quiet) std::cout << (record.dry_run ? summarize_plan(record) : summarize_run(record));
 }
 

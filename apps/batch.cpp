@@ -6,8 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "api/keys.hpp"
+#include "apps/batch_ledger.hpp"
 #include "apps/batch_results.hpp"
 #include "apps/journal.hpp"
+#include "apps/signals.hpp"
 #include "io/formats.hpp"
 
 namespace outcore::cli {
@@ -17,9 +19,11 @@ struct Outcome {
   const BatchJob* job = nullptr;
   std::optional<Record> record;
   std::optional<Error> error;
+  std::optional<std::string> earlier_report;  ///< of a job that an earlier run has done
 
   [[nodiscard]] std::string_view status() const {
     if (record) return record->dry_run ? "planned" : "done";
+    if (earlier_report) return "done";
     return error ? "failed" : "skipped";
   }
 };
@@ -36,20 +40,25 @@ void check_folders(const Job& job) {
 }
 
 /// One pass over the jobs, in one context. A check plans each job, and stops at no failure.
-std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, bool check) {
+std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optional<Ledger>& ledger,
+                              bool check) {
   Context context;
   BatchResults results(batch);
+  if (ledger) ledger->supply(results);
   std::vector<Outcome> outcomes;
   bool stopped = false;
   for (const BatchJob& entry : batch.jobs) {
     Outcome& outcome = outcomes.emplace_back(Outcome{&entry});
+    if (ledger) outcome.earlier_report = ledger->report_of(entry);
+    if (outcome.earlier_report) continue;
     if (std::optional<Job> job = results.resolve(entry.job); job && !stopped) {
       job->dry_run = check;
       Hooks hooks = journal.follow(entry.name);
       if (check && !batch.common.job.dry_run) hooks.notify = Hooks{}.notify;
       try {
         if (check) check_folders(*job);
-        outcome.record = run(*job, hooks, context);
+        outcome.record =
+            ledger && !check ? ledger->run(entry, *job, hooks, context) : run(*job, hooks, context);
       } catch (const Error& error) {
         outcome.error.emplace(error.kind(), fmt::format("{}: {}", entry.place, in_keys(error.what())));
         stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
@@ -57,7 +66,7 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, bool check) 
       journal.clear_bar();
       for (const std::string& warning :
            outcome.record ? outcome.record->warnings : std::vector<std::string>{})
-        std::cerr << "outcore: warning: " << entry.place << ": " << warning << '\n';
+        hooks.warn(fmt::format("{}: {}", entry.place, warning));
     }
     results.finish(entry, outcome.record ? &*outcome.record : nullptr);
   }
@@ -83,6 +92,10 @@ std::string to_json(const std::vector<Outcome>& outcomes) {
     Json job{
         {"name", outcome.job->name}, {"status", outcome.status()}, {"command", outcome.job->job.command}};
     if (outcome.record) job.update(Json::parse(to_json(*outcome.record)));
+    if (outcome.earlier_report) {
+      job.update(Json::parse(*outcome.earlier_report));
+      job["resumed"] = job["done_earlier"] = true;
+    }
     if (outcome.error) job["error"] = outcome.error->what();
     jobs.push_back(std::move(job));
   }
@@ -110,7 +123,7 @@ std::string summarize(const std::vector<Outcome>& outcomes) {
                   format_bytes(record->plan.peak_gpu(record->tally)),
                   format_bytes(record->plan.peak_host(record->tally)), format_bytes(record->peak_scratch()));
     }
-    text += '\n';
+    text += outcome.earlier_report ? "in an earlier run\n" : "\n";
   }
   return text;
 }
@@ -125,13 +138,17 @@ void run_batch(const Request& command, Cancellation cancellation) {
 
   std::vector<std::filesystem::path> taken{command.job.inputs.front().name};
   for (const BatchJob& entry : batch.jobs) {
+    if (entry.job.checkpoint) wait_for_saves();
     const auto files = files_of(entry.job);
     taken.insert(taken.end(), files.begin(), files.end());
   }
   Journal journal(batch.common, taken, cancellation);
-  std::vector<Outcome> outcomes = run_jobs(batch, journal, true);
+  std::optional<Ledger> ledger;
+  if (batch.common.job.checkpoint && !batch.common.job.dry_run) ledger.emplace(batch, journal.follow({}));
+  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, true);
   throw_failures(outcomes);
-  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, false);
+  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, ledger, false);
+  if (ledger) ledger->close();
   journal.close(to_json(outcomes));
   journal.publish();
   if (!batch.common.quiet) std::cout << summarize(outcomes);

@@ -137,6 +137,7 @@ class Reader {
       if (owner != "[runtime]" && is_for_whole_batch(option))
         fail(ErrorKind::usage, "{} applies to the whole batch: move it to [runtime]", key);
       set_option(option, request, text);
+      request.given[std::string(option.name)] = text;
     } catch (const Error& error) {
       refuse(value, in_keys(error.what()));
     }
@@ -146,8 +147,9 @@ class Reader {
                                   const toml::table& own = {}) const {
     for (const Option& option : options) {
       const auto given = command_.given.find(std::string(option.name));
-      if (given != command_.given.end() && !own.contains(key_of(option)))
-        option.set(request, option.name, given->second);
+      if (given == command_.given.end() || own.contains(key_of(option))) continue;
+      option.set(request, option.name, given->second);
+      request.given[given->first] = given->second;
     }
   }
 
@@ -198,7 +200,8 @@ class Reader {
       if (std::count(own_keys.begin(), own_keys.end(), key.str()) == 0)
         set(info->options, info->name, key.str(), value, request);
     }
-    batch_.jobs.push_back({name, fmt::format("{}: job '{}'", place_of(table), name), std::move(request.job)});
+    batch_.jobs.push_back({name, fmt::format("{}: job '{}'", place_of(table), name), std::move(request.job),
+                           std::move(request.given)});
   }
 
   const Request& command_;

@@ -11,8 +11,9 @@ inline constexpr Bytes largest_batch_file = 4 * MiB;
 
 struct BatchJob {
   std::string name;
-  std::string place;  ///< "jobs.toml:12: job 'factor'"
-  Job job;            ///< an input that starts with @ is an earlier job's result
+  std::string place;                           ///< "jobs.toml:12: job 'factor'"
+  Job job;                                     ///< an input that starts with @ is an earlier job's result
+  std::map<std::string, std::string> options;  ///< as text, by their flags' names
 };
 
 struct Batch {

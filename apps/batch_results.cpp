@@ -5,7 +5,6 @@
 #include "io/held.hpp"
 
 namespace outcore::cli {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -13,8 +12,6 @@ fs::path identity_of(const std::string& name) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(file_of(name), ignored), ignored);
 }
-
-}  // namespace
 
 void link_jobs(Batch& batch) {
   std::map<std::string, Destination*> earlier;

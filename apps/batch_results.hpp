@@ -10,6 +10,9 @@
 
 namespace outcore::cli {
 
+/// The same for all names of one file.
+std::filesystem::path identity_of(const std::string& name);
+
 /// Has each job hold the results that later ones name. A name that fits no earlier job is added to the
 /// faults.
 void link_jobs(Batch& batch);
@@ -24,6 +27,10 @@ class BatchResults {
 
   /// Takes in the results of the job, or with no record its failure, and frees what no later job needs.
   void finish(const BatchJob& job, Record* record);
+  /// Takes in a result from an earlier run of the batch.
+  void hold(const std::string& name, std::shared_ptr<const Source> source) {
+    held_[name] = std::move(source);
+  }
 
  private:
   std::map<std::string, const BatchJob*> last_user_;

@@ -48,6 +48,7 @@ Hooks Journal::follow(const std::string& label) {
   stage_ = {};
   Hooks hooks{.cancellation = cancellation_};
   if (!quiet_) hooks.notify = [](const std::string& note) { std::cerr << "outcore: note: " << note << '\n'; };
+  hooks.warn = [](const std::string& text) { std::cerr << "outcore: warning: " << text << '\n'; };
   hooks.on_pass = [this, label](std::string_view activity, double fraction) {
     show(label, activity, fraction, activity);
   };

@@ -1,33 +1,13 @@
-#include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <new>
 
 #include "apps/actions.hpp"
 #include "apps/command_line.hpp"
+#include "apps/signals.hpp"
 #include "outcore/error.hpp"
 
 namespace {
-
-std::atomic<bool> cancel = false;
-volatile std::sig_atomic_t caught_signal = 0;
-
-/// The first signal stops the run in good order; a second one of its kind stops the process.
-void handle_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) {
-    caught_signal = signal;
-    cancel = true;
-  };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction inherited {};
-    sigaction(signal, nullptr, &inherited);
-    if (inherited.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);  // as under nohup
-  }
-  std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
-}
 
 int exit_status(outcore::ErrorKind kind) {
   using outcore::ErrorKind;
@@ -36,7 +16,7 @@ int exit_status(outcore::ErrorKind kind) {
     case ErrorKind::input: return 3;
     case ErrorKind::numerical: return 4;
     case ErrorKind::resources: return 5;
-    case ErrorKind::cancelled: return 128 + caught_signal;
+    case ErrorKind::cancelled: return outcore::cli::signal_status();
     case ErrorKind::internal: break;
   }
   return 1;
@@ -50,12 +30,12 @@ int complain(outcore::ErrorKind kind, const char* message) {
 int run_command_line(int argc, char** argv) {
   using namespace outcore;
   try {
-    handle_signals();
+    const Cancellation cancellation = cli::handle_signals();
     const auto parsed = cli::parse_command_line({argv + 1, argv + argc});
     if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
       std::cout << answer->text;
     } else {
-      cli::carry_out(std::get<Request>(parsed), {&cancel});
+      cli::carry_out(std::get<Request>(parsed), cancellation);
     }
     return std::cout.flush() ? 0 : complain(ErrorKind::resources, "cannot write to standard output");
   } catch (const Error& error) {

@@ -43,9 +43,9 @@ std::string memory_and_traffic(const Record& report) {
 std::string summarize_run(const Record& report) {
   const Record::Seconds& seconds = report.seconds;
   const double rate = report.flops / seconds.compute;
-  const std::string speed = report.flops == 0 ? ""
-                            : rate >= 1e12    ? fmt::format(" at {:.1f} TFLOP/s", rate / 1e12)
-                                              : fmt::format(" at {:.1f} GFLOP/s", rate / 1e9);
+  const std::string speed = report.flops == 0 || report.resumed ? ""
+                            : rate >= 1e12 ? fmt::format(" at {:.1f} TFLOP/s", rate / 1e12)
+                                           : fmt::format(" at {:.1f} GFLOP/s", rate / 1e9);
   std::string text = problem(report);
   text += line("time", fmt::format("{:.2f} s: set-up {:.2f} s, compute {:.2f} s{}", seconds.total,
                                    seconds.setup, seconds.compute, speed));
@@ -54,6 +54,10 @@ std::string summarize_run(const Record& report) {
     stages += fmt::format("{}{} {:.2f} s", stages.empty() ? "" : ", ", name, time);
   if (!stages.empty()) text += line("stages", stages);
   text += memory_and_traffic(report);
+  if (const auto& counts = report.checkpoints) {
+    text += line("checkpoint", fmt::format("{}{} saved, {} in {:.2f} s", report.resumed ? "resumed; " : "",
+                                           counts->saves, format_bytes(counts->bytes), counts->seconds));
+  }
   if (report.rank) text += line("rank", fmt::format("{:.0f}", *report.rank));
   if (report.rcond) text += line("rcond", fmt::format("{:.3g}", *report.rcond));
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));

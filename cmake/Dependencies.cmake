@@ -5,6 +5,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 set(Boost_USE_STATIC_LIBS ON CACHE BOOL "Link Boost statically")
 find_package(Boost 1.70 REQUIRED CONFIG COMPONENTS program_options)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 
 set(OUTCORE_HAVE_CUDA OFF)

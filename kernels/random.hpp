@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "outcore/types.hpp"
+#include "kernels/tile_view.hpp"
 
 namespace outcore {
 
@@ -24,5 +24,8 @@ class RandomField {
 
   std::uint64_t key_;
 };
+
+/// A hash of each nonzero entry and its place, summed: the same for a matrix however it is cut into blocks.
+std::uint64_t digest_of(TileView block);
 
 }  // namespace outcore

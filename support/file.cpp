@@ -50,10 +50,10 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-Bytes File::size() const {
+FileStamp File::stamp() const {
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) fail_with_errno("examine");
-  return status.st_size;
+  return {status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 void File::read(Bytes offset, std::byte* target, Bytes bytes) const {
@@ -101,6 +101,10 @@ void File::allocate(Bytes size) const {
   if (status != 0) fail_with_errno(fmt::format("set aside {} bytes for", size));
 }
 
+void File::truncate(Bytes size) const {
+  if (ftruncate(descriptor_, size) != 0) fail_with_errno("write");
+}
+
 void File::bypass_cache() const { fcntl(descriptor_, F_SETFL, fcntl(descriptor_, F_GETFL) | O_DIRECT); }
 
 void File::sync() const {
@@ -113,6 +117,24 @@ void File::fail_with_errno(std::string_view action) const {
   const bool resources = code == EMFILE || code == ENFILE || code == ENOMEM;
   fail(resources ? ErrorKind::resources : fault_, "cannot {} {}: {}{}", action, label_, last_system_error(),
        hint);
+}
+
+std::string read_string(const File& file, Bytes offset, Bytes bytes) {
+  std::string text(bytes, '\0');
+  file.read(offset, reinterpret_cast<std::byte*>(text.data()), bytes);
+  return text;
+}
+
+void write_string(const File& file, Bytes offset, std::string_view text) {
+  file.write(offset, reinterpret_cast<const std::byte*>(text.data()), std::ssize(text));
+}
+
+void sync_folder(const std::filesystem::path& folder) {
+  const File names(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), folder.string(),
+                   ErrorKind::resources);
+  // Some file systems have nothing to do, and say so with EINVAL.
+  if (names.descriptor() < 0 || (fsync(names.descriptor()) != 0 && errno != EINVAL))
+    names.fail_with_errno("write");
 }
 
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {

@@ -8,6 +8,14 @@
 
 namespace outcore {
 
+/// What tells one state of a file from the next.
+struct FileStamp {
+  Bytes size = 0;
+  std::int64_t modified = 0;  ///< in nanoseconds
+
+  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+};
+
 /// An open file, for positioned reads and writes from many threads. Errors name the file by its label.
 class File {
  public:
@@ -24,7 +32,8 @@ class File {
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const std::string& label() const { return label_; }
-  [[nodiscard]] Bytes size() const;
+  [[nodiscard]] Bytes size() const { return stamp().size; }
+  [[nodiscard]] FileStamp stamp() const;
 
   void read(Bytes offset, std::byte* target, Bytes bytes) const;
   void write(Bytes offset, const std::byte* source, Bytes bytes) const;
@@ -36,6 +45,7 @@ class File {
 
   /// Grows the file to `size` bytes that read as zeros, with disk space set aside where the file system can.
   void allocate(Bytes size) const;
+  void truncate(Bytes size) const;
   /// Direct I/O, where the file system has it. Offsets, addresses and sizes must then be whole pages.
   void bypass_cache() const;
   void sync() const;
@@ -47,6 +57,12 @@ class File {
   std::string label_;
   ErrorKind fault_;
 };
+
+std::string read_string(const File& file, Bytes offset, Bytes bytes);
+void write_string(const File& file, Bytes offset, std::string_view text);
+
+/// Waits until the names in a folder have reached the disk.
+void sync_folder(const std::filesystem::path& folder);
 
 /// The system's words for errno.
 std::string last_system_error();

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <random>
 
 namespace outcore {
@@ -27,10 +29,27 @@ fs::path temporary_name_beside(const fs::path& target) {
 
 std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
+// Lock-free, for a signal handler's sake. A run has fewer files than this.
+std::array<std::atomic<const char*>, 16> temporary_names;
+
+void replace_temporary_name(const char* from, const char* to) {
+  for (std::atomic<const char*>& slot : temporary_names) {
+    if (const char* expected = from; slot.compare_exchange_strong(expected, to)) return;
+  }
+}
+
 }  // namespace
 
+void PendingFile::remove_temporary_names() {
+  for (const char* const name : temporary_names) {
+    if (name != nullptr) unlink(name);
+  }
+}
+
 PendingFile::PendingFile(const fs::path& path)
-    : target_(follow_links(path)), temporary_(temporary_name_beside(target_)), file_(create(path)) {}
+    : target_(follow_links(path)), temporary_(temporary_name_beside(target_)), file_(create(path)) {
+  replace_temporary_name(nullptr, temporary_.c_str());
+}
 
 File PendingFile::create(const fs::path& path) {
   struct stat earlier {};
@@ -63,6 +82,7 @@ File PendingFile::create(const fs::path& path) {
 
 PendingFile::~PendingFile() {
   if (has_name_) unlink(temporary_.c_str());
+  replace_temporary_name(temporary_.c_str(), nullptr);
 }
 
 void PendingFile::publish() {

@@ -19,6 +19,9 @@ class PendingFile {
 
   void publish();
 
+  /// For a process that must end at once. A signal handler may call it.
+  static void remove_temporary_names();
+
  private:
   File create(const std::filesystem::path& path);
 

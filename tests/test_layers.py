@@ -16,9 +16,10 @@ LAYERS = {
     "algorithms": ("runtime/algorithms", ["graph"]),
     "io": ("runtime/io", ["graph"]),
     "residency": ("runtime/residency", ["graph"]),
+    "checkpoint": ("runtime/checkpoint", ["residency"]),
     "plan": ("runtime/plan", ["residency"]),
     "starpu": ("runtime/starpu", ["plan"]),
-    "api": ("runtime/api", ["algorithms", "io", "starpu"]),
+    "api": ("runtime/api", ["algorithms", "checkpoint", "io", "starpu"]),
     "library": ("runtime/library", ["api"]),
     "python": ("runtime/python", ["outcore"]),
     "apps": ("apps", ["api"]),
@@ -28,6 +29,7 @@ VENDORS = {
     r"cuda|cublas|cusolver": "kernels/cuda",
     r"cblas|lapack": "kernels/host",
     r"boost/|toml": "apps",
+    r"xxhash": "support",
     r"nanobind": "runtime/python",
     r"hdf5\.h|zlib\.h|fast_float/": "runtime/io/formats",
 }
@@ -41,7 +43,7 @@ def is_allowed(layer, file, header):
     for pattern, folder in VENDORS.items():
         if re.match(pattern, header):
             return file.startswith(folder + "/")
-    if layer in ("graph", "algorithms", "io", "residency", "plan") and re.match(
+    if layer in ("graph", "algorithms", "io", "residency", "checkpoint", "plan") and re.match(
         r"kernels/(cuda|host)/", header
     ):
         return False

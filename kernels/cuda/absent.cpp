@@ -43,6 +43,8 @@ void copy_on_gpu(Stream /*stream*/, std::byte* /*target*/, const std::byte* /*so
 
 void synchronize(Stream /*stream*/) { refuse(); }
 
+void check_health(Stream /*stream*/) { refuse(); }
+
 void copy_runs(std::byte* /*target*/, Bytes /*target_pitch*/, const std::byte* /*source*/,
                Bytes /*source_pitch*/, Bytes /*bytes*/, Index /*count*/) {
   refuse();

@@ -89,6 +89,11 @@ void synchronize(Stream stream) {
   check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "cudaStreamSynchronize");
 }
 
+void check_health(Stream stream) {
+  const cudaError_t status = cudaStreamQuery(static_cast<cudaStream_t>(stream));
+  if (status != cudaErrorNotReady) check(status, "work on the GPU");
+}
+
 void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
                Bytes bytes, Index count) {
   constexpr Bytes largest_pitch = GiB;

@@ -59,6 +59,8 @@ void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, 
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes);
 void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Bytes bytes);
 void synchronize(Stream stream);
+/// Throws if work that was queued earlier has faulted. It does not wait.
+void check_health(Stream stream);
 
 /// `count` runs of `bytes`, each a pitch after the last, between any two memories. Returns when they have
 /// arrived.

@@ -61,6 +61,10 @@ Options make_common_options() {
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.verify = true; }},
   };
   const Options running{
+      {"checkpoint", "DIR", "save the run's progress there, and continue from what is saved",
+       [](Request& r, Text /*name*/, Text text) { r.job.checkpoint = text; }},
+      {"checkpoint-every", "SECONDS", "between saves (default: 60, or more if saves would take over 4%)",
+       [](Request& r, Text name, Text text) { r.job.checkpoint_every = parse_real(name, text); }},
       {"dry-run", "", "print the plan and stop",
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.dry_run = true; }},
       {"report", "FILE", "write times, traffic, peaks and results as JSON",

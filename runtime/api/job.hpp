@@ -47,6 +47,9 @@ struct Job {
   FileOptions files;
   bool verify = false;
   bool dry_run = false;
+  std::optional<std::filesystem::path> checkpoint;
+  std::optional<double> checkpoint_every;
+  bool keeps_checkpoint = false;  ///< after success too, until the caller removes it
   bool overwrite = false;  ///< a result's buffer may share memory with an input, though its address differs
   std::optional<Triangle> triangle;
 

@@ -55,7 +55,9 @@ std::string to_json(const Record& report) {
   }
   if (report.orthogonality) json["verify"]["orthogonality"] = *report.orthogonality;
   if (!report.warnings.empty()) json["warnings"] = report.warnings;
-  json["resumed"] = false;
+  if (const auto& counts = report.checkpoints)
+    json["checkpoint"] = {{"saves", counts->saves}, {"bytes", counts->bytes}, {"seconds", counts->seconds}};
+  json["resumed"] = report.resumed;
   return json.dump(2) + '\n';
 }
 

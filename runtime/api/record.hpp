@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/schedule.hpp"
 #include "io/source.hpp"
 #include "plan/plan.hpp"
 
@@ -23,6 +24,8 @@ struct Record {
   Tally tally;
   Bytes staged = 0;  ///< in scratch besides the tiles: copies of files, and held matrices
   bool dry_run = false;
+  bool resumed = false;
+  std::optional<SaveCounts> checkpoints;
 
   struct Seconds {
     double total = 0;

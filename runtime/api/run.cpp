@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/checkpointing.hpp"
 #include "api/delivery.hpp"
 #include "api/stage_clock.hpp"
 #include "api/turn.hpp"
+#include "checkpoint/replay.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
@@ -28,8 +30,9 @@ class Run {
     Workload& workload = operation_->workload;
     for (const Result& result : operation_->results)
       deliveries_.emplace_back(result, workload.dtype, job.dry_run, context.holdings);
-    writes_last_ = job.overwrite || overwrites_input();
-    if (writes_last_ && !operation_->can_overwrite)
+    overwrites_ = job.overwrite || overwrites_input();
+    writes_last_ = overwrites_ || job.checkpoint;
+    if (overwrites_ && !operation_->can_overwrite)
       fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own",
            job.command);
     if (job.verify) {
@@ -43,6 +46,8 @@ class Run {
                .scratch_directory = allowance_.scratch,
                .dry_run = job.dry_run,
                .jitter = operation_->jitter};
+    if (job.checkpoint && !job.dry_run)
+      report_.resumed = checkpoint_.emplace(job, *operation_, hooks).resumes();
   }
 
   Record perform() && {
@@ -54,22 +59,26 @@ class Run {
       operation_->prepare(pass("parsing"));
       report_.jitter = operation_->jitter;
       file_seconds_ = seconds_since(start);
+      if (checkpoint_) checkpoint_->check_inputs(report_.plan, overwrites_);
       try {
         execute();
       } catch (const Error& error) {
         // Tiles load only when needed, so a failure may hide the true cause: an invalid entry not yet seen.
         if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical) check_inputs();
+        if (error.kind() == ErrorKind::numerical && checkpoint_)
+          checkpoint_->abandon();  // it leads only here
         throw;
       }
       const auto end = Clock::now();
       for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
       report_.seconds.compute += file_seconds_ + seconds_since(end);
     }
-    hooks_.cancellation.check();
+    if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
     report_.seconds.total = seconds_since(start_);
     hooks_.before_publishing(report_);
     if (!job_.dry_run) for_each_sink([](Sink& sink) { sink.publish(); });
     for (const Delivery& delivery : deliveries_) report_.results.push_back(delivery.outcome());
+    if (checkpoint_) checkpoint_->finish(report_);
     // They would keep the inputs alive.
     report_.plan.samples.clear();
     report_.plan.sampled_matrices.reset();
@@ -103,6 +112,7 @@ class Run {
       if (job_.limits.gpus) hooks_.notify(job_.command + " uses only one GPU");
       resources.gpu_ids.resize(resources.gpus = 1);
     }
+    if (checkpoint_) checkpoint_->constrain(resources);
     const Bytes held = context_.holdings.fit(resources.host_budget / 2, job_.dry_run, allowance_);
     try {
       plan_beside(held);
@@ -151,15 +161,27 @@ class Run {
       hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
     };
     std::shared_ptr<const void> matrices;  // if the graph unwinds first, running commands still name them
-    const auto executor =
-        start_executor(plan, {report_.scratch_directory, count, hooks_.cancellation, &context_.gpus});
-    if (!executor->pinned())
+    ExecutorOptions options{report_.scratch_directory, count, hooks_.cancellation, &context_.gpus};
+    if (checkpoint_) {
+      options.cancellation.requested = nullptr;  // the recorder stops the run, between two tasks
+      options.seconds_ahead = checkpoint_->seconds_ahead();
+    }
+    const auto executor = start_executor(plan, std::move(options));
+    if (!executor->tiers().pinned())
       hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
-    TieredGraph graph(plan.residency, *executor);
+    const std::unique_ptr<Recorder> recorder = checkpoint_ ? checkpoint_->record(plan, *executor) : nullptr;
+    TieredGraph graph(plan.residency, recorder ? *recorder : static_cast<CommandSink&>(*executor));
     matrices = graph.matrices();
     report_.seconds.setup = seconds_since(start_) - file_seconds_;
     stages.start();
-    submit(graph, report_);
+    submit(graph, report_, recorder.get());
+    if (recorder) {
+      // Printing text takes far longer than a save, and no tiles exist by then.
+      bool prints = false;
+      for_each_sink([&](const Sink& sink) { prints |= sink.info().scratch > 0; });
+      if (prints) recorder->save();
+      report_.checkpoints = recorder->counts();
+    }
 
     if (const double rcond = report_.rcond.value_or(1);
         operation_->needs_conditioning && rcond < epsilon_of(report_.dtype)) {
@@ -186,13 +208,18 @@ class Run {
   }
 
   /// The whole program, for dry runs and the real one alike.
-  void submit(Graph& graph, Record& report) {
+  void submit(Graph& tiers, Record& report, Recorder* recorder = nullptr) {
+    std::optional<Replay> replay;
+    Graph& graph =
+        job_.checkpoint ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr) : tiers;
     std::vector<Outlet> outlets;
     outlets.reserve(deliveries_.size());
     for (const Delivery& delivery : deliveries_) outlets.push_back(delivery.outlet(graph, writes_last_));
     auto start = Clock::now();
     std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
     graph.begin_stage({});
+    const Index steps = replay ? replay->seal() : 0;
+    if (recorder != nullptr) recorder->stop_counting_at(steps);
     for (const auto& [scalar, figure] :
          {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->angle, &report.angle},
           std::pair{&operation_->rank, &report.rank}, std::pair{&operation_->rcond, &report.rcond}}) {
@@ -241,7 +268,9 @@ class Run {
   Allowance allowance_;
   std::unique_ptr<Operation> operation_;
   std::vector<Delivery> deliveries_;  // for each result
-  bool writes_last_ = false;          // so that a failure leaves the inputs whole
+  std::optional<Checkpointing> checkpoint_;
+  bool overwrites_ = false;
+  bool writes_last_ = false;  // so that a failure leaves the inputs whole, or a checkpoint has the results
   double file_seconds_ = 0;
   Record report_;
 };
@@ -249,6 +278,7 @@ class Run {
 }  // namespace
 
 Record run(const Job& job, const Hooks& hooks, Context& context) {
+  check_checkpoint_options(job);
   const Turn turn(hooks.cancellation);
   const cuda::KeepCurrentGpu callers_gpu;
   return Run(job, hooks, context).perform();

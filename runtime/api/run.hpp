@@ -17,6 +17,8 @@ inline constexpr double residual_limit = 30;
 /// How a front end follows a run. All calls come from the thread that called run().
 struct Hooks {
   Notify notify = [](const std::string& /*message*/) {};
+  /// As notify, for what even a quiet run should say.
+  Notify warn = [](const std::string& /*message*/) {};
   /// Each command that has run, and the fraction of the whole job that is then done.
   std::function<void(const Completion&, double)> on_completion = [](const Completion& /*done*/,
                                                                     double /*fraction*/) {};

@@ -17,6 +17,8 @@ struct Room {
   Bytes arithmetic = 0;  ///< for tiles that stay where the arithmetic runs
   Bytes host = 0;
   int cores = 1;
+  // The rest never changes which tasks there are, so a resumed run has its own.
+  int threads = 1;       ///< for a kernel beside which nothing else can run
   int task_threads = 1;  ///< more where tasks run one at a time
 };
 
@@ -106,8 +108,16 @@ class Graph {
   /// A Tile stays valid for as long as the graph, or this, lives.
   [[nodiscard]] std::shared_ptr<const void> matrices() const { return matrices_; }
 
- protected:
+  [[nodiscard]] Index matrix_count() const { return std::ssize(*matrices_); }
+  [[nodiscard]] const Blocking& blocking() const { return blocking_; }
+
+  /// What submit() comes down to.
   virtual void enqueue(Task task) = 0;
+
+ protected:
+  /// A graph that hands its tasks to another, and so shares its matrices.
+  Graph(Room room, Blocking blocking, const Graph& behind)
+      : room_(room), blocking_(blocking), matrices_(behind.matrices_) {}
 
  private:
   Room room_;

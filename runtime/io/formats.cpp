@@ -5,6 +5,7 @@
 #include "io/formats/bytes.hpp"
 #include "io/formats/entry_points.hpp"
 #include "io/generated.hpp"
+#include "io/watched.hpp"
 
 namespace outcore {
 namespace {
@@ -70,7 +71,7 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
     if (options.delimiter) open = open_text;
     if (!options.raw_shape.empty()) open = open_raw;
   }
-  if (open != nullptr) return open({location, options, allowance});
+  if (open != nullptr) return watch(location.file, [&] { return open({location, options, allowance}); });
   File::open_input(location.file);  // if it is missing, that is the better message
   fail(ErrorKind::input,
        "cannot read {}: its extension names no known format. Inputs are .npy, .npz, .mtx, .csv, .tsv, .txt, "

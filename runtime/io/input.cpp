@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/patches.hpp"
+#include "kernels/random.hpp"
 #include "kernels/scalar.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
@@ -193,7 +194,17 @@ void Input::refuse(Defect defect) const {
 
 void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
   const bool compares = reading_.structure != Structure::general && !reading_.triangle;
-  if (info().is_finite && !compares) return;
+  if (!info().is_finite || compares) scan(threads, buffer_bytes, cancellation, [](TileView /*block*/) {});
+}
+
+std::uint64_t Input::digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
+  std::atomic<std::uint64_t> sum = 0;
+  scan(threads, buffer_bytes, cancellation, [&](TileView block) { sum += digest_of(block); });
+  return sum;
+}
+
+void Input::scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
+                 const std::function<void(TileView)>& visit) const {
   const Shape shape = info().shape;
   const Index side =
       std::max<Index>(std::llround(std::floor(std::sqrt(buffer_bytes / size_of(reading_.dtype)))), 1);
@@ -209,8 +220,10 @@ void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation
     std::vector<std::byte> buffer(rows * std::min(side, end_col) * size_of(reading_.dtype));
     for (Index col = 0; col < end_col && row < end_row; col += side) {
       cancellation.check();
-      const auto defect = fill(
-          TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col));
+      const TileView block =
+          TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col);
+      const auto defect = fill(block);
+      visit(block);
       const std::lock_guard lock(mutex);
       keep_first(first, defect);
       if (first) end_row = first->row + 1;

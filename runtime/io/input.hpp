@@ -41,6 +41,9 @@ class Input {
   /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
   void check_all(int threads, Bytes buffer_bytes, Cancellation cancellation = {}) const;
 
+  /// The same, and a hash of the entries as tiles get them, whatever the file's format or order.
+  [[nodiscard]] std::uint64_t digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const;
+
   /// The mean of the diagonal's real parts.
   [[nodiscard]] double mean_diagonal(int threads) const;
 
@@ -55,6 +58,8 @@ class Input {
 
   static constexpr Index diagonal_chunk = 256;
 
+  void scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
+            const std::function<void(TileView)>& visit) const;
   std::optional<Defect> fill(TileView tile) const;
   void read_trusted(TileView tile) const;
   std::optional<Defect> read_and_compare(TileView tile) const;

@@ -13,8 +13,10 @@ class Watch {
   explicit Watch(const Call& call) : call_(call), on_stop_(call.stop, [this] { stop_ = true; }) {}
 
   Hooks hooks() {
+    const Notify note = [this](const std::string& text) { notes.push_back(in_keys(text)); };
     return {
-        .notify = [this](const std::string& note) { notes.push_back(in_keys(note)); },
+        .notify = note,
+        .warn = note,
         .on_completion =
             [this](const Completion& done, double fraction) {
               progress_ = {fraction, done.command.stage.empty() ? name_of(done.command) : done.command.stage};
@@ -74,6 +76,7 @@ Report report_of(const Record& record, std::vector<std::string> notes) {
           .bytes = {tally.to_gpu, tally.from_gpu, tally.disk_read, tally.disk_written},
           .peak = {record.plan.peak_gpu(tally), record.plan.peak_host(tally), record.peak_scratch()},
           .tasks = {tally.cpu_tasks, tally.gpu_tasks},
+          .resumed = record.resumed,
           .logdet = record.logdet,
           .sign = record.logdet ? std::optional(record.sign()) : std::nullopt,
           .rcond = record.rcond,
@@ -98,6 +101,8 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
   return at_boundary([&] {
     if (!job.output) job.output = destination_of(call.out, fmt::format("the result of {}", job.command));
     if (call.dtype) job.dtype = call.dtype;
+    if (call.checkpoint) job.checkpoint = call.checkpoint;
+    if (call.checkpoint_every) job.checkpoint_every = call.checkpoint_every;
     job.verify |= call.verify;
     job.dry_run |= plan;
     job.overwrite = call.overwrite;

@@ -48,6 +48,7 @@ struct Resources {
   Bytes gpu_budget = 0;  ///< for each GPU
   Bytes host_budget = 0;
   std::optional<Index> tile;
+  bool resumes = false;      ///< the tile is a checkpoint's
   std::vector<int> gpu_ids;  ///< CUDA's number for each of the GPUs
 };
 

@@ -84,6 +84,12 @@ std::string as_option(Bytes bytes) {
   };
   if (resources.gpus > 0) add("gpu", tiling.least_gpu_budget(), resources.gpu_budget);
   add("host", tiling.least_host_budget(), resources.host_budget);
+  if (resources.resumes) {
+    fail(ErrorKind::resources,
+         "too little memory: resuming from the checkpoint needs {}. To start over with smaller tiles, name "
+         "another folder in --checkpoint",
+         needs);
+  }
   fail(ErrorKind::resources, "too little memory: {} needs {}{}",
        resources.tile ? fmt::format("with --tile {} this run", tile) : "this run", needs,
        resources.tile ? ". Without --tile, the plan picks a size that fits if there is one" : "");

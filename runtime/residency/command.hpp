@@ -84,11 +84,16 @@ inline std::string_view name_of(const Command& command) {
   return command.bindings.front().memory.tier == Tier::scratch ? "scratch read" : "scratch write";
 }
 
+/// Takes a tile's bytes piece by piece. Each `offset` is a multiple of checksum_block.
+using TakePiece = std::function<void(std::span<const std::byte> piece, Bytes offset)>;
+
 /// A stage on the way from tasks to workers.
 class CommandSink {
  public:
   virtual ~CommandSink() = default;
   virtual void push(Command command) = 0;
+  /// Tells what stands behind the last cache of a discard, in its place among the commands.
+  virtual void forget(Tile /*tile*/) {}
   /// Returns when every command so far has run.
   virtual void drain() = 0;
 };

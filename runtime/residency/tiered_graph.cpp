@@ -3,22 +3,20 @@
 #include <algorithm>
 
 namespace outcore {
-namespace {
 
-Room room_of(const Residency& residency) {
-  const CacheLimits& fastest = residency.gpus > 0 ? residency.gpu : residency.host;
-  return {.tile = residency.tile,
-          .on_gpu = residency.gpus > 0,
+Room Residency::room() const {
+  const CacheLimits& fastest = gpus > 0 ? gpu : host;
+  return {.tile = tile,
+          .on_gpu = gpus > 0,
           .arithmetic = fastest.capacity - fastest.reserve,
-          .host = residency.host.capacity - residency.host.reserve,
-          .cores = residency.cores,
-          .task_threads = residency.task_threads};
+          .host = host.capacity - host.reserve,
+          .cores = cores,
+          .threads = cores,
+          .task_threads = task_threads};
 }
 
-}  // namespace
-
 TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
-    : Graph(room_of(residency), residency.blocking), gpus_(residency.gpus) {
+    : Graph(residency.room(), residency.blocking), gpus_(residency.gpus) {
   // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
   caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0,
                         executor);

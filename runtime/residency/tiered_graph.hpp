@@ -17,6 +17,8 @@ struct Residency {
   Index lookahead = 0;
   int cores = 1;
   int task_threads = 1;
+
+  [[nodiscard]] Room room() const;
 };
 
 /// Sends tasks through a cache for each GPU, then the host's and the scratch file's, to an executor.
@@ -24,13 +26,13 @@ class TieredGraph final : public Graph {
  public:
   TieredGraph(const Residency& residency, CommandSink& executor);
 
+  void enqueue(Task task) override;
   void discard(Tile tile) override { tell_caches(Command::Kind::discard, tile); }
   void release(Tile tile) override { tell_caches(Command::Kind::release, tile); }
   void wait() override { caches_.front().drain(); }
 
  private:
   void tell_caches(Command::Kind kind, Tile tile);
-  void enqueue(Task task) override;
   [[nodiscard]] Memory place(const Task& task) const;
 
   int gpus_;

@@ -68,7 +68,7 @@ void TileCache::pass_on_oldest() {
   if (command.kind == Command::Kind::discard) {
     drop(command.bindings.front().tile);
     spilled_.erase(command.bindings.front().tile);
-    if (memory_.tier == Tier::scratch) return;
+    if (memory_.tier == Tier::scratch) return next_.forget(command.bindings.front().tile);
   } else {
     for (const Binding& binding : command.bindings) {
       if (binding.memory != memory_) keep_coherent(command, binding);

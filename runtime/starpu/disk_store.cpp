@@ -1,5 +1,8 @@
 #include "starpu/disk_store.hpp"
 
+#include "support/checksum.hpp"
+#include "support/pages.hpp"
+
 namespace outcore {
 namespace {
 
@@ -18,6 +21,40 @@ File open_scratch(const std::filesystem::path& directory, Bytes size) try {
 DiskStore::DiskStore(const std::filesystem::path& directory, Bytes size, Bytes alignment)
     : file_(open_scratch(directory, size)), alignment_(alignment) {
   if (alignment % (4 * KiB) == 0) file_.bypass_cache();
+}
+
+void DiskStore::write(Bytes offset, const std::byte* source, Bytes bytes) const {
+  const std::uint64_t sum = checksum(std::span(source, bytes));
+  file_.write(offset, source, padded(bytes));
+  const std::lock_guard lock(mutex_);
+  checksums_[offset] = sum;
+}
+
+void DiskStore::read(Bytes offset, std::byte* target, Bytes bytes) const {
+  file_.read(offset, target, padded(bytes));
+  check(offset, checksum(std::span(target, bytes)));
+}
+
+void DiskStore::read_out(Bytes offset, Bytes bytes, const TakePiece& take) const {
+  const auto staging = map_pages(staging_limit);
+  std::uint64_t sum = 0;
+  for (Bytes done = 0; done < bytes; done += staging_limit) {
+    const std::span piece(staging.get(), std::min(staging_limit, bytes - done));
+    file_.read(offset + done, piece.data(), padded(std::ssize(piece)));
+    sum += checksum(piece, done);
+    take(piece, done);
+  }
+  check(offset, sum);
+}
+
+void DiskStore::check(Bytes offset, std::uint64_t found) const {
+  const std::lock_guard lock(mutex_);
+  if (checksums_.at(offset) == found) return;
+  fail(ErrorKind::resources,
+       "a tile came back from {} with a wrong checksum, at byte {}: the disk or the RAM is faulty. Name "
+       "another "
+       "folder with --scratch",
+       file_.label(), offset);
 }
 
 void DiskStore::check_room(const std::filesystem::path& directory, Bytes size) {

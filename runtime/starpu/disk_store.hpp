@@ -2,6 +2,10 @@
 
 #include <filesystem>
 
+#include <mutex>
+#include <unordered_map>
+
+#include "residency/command.hpp"
 #include "support/file.hpp"
 
 namespace outcore {
@@ -13,10 +17,10 @@ class DiskStore {
   /// Every offset, address and size will be a multiple of `alignment`; whole pages bypass the page cache.
   DiskStore(const std::filesystem::path& directory, Bytes size, Bytes alignment);
 
-  void read(Bytes offset, std::byte* target, Bytes bytes) const { file_.read(offset, target, padded(bytes)); }
-  void write(Bytes offset, const std::byte* source, Bytes bytes) const {
-    file_.write(offset, source, padded(bytes));
-  }
+  void write(Bytes offset, const std::byte* source, Bytes bytes) const;
+  /// These two throw unless they find what the last write() to that offset left.
+  void read(Bytes offset, std::byte* target, Bytes bytes) const;
+  void read_out(Bytes offset, Bytes bytes, const TakePiece& take) const;
 
   /// Throws unless the directory has room for `size` bytes.
   static void check_room(const std::filesystem::path& directory, Bytes size);
@@ -24,8 +28,12 @@ class DiskStore {
  private:
   [[nodiscard]] Bytes padded(Bytes bytes) const { return round_up(bytes, alignment_); }
 
+  void check(Bytes offset, std::uint64_t found) const;
+
   File file_;
   Bytes alignment_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<Bytes, std::uint64_t> checksums_;  // by offset
 };
 
 }  // namespace outcore

@@ -30,6 +30,7 @@ class SerialExecutor final : public Executor {
   }
 
   void drain() override {}
+  [[nodiscard]] const Tiers& tiers() const override { return tiers_; }
 
  private:
   ExecutorOptions options_;

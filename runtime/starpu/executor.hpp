@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "plan/plan.hpp"
-#include "starpu/warm_gpus.hpp"
+#include "starpu/tiers.hpp"
 
 namespace outcore {
 
@@ -26,13 +26,15 @@ struct ExecutorOptions {
   std::function<void(const Completion&)> on_completion;
   Cancellation cancellation;
   WarmGpus* gpus = nullptr;  ///< needed if the plan has any
+  /// Limits the work that is submitted and not finished, and so the time that drain() takes.
+  double seconds_ahead = std::numeric_limits<double>::infinity();
 };
 
 /// Runs commands. After one fails, later ones are skipped, and push() or drain() throws the error of the
 /// earliest failed command once nothing is running any more.
 class Executor : public CommandSink {
  public:
-  [[nodiscard]] virtual bool pinned() const { return true; }
+  [[nodiscard]] virtual const Tiers& tiers() const = 0;
 };
 
 /// Allocates the plan's memory and starts its workers. Only one executor may live in a process at a time.

@@ -20,10 +20,7 @@ namespace {
 class StarpuExecutor final : public Executor {
  public:
   StarpuExecutor(const Plan& plan, ExecutorOptions options)
-      : options_(std::move(options)),
-        window_(plan.workers.window),
-        scheduler_(plan),
-        session_(plan, scheduler_.policy()) {
+      : options_(std::move(options)), plan_(plan), scheduler_(plan), session_(plan, scheduler_.policy()) {
     // After StarPU's start, since an unpatched StarPU resets the GPUs when it calibrates.
     tiers_.emplace(plan, options_.scratch_directory, options_.gpus);
     worker_free_since_.resize(starpu_worker_get_count());
@@ -42,7 +39,7 @@ class StarpuExecutor final : public Executor {
     scheduler_.release_workers();
   }
 
-  [[nodiscard]] bool pinned() const override { return tiers_.value().pinned(); }
+  [[nodiscard]] const Tiers& tiers() const override { return tiers_.value(); }
 
   void push(Command command) override {
     fence_overwrites(command);
@@ -89,7 +86,10 @@ class StarpuExecutor final : public Executor {
   static bool is_fence(const Command& command) { return command.bindings.front().tile.matrix == nullptr; }
 
   void submit(Ticket ticket, Command command) {
-    collect_until([&] { return in_flight_ < window_; });
+    collect_until([&] {
+      const bool all_can_work = in_flight_ >= 2 * Index{plan_.workers.cpu};
+      return in_flight_ < plan_.workers.window && !(all_can_work && seconds_ahead_ > options_.seconds_ahead);
+    });
     ticket.sequence = submitted_++;
     auto item = std::make_unique<Item>(ticket, this, std::move(command));
 
@@ -97,11 +97,21 @@ class StarpuExecutor final : public Executor {
     task->cl = item->route.on_gpu() ? &gpu_codelet_ : &core_codelet_;
     task->cl_arg = task->callback_arg = static_cast<Ticket*>(item.get());
     task->callback_func = finish;
+    if (item->route.on_gpu()) {
+      task->epilogue_callback_func = check_gpu;
+      task->epilogue_callback_arg = task->cl_arg;
+    }
+    seconds_ahead_ += seconds_of(item->command);
     item->buffers = handles_.attach(item->command, *task);
     if (const int status = starpu_task_submit(task); status != 0)
       fail(ErrorKind::internal, "StarPU refused a task with status {}", status);
     std::ignore = item.release();  // finish() takes it back
     ++in_flight_;
+  }
+
+  [[nodiscard]] double seconds_of(const Command& command) const {
+    constexpr double overhead = 2e-5;
+    return is_fence(command) ? 0 : overhead + plan_.effort_of(command);
   }
 
   static Item& item_of(void* argument) { return static_cast<Item&>(*static_cast<Ticket*>(argument)); }
@@ -133,12 +143,24 @@ class StarpuExecutor final : public Executor {
       }
       item.ran = true;
     } catch (...) {
-      const std::lock_guard lock(self.mutex_);
-      if (item.sequence < self.first_failed_) {
-        self.first_failed_ = item.sequence;
-        self.error_ = std::current_exception();
-      }
+      self.note_failure(item);
     }
+  }
+
+  /// Comes before any command that depends on this one, which after a fault would read rubbish.
+  static void check_gpu(void* argument) {
+    try {
+      cuda::check_health(current_stream());
+    } catch (...) {
+      item_of(argument).executor->note_failure(item_of(argument));
+    }
+  }
+
+  void note_failure(const Item& item) {
+    const std::lock_guard lock(mutex_);
+    if (item.sequence >= first_failed_) return;
+    error_ = std::current_exception();
+    first_failed_ = item.sequence;
   }
 
   static cuda::Stream current_stream() {
@@ -180,12 +202,13 @@ class StarpuExecutor final : public Executor {
     in_flight_ -= std::ssize(items);
     for (const auto& item : items) {
       handles_.release(item->buffers);
+      seconds_ahead_ -= seconds_of(item->command);
       if (item->ran) options_.on_completion({item->command, item->worker, item->start, item->end});
     }
   }
 
   ExecutorOptions options_;
-  Index window_;
+  const Plan& plan_;
   host::BlasThreads blas_threads_{1};
   starpu_codelet core_codelet_{};
   starpu_codelet gpu_codelet_{};
@@ -197,6 +220,7 @@ class StarpuExecutor final : public Executor {
   // The submitting thread's.
   Index submitted_ = 0;
   Index in_flight_ = 0;
+  double seconds_ahead_ = 0;
 
   // Shared with the workers.
   std::vector<Clock::time_point> worker_free_since_;

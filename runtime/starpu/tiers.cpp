@@ -78,8 +78,9 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, W
 
 void Tiers::start_gpu(int gpu, const Plan& plan) {
   Gpu& state = gpus_.at(gpu);
-  state.memory = cuda::allocate(plan.workers.gpu_ids.at(gpu), plan.peak_gpu(plan.tally));
-  if (!state.warm->device) state.warm->device = cuda::make_device(plan.workers.gpu_ids.at(gpu));
+  state.id = plan.workers.gpu_ids.at(gpu);
+  state.memory = cuda::allocate(state.id, plan.peak_gpu(plan.tally));
+  if (!state.warm->device) state.warm->device = cuda::make_device(state.id);
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
   static const std::vector<std::uint32_t> entries = sample_entries();
@@ -121,6 +122,20 @@ void Tiers::queue_on_gpu(const Command& command, cuda::Stream stream, int stream
   const Binding& from = command.bindings.front();
   const auto copy = route.lane == Lane::upload ? cuda::upload : cuda::download;
   copy(stream, address(command.bindings.back()), address(from), from.tile.view().bytes());
+}
+
+void Tiers::read_out(const Binding& place, const TakePiece& take) const {
+  const Bytes bytes = place.tile.view().bytes();
+  if (place.memory.tier == Tier::scratch) return disk_.value().read_out(place.buffer.offset, bytes, take);
+  if (place.memory.tier == Tier::host) return take(std::span(address(place), bytes), 0);
+  cuda::select(gpus_.at(place.memory.gpu).id);
+  std::vector<std::byte> staging(std::min(staging_limit, bytes));
+  for (Bytes done = 0; done < bytes; done += staging_limit) {
+    const std::span piece(staging.data(), std::min(staging_limit, bytes - done));
+    cuda::download(nullptr, piece.data(), address(place) + done, std::ssize(piece));
+    cuda::synchronize(nullptr);
+    take(piece, done);
+  }
 }
 
 std::span<std::byte> Tiers::workspace(int gpu, int stream_index) const {

@@ -26,11 +26,14 @@ class Tiers {
 
   /// Queues a command of a GPU's lanes. `stream_index` picks the workspace of a compute stream.
   void queue_on_gpu(const Command& command, cuda::Stream stream, int stream_index) const;
+  /// The tile at that place, while no command runs. Several threads may call it at once.
+  void read_out(const Binding& place, const TakePiece& take) const;
 
  private:
   struct Gpu {
     std::shared_ptr<std::byte> memory;  // the tiles, then a workspace for each stream
     WarmGpus::Gpu* warm = nullptr;
+    int id = 0;  // CUDA's
   };
 
   void start_gpu(int gpu, const Plan& plan);

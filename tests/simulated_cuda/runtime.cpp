@@ -2,6 +2,7 @@
 // without a GPU runs StarPU's CUDA driver and our scheduler, on as many GPUs as a test likes.
 //   SIMULATED_GPUS         each GPU's free MiB, separated by spaces
 //   SIMULATED_PIN_REFUSED  if set, pinning fails
+//   SIMULATED_LOSS_AFTER   the GPU is lost after this many tasks: later ones do nothing, and queries fail
 
 #include <cuda_runtime_api.h>
 
@@ -26,6 +27,13 @@ std::vector<std::size_t> free_mebibytes() {
   const char* const text = std::getenv("SIMULATED_GPUS");
   std::istringstream numbers(text == nullptr ? "" : text);
   return {std::istream_iterator<std::size_t>(numbers), {}};
+}
+
+std::atomic<long> tasks = 0;
+
+cudaError_t health() {
+  const char* const limit = std::getenv("SIMULATED_LOSS_AFTER");
+  return limit != nullptr && tasks > std::stol(limit) ? cudaErrorECCUncorrectable : cudaSuccess;
 }
 
 cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& call) {
@@ -92,7 +100,9 @@ cudaError_t cudaMemset(void* data, int value, std::size_t bytes) {
 
 cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind /*kind*/,
                             cudaStream_t stream) {
-  return enqueue(stream, [=] { std::memcpy(target, source, bytes); });
+  return enqueue(stream, [=] {
+    if (health() == cudaSuccess) std::memcpy(target, source, bytes);
+  });
 }
 
 cudaError_t cudaMemcpy2DAsync(void* target, std::size_t target_pitch, const void* source,
@@ -121,8 +131,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto reached = std::make_shared<std::promise<void>>();
   enqueue(stream, [reached] { reached->set_value(); });
   reached->get_future().wait();
-  return cudaSuccess;
+  return health();
 }
+
+cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) { return health(); }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   *event = reinterpret_cast<cudaEvent_t>(new PendingRecords(0));
@@ -137,11 +149,13 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   auto* const pending = reinterpret_cast<PendingRecords*>(event);
   ++*pending;
-  return enqueue(stream, [pending] { --*pending; });
+  ++tasks;
+  enqueue(stream, [pending] { --*pending; });
+  return health();
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  if (*reinterpret_cast<PendingRecords*>(event) == 0) return cudaSuccess;
+  if (*reinterpret_cast<PendingRecords*>(event) == 0) return health();
   std::this_thread::yield();  // the poller shares its core with the work that it waits for
   return cudaErrorNotReady;
 }

@@ -13,7 +13,7 @@ Tridiagonal reduce_to_tridiagonal(Graph& graph, Tile band, const EighShapes& sha
   const Tile chased = graph.create_tile(shapes.chased(), shapes.dtype);
 
   for (Index first = 0; first < n; first += shapes.sweeps) {
-    const Sweeps sweeps{first, std::min(shapes.sweeps, n - first), shapes.room.cores};
+    const Sweeps sweeps{first, std::min(shapes.sweeps, n - first), shapes.room.threads};
     graph.submit(Chase{sweeps}, band, chased);
     for (Index g = first / group; shapes.with_vectors && g * group < first + sweeps.count; ++g) {
       for (Index k = 0; g + k < shapes.groups; ++k) {

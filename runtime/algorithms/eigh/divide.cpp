@@ -27,7 +27,7 @@ Tile MergeTree::solve(Tile tridiagonal, Range tiles) {
     const Tile left = solve(tridiagonal, {tiles.first, middle});
     const Tile right = solve(tridiagonal, {middle, tiles.end});
     // The nodes of one depth run side by side, and share the cores by their size.
-    const auto threads = static_cast<int>(ceil_div(shapes_.room.cores * tiles.size(), shapes_.groups));
+    const auto threads = static_cast<int>(ceil_div(shapes_.room.threads * tiles.size(), shapes_.groups));
     graph_.submit(Merge{middle * group, threads}, tridiagonal, left, right, table);
   }
   nodes_.push_back({tiles, table});

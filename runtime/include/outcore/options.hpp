@@ -31,6 +31,9 @@ struct Call {
   std::stop_token stop{};
   /// Says that an output's buffer is an input under other addresses, as two mappings of one file are.
   bool overwrite = false;
+  /// A folder in which the run saves its progress, and from which the same call continues.
+  std::optional<std::filesystem::path> checkpoint{};
+  std::optional<double> checkpoint_every{};  ///< seconds
 };
 
 struct CholeskyOptions {

@@ -33,6 +33,7 @@ struct Report {
     Index gpu = 0;
   } tasks;
 
+  bool resumed = false;
   std::optional<double> logdet;
   std::optional<Scalar> sign;  ///< of the determinant
   std::optional<double> rcond;

@@ -15,19 +15,9 @@ namespace outcore {
 
 static_assert(std::endian::native == std::endian::little, "little-endian entries are copied as they are");
 
-inline std::string read_string(const File& file, Bytes offset, Bytes bytes) {
-  std::string text(bytes, '\0');
-  file.read(offset, reinterpret_cast<std::byte*>(text.data()), bytes);
-  return text;
-}
-
 /// Or all of a shorter file.
 inline std::string first_bytes_of(const File& file, Bytes count) {
   return read_string(file, 0, std::min(count, file.size()));
-}
-
-inline void write_string(const File& file, Bytes offset, std::string_view text) {
-  file.write(offset, reinterpret_cast<const std::byte*>(text.data()), std::ssize(text));
 }
 
 /// An unsigned field of up to 8 bytes. It saturates far past any file's size, so that sums cannot overflow.

@@ -32,6 +32,8 @@ class Options(TypedDict, total=False):
     dtype: DTypeLike
     verify: bool
     overwrite: bool
+    checkpoint: str | os.PathLike[str]
+    checkpoint_every: float
     progress: Callable[[float, str], object]
     runtime: runtime.Runtime
 
@@ -153,13 +155,12 @@ def call(
         for result in results.values()
     )
 
+    common = {key: options.get(key) for key in ("verify", "checkpoint", "checkpoint_every")}
     native = (options.get("runtime") or runtime.current())._native
     matrices = (native.plan() if runtime.planning.get() else native).run(
         command,
         [source.native for source in given],
-        settings_of(
-            {**settings, "dtype": _dtype_name(options.get("dtype")), "verify": options.get("verify")}
-        ),
+        settings_of({**settings, **common, "dtype": _dtype_name(options.get("dtype"))}),
         {key: source.native for key, source in named.items()},
         {key: result.native() for key, result in results.items()},
         overwrite and is_mapped,

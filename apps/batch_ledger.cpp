@@ -1,0 +1,234 @@
+#include "apps/batch_ledger.hpp"
+
+#include <set>
+
+#include "api/checkpointing.hpp"
+#include "api/keys.hpp"
+#include "io/formats.hpp"
+#include "support/checksum.hpp"
+
+namespace outcore::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+using Names = std::set<std::string>;
+
+/// A file's name need not be UTF-8, and a job's need not suit a file.
+std::string hash_of(std::string_view text) {
+  return fmt::format("{:016x}", checksum(std::as_bytes(std::span(text))));
+}
+
+bool is_held(const std::string& name) { return name.starts_with('@'); }
+
+/// Files and @names.
+Names reads_of(const BatchJob& entry) {
+  Names names;
+  for_each_input(entry.job, [&](const Origin& input) {
+    if (!input.name.starts_with("gen:"))
+      names.insert(is_held(input.name) ? input.name : identity_of(input.name).string());
+  });
+  return names;
+}
+
+Names writes_of(const BatchJob& entry) {
+  Names names;
+  for_each_output(entry.job, [&](const Option& /*option*/, const Destination& destination) {
+    if (destination.file) names.insert(identity_of(*destination.file));
+    if (destination.held_as) names.insert(*destination.held_as);
+  });
+  return names;
+}
+
+Names uses_of(const BatchJob& entry) {
+  Names names = reads_of(entry);
+  names.merge(writes_of(entry));
+  return names;
+}
+
+/// All that the job's results depend on, but the contents of files.
+std::string signature_of(const BatchJob& entry) {
+  const auto in_full = [](const std::string& name) {
+    return is_held(name) || name.starts_with("gen:") ? name : fs::absolute(name).lexically_normal().string();
+  };
+  Names ignored{"checkpoint", "checkpoint-every", "report", "trace", "quiet", "keep-going"};
+  for (const Option& option : limit_options()) ignored.emplace(option.name);
+  std::string text = entry.job.command;
+  for (const Origin& input : entry.job.inputs) text += '\0' + in_full(input.name);
+  for (const auto& [name, value] : entry.options) {
+    if (ignored.contains(name)) continue;
+    const std::vector<Option>& options = find_solver(entry.job.command).options;
+    const bool is_matrix = std::any_of(options.begin(), options.end(), [&name = name](const Option& option) {
+      return option.name == name && (option.input != nullptr || option.output != nullptr);
+    });
+    text += '\0' + name + '=' + (is_matrix ? in_full(value) : value);
+  }
+  return hash_of(text);
+}
+
+Json stamp_of(const std::string& file) try {
+  const FileStamp stamp = File::open_input(file).stamp();
+  return {stamp.size, stamp.modified};
+} catch (const Error&) {
+  return "missing";
+}
+
+}  // namespace
+
+Ledger::Ledger(const Batch& batch, Hooks hooks)
+    : batch_(batch), hooks_(std::move(hooks)), folder_(batch.common.job.checkpoint.value()) {
+  const std::string empty = R"({"done": {}, "files": {}, "copies": {}, "running": ""})";
+  book_ = Json::parse(folder_.read("batch").value_or(empty), nullptr, false);
+  for (const char* const part : {"done", "files", "copies"}) {
+    if (!book_.contains(part) || !book_[part].is_object())
+      folder_.refuse("is damaged: outcore.batch is not in the form that Outcore writes");
+  }
+  const Json earlier = std::exchange(book_["done"], Json::object());
+  for (const BatchJob& entry : batch.jobs) {
+    if (!earlier.contains(entry.name)) {
+      refuse_second_application(entry);
+      continue;
+    }
+    book_["done"][entry.name] = earlier[entry.name];
+    remove_checkpoint(entry);
+    if (earlier[entry.name].at("signature") != signature_of(entry)) forget(entry, "its options have changed");
+    for (const std::string& name : uses_of(entry)) {
+      if (has_changed(name)) forget(entry, name + " has changed");
+    }
+  }
+  while (forget_dependents()) {
+  }
+}
+
+bool Ledger::has_changed(const std::string& file) const {
+  return !is_held(file) && book_["files"].value(hash_of(file), Json()) != stamp_of(file);
+}
+
+// A kill may come after such a job has written its file, and before the ledger says so.
+void Ledger::refuse_second_application(const BatchJob& entry) const {
+  if (book_.value("running", "") != entry.name) return;
+  for (const std::string& name : reads_of(entry)) {
+    if (writes_of(entry).contains(name) && has_changed(name)) {
+      folder_.refuse(
+          fmt::format("cannot tell whether job '{}' has already replaced its input {}", entry.name, name));
+    }
+  }
+}
+
+void Ledger::forget(const BatchJob& entry, std::string_view reason) {
+  if (book_["done"].erase(entry.name) > 0)
+    hooks_.notify(fmt::format("{} was done, and runs again: {}", entry.place, reason));
+}
+
+bool Ledger::forget_dependents() {
+  const std::size_t before = book_["done"].size();
+  Names rewritten;
+  Names needed;
+  for (const BatchJob& entry : batch_.jobs) {
+    for (const std::string& name : uses_of(entry)) {
+      if (rewritten.contains(name)) forget(entry, name + " is made anew");
+    }
+    if (is_done(entry)) continue;
+    rewritten.merge(writes_of(entry));
+    needed.merge(reads_of(entry));
+  }
+  for (const BatchJob& entry : batch_.jobs) {
+    for (const std::string& name : writes_of(entry)) {
+      if (is_done(entry) && is_held(name) && needed.contains(name) && !open_copy(name))
+        forget(entry, fmt::format("{} is needed, and its copy is missing or damaged", name));
+    }
+    if (is_done(entry)) continue;
+    for (const std::string& name : writes_of(entry)) copies_.erase(name);
+  }
+  return book_["done"].size() < before;
+}
+
+fs::path Ledger::copy_of(const std::string& held) const {
+  return folder_.path() / fmt::format("outcore.{}.npy", hash_of(held));
+}
+
+fs::path Ledger::folder_of(const BatchJob& entry) const {
+  return folder_.path() / fmt::format("outcore.{}", hash_of(entry.name));
+}
+
+std::uint64_t Ledger::digest(const std::shared_ptr<const Source>& copy) const {
+  const Allowance allowance = choose_allowance(batch_.common.job.limits);
+  return Input(copy, {.dtype = copy->info().dtype, .allow_non_finite = true})
+      .digest(allowance.threads, std::clamp(allowance.memory / 4 / allowance.threads, KiB, staging_limit),
+              {});
+}
+
+bool Ledger::open_copy(const std::string& held) try {
+  if (copies_.contains(held)) return true;
+  const auto copy = open_source(copy_of(held));
+  if (book_["copies"].value(held, Json()) != digest(copy)) return false;
+  copies_[held] = copy;
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+std::optional<std::string> Ledger::report_of(const BatchJob& entry) const {
+  if (!is_done(entry)) return std::nullopt;
+  return book_["done"][entry.name].at("report").get<std::string>();
+}
+
+void Ledger::supply(BatchResults& results) const {
+  for (const auto& [name, copy] : copies_) results.hold(name, copy);
+}
+
+Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& context) {
+  if (job.checkpoint == batch_.common.job.checkpoint) {
+    job.checkpoint = folder_of(entry);
+    job.keeps_checkpoint = true;
+  }
+  for (const std::string& name : reads_of(entry)) {
+    if (!is_held(name)) book_["files"][hash_of(name)] = stamp_of(name);
+  }
+  book_["running"] = entry.name;
+  folder_.commit("batch", book_.dump());
+
+  Record record = outcore::run(job, hooks, context);
+  try {
+    note_done(entry, record, context);
+    remove_checkpoint(entry);
+  } catch (const Error& error) {
+    hooks.warn(fmt::format("{} is done, but the checkpoint may not say so: {}", entry.place, error.what()));
+  }
+  return record;
+}
+
+void Ledger::note_done(const BatchJob& entry, const Record& record, Context& context) {
+  sync_results(record);
+  for (const std::string& name : writes_of(entry)) {
+    if (!is_held(name)) book_["files"][hash_of(name)] = stamp_of(name);
+  }
+  for (const Record::Result& result : record.results) {
+    if (!result.source) continue;
+    const std::string& name = result.source->info().name;
+    sync_results(outcore::run({.command = "convert",
+                               .inputs = {result.source},
+                               .output = copy_of(name),
+                               .limits = entry.job.limits},
+                              {}, context));
+    book_["copies"][name] = digest(open_source(copy_of(name)));
+  }
+  book_["done"][entry.name] = {{"signature", signature_of(entry)}, {"report", to_json(record)}};
+  book_["running"] = "";
+  folder_.commit("batch", book_.dump());
+}
+
+void Ledger::remove_checkpoint(const BatchJob& entry) const {
+  std::error_code not_empty;
+  if (!fs::is_directory(folder_of(entry), not_empty)) return;
+  remove_checkpoint_in(CheckpointFolder(folder_of(entry)));
+  fs::remove(folder_of(entry), not_empty);
+}
+
+void Ledger::close() {
+  if (book_["done"].size() < batch_.jobs.size()) return;
+  std::error_code missing;
+  for (const auto& copy : book_["copies"].items()) fs::remove(copy_of(copy.key()), missing);
+}
+
+}  // namespace outcore::cli

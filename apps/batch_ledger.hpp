@@ -1,0 +1,50 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "api/run.hpp"
+#include "apps/batch_results.hpp"
+#include "checkpoint/folder.hpp"
+
+namespace outcore::cli {
+
+/// What a batch's checkpoint folder says of its jobs: which are done, with their reports, the stamps of the
+/// files that they used, and copies of the results that they held for later jobs.
+class Ledger {
+ public:
+  /// Takes the folder, and forgets each job whose options or files have changed, or that depends on one.
+  Ledger(const Batch& batch, Hooks hooks);
+
+  /// The JSON report of a job that is done.
+  [[nodiscard]] std::optional<std::string> report_of(const BatchJob& entry) const;
+  /// Gives `results` those of the done jobs that the others need.
+  void supply(BatchResults& results) const;
+
+  /// Runs the job, with a checkpoint in a folder of its own, and notes that it is done.
+  Record run(const BatchJob& entry, Job job, const Hooks& hooks, Context& context);
+  /// Removes the copies, if no job is left to need them.
+  void close();
+
+ private:
+  [[nodiscard]] bool is_done(const BatchJob& entry) const { return book_["done"].contains(entry.name); }
+  [[nodiscard]] bool has_changed(const std::string& file) const;
+  [[nodiscard]] std::filesystem::path copy_of(const std::string& held) const;
+  [[nodiscard]] std::filesystem::path folder_of(const BatchJob& entry) const;
+  [[nodiscard]] std::uint64_t digest(const std::shared_ptr<const Source>& copy) const;
+
+  void forget(const BatchJob& entry, std::string_view reason);
+  /// True if it forgot any.
+  bool forget_dependents();
+  bool open_copy(const std::string& held);
+  void refuse_second_application(const BatchJob& entry) const;
+  void note_done(const BatchJob& entry, const Record& record, Context& context);
+  void remove_checkpoint(const BatchJob& entry) const;
+
+  const Batch& batch_;
+  Hooks hooks_;
+  CheckpointFolder folder_;
+  nlohmann::json book_;  // docs/reliability.md describes it
+  std::map<std::string, std::shared_ptr<const Source>> copies_;
+};
+
+}  // namespace outcore::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "support/cancellation.hpp"
+
+namespace outcore::cli {
+
+/// From now on SIGINT, SIGTERM and SIGHUP set the returned flag, and the run stops in good order. If it has
+/// not after a few seconds, as in one long task, the process ends; so it does at a second signal of the same
+/// kind.
+Cancellation handle_signals();
+
+/// Lifts that time limit, for a run that saves a checkpoint first.
+void wait_for_saves();
+
+/// The exit status of a run that a signal has stopped.
+int signal_status();
+
+}  // namespace outcore::cli

@@ -1,0 +1,64 @@
+#include "api/description.hpp"
+
+namespace outcore {
+namespace {
+
+std::string show(Scalar value) { return fmt::format("{}{:+}j", value.real(), value.imag()); }
+
+template <class Choice>
+std::string pick(Choice choice, std::initializer_list<const char*> names) {
+  return *std::next(names.begin(), static_cast<int>(choice));
+}
+
+}  // namespace
+
+Description describe(const Job& job, const Operation& operation) {
+  Description all{{"command", job.command}, {"dtype", std::string(name_of(operation.workload.dtype))}};
+  const auto add = [&](const std::string& key, bool is_set, const auto& value) {
+    if (is_set) all[key] = fmt::format("{}", value);
+  };
+  const auto add_optional = [&](const std::string& key, const auto& value) {
+    if (value) add(key, true, *value);
+  };
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    const Shape shape = operation.inputs[i]->info().shape;
+    all[fmt::format("input {}", i + 1)] = fmt::format("{} x {}", shape.rows, shape.cols);
+  }
+  if (job.triangle) all["triangle"] = pick(*job.triangle, {"lower", "upper"});
+  add("assume", job.assume != Assume::general, pick(job.assume, {"general", "spd", "cholesky"}));
+  add("jitter", job.jitter != 0, job.jitter);
+  add("jitter_relative", job.jitter_relative != 0, job.jitter_relative);
+  add("op_a", job.op_a != Op::none, pick(job.op_a, {"n", "t", "h"}));
+  add("op_b", job.op_b != Op::none, pick(job.op_b, {"n", "t", "h"}));
+  add("alpha", job.alpha != 1.0, show(job.alpha));
+  if (job.beta) all["beta"] = show(*job.beta);
+  if (job.index) all["index"] = fmt::format("{}:{}", job.index->first, job.index->end);
+  add_optional("largest", job.largest);
+  add_optional("smallest", job.smallest);
+  add_optional("exponent", job.exponent);
+  add_optional("rcond", job.rcond);
+  for (const auto& [key, is_set] : {std::pair{"upper", job.upper},
+                                    {"diagonal", job.diagonal},
+                                    {"rows", job.rows},
+                                    {"allow_singular", job.allow_singular}}) {
+    add(key, is_set, true);
+  }
+  return all;
+}
+
+std::string first_difference(const Description& then, const Description& now) {
+  const auto value = [](const Description& all, const std::string& key) {
+    return all.contains(key) ? all.at(key) : "unset";
+  };
+  std::vector<std::string> keys{"command"};
+  for (const Description* all : {&then, &now}) {
+    for (const auto& [key, text] : *all) keys.push_back(key);
+  }
+  for (const std::string& key : keys) {
+    if (value(then, key) != value(now, key))
+      return fmt::format("{} was {}, and is now {}", key, value(then, key), value(now, key));
+  }
+  return {};
+}
+
+}  // namespace outcore

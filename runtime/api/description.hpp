@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/operation.hpp"
+#include "checkpoint/snapshot.hpp"
+
+namespace outcore {
+
+/// All that shapes a job's result but the entries of its inputs. An option at its default is left out, so a
+/// new option does not outdate a stored description.
+Description describe(const Job& job, const Operation& operation);
+
+/// "jitter was 1e-06, and is now unset"; empty if they are the same.
+std::string first_difference(const Description& then, const Description& now);
+
+}  // namespace outcore

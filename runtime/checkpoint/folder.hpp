@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/file.hpp"
+
+namespace outcore {
+
+/// A checkpoint folder, created if need be, that no other run can have while this lives.
+class CheckpointFolder {
+ public:
+  explicit CheckpointFolder(std::filesystem::path path);
+  CheckpointFolder(const CheckpointFolder&) = delete;
+  CheckpointFolder& operator=(const CheckpointFolder&) = delete;
+  ~CheckpointFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// Opens outcore.`kind`, or creates it. Refuses a file of that name that Outcore did not write.
+  [[nodiscard]] File open_own(std::string_view kind) const;
+  /// How such a file starts.
+  static std::string signature(std::string_view kind) { return fmt::format("outcore {} ", kind); }
+
+  /// The text that commit() left in outcore.`kind`, if it has. Throws if that is damaged.
+  [[nodiscard]] std::optional<std::string> read(std::string_view kind) const;
+  /// Replaces the text. After a crash at any moment, read() finds the old one or the new one.
+  void commit(std::string_view kind, const std::string& text) const;
+  /// Leaves alone a file that Outcore did not write.
+  void remove(std::string_view kind) const;
+
+  /// Throws an input error that says how to start over.
+  [[noreturn]] void refuse(std::string_view fault) const;
+
+ private:
+  [[nodiscard]] File lock() const;
+
+  std::filesystem::path path_;
+  File lock_;
+};
+
+}  // namespace outcore

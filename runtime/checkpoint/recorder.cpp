@@ -1,0 +1,106 @@
+#include "checkpoint/recorder.hpp"
+
+#include "checkpoint/replay.hpp"
+
+namespace outcore {
+
+Recorder::Recorder(CommandSink& executor, CheckpointStore& store, Snapshot start, Options options)
+    : executor_(executor),
+      store_(store),
+      next_(std::move(start)),
+      options_(std::move(options)),
+      fingerprint_{next_.fingerprint},
+      saved_steps_(next_.steps) {}
+
+void Recorder::push(Command command) {
+  follow(command);
+  // A cache may have given up a tile for the task that comes next, so only the moment after one is safe.
+  const bool is_task = command.kind == Command::Kind::task;
+  executor_.push(std::move(command));
+  if (is_task) consider_saving();
+}
+
+void Recorder::follow(const Command& command) {
+  if (command.kind == Command::Kind::copy) {
+    // A tile that moves away from the arithmetic may soon lose its place there.
+    const Binding& to = command.bindings.back();
+    const auto found = changed_.find(to.tile);
+    if (found != changed_.end() && to.memory.tier > command.bindings.front().memory.tier) found->second = to;
+    return;
+  }
+  if (command.kind != Command::Kind::task || &command.kernel->traits() == &Restore::traits ||
+      next_.steps == last_step_) {
+    return;
+  }
+  fingerprint_.add_task(*command.kernel, command.bindings);
+  next_.fingerprint = fingerprint_.value;
+  ++next_.steps;
+  for (const Binding& binding : command.bindings) {
+    if (!writes(binding.access)) continue;
+    drop(binding.tile);
+    changed_[binding.tile] = binding;
+    changed_bytes_ += binding.tile.view().bytes();
+  }
+}
+
+void Recorder::forget(Tile tile) {
+  fingerprint_.add_discard(tile);
+  drop(tile);
+}
+
+void Recorder::drop(Tile tile) {
+  next_.tiles.erase(TileKey::of(tile));
+  if (changed_.erase(tile) > 0) changed_bytes_ -= tile.view().bytes();
+}
+
+void Recorder::drain() {
+  executor_.drain();
+  consider_saving();
+}
+
+Bytes Recorder::bytes_to_move() const {
+  return changed_bytes_ + (next_.inputs.empty() ? options_.input_bytes : 0);
+}
+
+void Recorder::consider_saving() {
+  if (options_.stop != nullptr && *options_.stop) {
+    fail(ErrorKind::cancelled, "stopped on request; {}",
+         save() ? fmt::format("the same command continues from the checkpoint in {}",
+                              store_.folder().path().string())
+                : "the work since the last checkpoint could not be saved");
+  }
+  const std::chrono::duration<double> waited = Clock::now() - last_save_;
+  if (options_.schedule.is_due(waited.count(), bytes_to_move())) save();
+}
+
+bool Recorder::save() {
+  if (next_.steps == saved_steps_) return true;
+  executor_.drain();
+  const auto start = Clock::now();
+  const Bytes moved = bytes_to_move();
+  if (next_.inputs.empty()) next_.inputs = options_.digest_inputs();
+
+  std::vector<Binding> places;
+  places.reserve(changed_.size());
+  for (const auto& [tile, place] : changed_) places.push_back(place);
+  std::sort(places.begin(), places.end(),
+            [](const Binding& a, const Binding& b) { return TileKey::of(a.tile) < TileKey::of(b.tile); });
+  try {
+    store_.save(next_, places, options_.read_out, options_.threads);
+    saved_steps_ = next_.steps;
+    ++counts_.saves;
+    counts_.bytes += std::exchange(changed_bytes_, 0);
+    changed_.clear();
+    has_warned_ = false;
+  } catch (const SaveFailure& failure) {
+    if (!std::exchange(has_warned_, true))
+      options_.warn(fmt::format("a checkpoint was not saved, and any earlier one stays: {}", failure.what()));
+  }
+  last_save_ = Clock::now();
+  const double seconds = std::chrono::duration<double>(last_save_ - start).count();
+  options_.schedule.note_save(seconds, moved);
+  counts_.seconds += seconds;
+  return saved_steps_ == next_.steps;
+}
+
+}  // namespace outcore

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "checkpoint/fingerprint.hpp"
+#include "checkpoint/store.hpp"
+
+namespace outcore {
+
+/// Brings a saved tile back.
+struct Restore {
+  const CheckpointStore* store = nullptr;
+  Extent extent;
+
+  static constexpr KernelTraits traits{.name = "restore", .placement = Placement::host};
+  static auto access() { return std::array{Access::write}; }
+  void operator()(Device& /*device*/, TileView tile) const {
+    store->read(extent, std::span(tile.data, tile.bytes()));
+  }
+};
+
+/// What a program with a checkpoint is written against. It drops the tasks that the checkpoint has done, and
+/// restores each saved tile when a later task first reads it.
+class Replay final : public Graph {
+ public:
+  /// Without a store, or with an empty one, the program starts from its first task, in `behind`'s order.
+  Replay(Graph& behind, const CheckpointStore* store);
+
+  void enqueue(Task task) override;
+  void discard(Tile tile) override;
+  void release(Tile tile) override;
+  void wait() override { behind_.wait(); }
+
+  /// Ends the tasks that a checkpoint can stand for, and returns their number. Later ones are run again by
+  /// each resumed run, so they may act outside tiles. They may not write the matrices that exist now, whose
+  /// tiles are kept for a last save.
+  Index seal();
+
+ private:
+  [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && steps_ < saved_->steps; }
+  [[noreturn]] void refuse() const;
+
+  Graph& behind_;
+  const CheckpointStore* store_;
+  const Snapshot* saved_;
+  std::map<TileKey, Extent> unrestored_;
+  Index steps_ = 0;
+  Fingerprint fingerprint_;
+  Index sealed_matrices_ = 0;
+};
+
+}  // namespace outcore

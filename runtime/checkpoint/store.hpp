@@ -1,0 +1,51 @@
+#pragma once
+
+#include "checkpoint/folder.hpp"
+#include "checkpoint/snapshot.hpp"
+#include "residency/command.hpp"
+#include "support/cancellation.hpp"
+
+namespace outcore {
+
+/// The folder could not be written. The checkpoint that it had is still whole.
+struct SaveFailure : Error {
+  using Error::Error;
+};
+
+using ReadOut = std::function<void(const Binding& place, const TakePiece& take)>;
+
+/// One job's checkpoint on disk: a snapshot, and a file of tiles. New tiles go only where the current
+/// snapshot has none, so it stays usable until a rename replaces it.
+class CheckpointStore {
+ public:
+  explicit CheckpointStore(const std::filesystem::path& path);
+
+  [[nodiscard]] const CheckpointFolder& folder() const { return folder_; }
+  /// What the folder had when it was opened.
+  [[nodiscard]] const std::optional<Snapshot>& found() const { return found_; }
+
+  /// Throws if any tile of found() is damaged.
+  void check_tiles(int threads, Cancellation cancellation) const;
+  /// Throws if this one is.
+  void read(Extent extent, std::span<std::byte> target) const;
+
+  /// Writes the `changed` tiles, adds them to `snapshot`, and makes that current.
+  void save(Snapshot& snapshot, const std::vector<Binding>& changed, const ReadOut& read_out, int threads);
+
+  void clear();
+
+ private:
+  void check(Extent extent, std::uint64_t found) const;
+  void protect(const Snapshot& snapshot);
+  [[nodiscard]] std::vector<Extent> find_room(const std::vector<Binding>& tiles) const;
+  [[nodiscard]] Bytes protected_end() const;
+
+  CheckpointFolder folder_;
+  std::optional<Snapshot> found_;
+  std::optional<File> tiles_;
+  std::map<Bytes, Bytes> protected_;  // from offset to end: all that the snapshot on disk may name
+};
+
+void remove_checkpoint_in(const CheckpointFolder& folder);
+
+}  // namespace outcore

@@ -1,0 +1,61 @@
+#include "io/watched.hpp"
+
+#include "support/file.hpp"
+
+namespace outcore {
+namespace {
+
+class Watched final : public Source {
+ public:
+  Watched(const std::filesystem::path& path, const std::function<std::shared_ptr<const Source>()>& open)
+      : file_(File::open_input(path)), opened_(file_.stamp()) {
+    guard([&] { source_ = open(); });
+  }
+
+  [[nodiscard]] const SourceInfo& info() const override { return source_->info(); }
+
+  void prepare(const Allowance& allowance) const override {
+    guard([&] { source_->prepare(allowance); });
+  }
+
+  void read(TileView block) const override {
+    if (info().scratch > 0) return source_->read(block);  // from a copy
+    guard([&] { source_->read(block); });
+  }
+
+ private:
+  /// A write moves the stamp before the data, so checking afterwards vouches for what was read.
+  template <class Reads>
+  void guard(Reads reads) const {
+    try {
+      reads();
+    } catch (const Error&) {
+      check();
+      throw;
+    }
+    check();
+  }
+
+  void check() const {
+    const FileStamp now = file_.stamp();
+    if (now == opened_) return;
+    fail(ErrorKind::input, "{} changed after it was opened{}. Run again once nothing writes to it",
+         file_.label(),
+         now.size < opened_.size
+             ? fmt::format(": it was truncated from {} bytes to {}", opened_.size, now.size)
+             : "");
+  }
+
+  File file_;
+  FileStamp opened_;
+  std::shared_ptr<const Source> source_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Source> watch(const std::filesystem::path& file,
+                                    const std::function<std::shared_ptr<const Source>()>& open) {
+  return std::make_shared<Watched>(file, open);
+}
+
+}  // namespace outcore

@@ -17,9 +17,10 @@ void run_job(const Request& request, Cancellation cancellation) {
   if (request.job.checkpoint) wait_for_saves();
   Journal journal(request, files_of(request.job), cancellation);
   Hooks hooks = journal.follow(request.job.command);
-  hooks.before_publishing = [&](const Record& record) { journal.close(to_json(record)); };
+  hooks.before_publishing = [&](const Record& record, std::vector<PendingFile*>& files) {
+    files = journal.close(to_json(record));
+  };
   const Record record = run(request.job, hooks);
-  journal.publish();
   for (const std::string& warning : record.warnings) hooks.warn(warning);
   if (!request.quiet) std::cout << (record.dry_run ? summarize_plan(record) : summarize_run(record));
 }

@@ -149,8 +149,7 @@ void run_batch(const Request& command, Cancellation cancellation) {
   throw_failures(outcomes);
   if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, ledger, false);
   if (ledger) ledger->close();
-  journal.close(to_json(outcomes));
-  journal.publish();
+  PendingFile::publish(journal.close(to_json(outcomes)));
   if (!batch.common.quiet) std::cout << summarize(outcomes);
   throw_failures(outcomes);
 }

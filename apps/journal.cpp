@@ -60,17 +60,11 @@ Hooks Journal::follow(const std::string& label) {
   return hooks;
 }
 
-void Journal::close(const std::string& report) {
+std::vector<PendingFile*> Journal::close(const std::string& report) {
   clear_bar();
   if (trace_) trace_->close();
-  if (!report_file_) return;
-  report_file_->append(report);
-  report_file_->flush();
-}
-
-void Journal::publish() {
-  if (report_file_) report_file_->finish();
-  if (trace_file_) trace_file_->finish();
+  if (report_file_) report_file_->append(report);
+  return {trace_file_ ? trace_file_->finish() : nullptr, report_file_ ? report_file_->finish() : nullptr};
 }
 
 }  // namespace outcore::cli

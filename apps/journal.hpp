@@ -22,9 +22,8 @@ class Journal {
   Hooks follow(const std::string& label);
   void clear_bar() { bar_.reset(); }
 
-  /// Writes the files, which is the last step that can fail; publish() gives them their names.
-  void close(const std::string& report);
-  void publish();
+  /// Writes the files, and returns them to be published.
+  std::vector<PendingFile*> close(const std::string& report);
 
  private:
   void show(const std::string& label, std::string_view phase, double fraction, std::string_view activity);

@@ -20,7 +20,7 @@ void TextOutput::append(std::string_view text) {
 
 void TextOutput::flush() {
   if (pending_) {
-    pending_->file().write(written_, reinterpret_cast<const std::byte*>(buffer_.data()), std::ssize(buffer_));
+    write_string(pending_->file(), written_, buffer_);
   } else if (!(stream_ << buffer_ << std::flush)) {
     fail(ErrorKind::resources, "cannot write {}: {}", path_.string(), last_system_error());
   }
@@ -28,9 +28,9 @@ void TextOutput::flush() {
   buffer_.clear();
 }
 
-void TextOutput::finish() {
+PendingFile* TextOutput::finish() {
   flush();
-  if (pending_) pending_->publish();
+  return pending_ ? &*pending_ : nullptr;
 }
 
 }  // namespace outcore::cli

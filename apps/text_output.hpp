@@ -10,8 +10,8 @@
 
 namespace outcore::cli {
 
-/// A report or a trace. A file appears whole at finish(); a device or pipe, such as /dev/stdout, is written
-/// through.
+/// A report or a trace. A file appears whole once it is published; a device or pipe, such as /dev/stdout, is
+/// written through.
 class TextOutput {
  public:
   explicit TextOutput(const std::filesystem::path& path);
@@ -19,7 +19,8 @@ class TextOutput {
   void append(std::string_view text);
   /// Hands all text to the system; a full disk shows here at the latest.
   void flush();
-  void finish();
+  /// Flushes, and gives the file that is to be published, if it is one.
+  PendingFile* finish();
 
  private:
   std::filesystem::path path_;

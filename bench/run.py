@@ -14,9 +14,11 @@ from file_cases import FileCases
 from general_cases import GeneralCases
 from measure import Bench, output_of
 from python_cases import PythonCases
+from reliability_cases import ReliabilityCases
 
-CASES = (*FactorCases.NAMES, *EighCases.NAMES, *GeneralCases.NAMES, *PythonCases.NAMES, *FileCases.NAMES)
-CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", "inverse_cpu", "python_small", *FileCases.NAMES)
+SUITES = (FactorCases, EighCases, GeneralCases, PythonCases, FileCases, ReliabilityCases)
+CASES = tuple(name for suite in SUITES for name in suite.NAMES)
+CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", "inverse_cpu", "python_small", *FileCases.NAMES, *ReliabilityCases.NAMES)
 
 
 def main() -> int:
@@ -39,10 +41,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(options.binaries.resolve(), Path(folder), options.traces)
         eigh = EighCases(bench, options.repeats)
-        suites = [
-            eigh,
-            *(kind(bench, options.repeats) for kind in (FactorCases, GeneralCases, PythonCases, FileCases)),
-        ]
+        suites = [eigh if kind is EighCases else kind(bench, options.repeats) for kind in SUITES]
         if has_gpu:
             print(f"R = {bench.ceiling / 1e12:.1f} TFLOP/s")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)

@@ -17,6 +17,8 @@ class Row(NamedTuple):
 
 
 class Suite:
+    NAMES: tuple[str, ...] = ()
+
     def __init__(self, bench: Bench, repeats: int) -> None:
         self.bench = bench
         self.repeats = repeats

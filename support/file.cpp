@@ -10,6 +10,9 @@
 #include <system_error>
 #include <utility>
 
+#include "support/checksum.hpp"
+#include "support/parallel.hpp"
+
 namespace outcore {
 
 std::string last_system_error() { return std::generic_category().message(errno); }
@@ -44,7 +47,8 @@ File::File(int descriptor, std::string label, ErrorKind fault)
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)),
       label_(std::move(other.label_)),
-      fault_(other.fault_) {}
+      fault_(other.fault_),
+      checksum_(std::move(other.checksum_)) {}
 
 File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -68,11 +72,29 @@ void File::read(Bytes offset, std::byte* target, Bytes bytes) const {
 }
 
 void File::write(Bytes offset, const std::byte* source, Bytes bytes) const {
+  if (checksum_) *checksum_ += linear_checksum(std::span(source, bytes), offset);
   for (Bytes done = 0; done < bytes;) {
     const Bytes count = pwrite(descriptor_, source + done, bytes - done, offset + done);
     if (count < 0 && errno != EINTR) fail_with_errno("write");
     done += std::max<Bytes>(count, 0);
   }
+}
+
+void File::forget(Bytes offset, const std::byte* old, Bytes bytes) const {
+  if (checksum_) *checksum_ -= linear_checksum(std::span(old, bytes), offset);
+}
+
+void File::check_contents(int threads, Bytes memory, Cancellation cancellation) const {
+  if (!checksum_) return;
+  const Bytes total = size();
+  const Bytes step = std::clamp(memory / threads, 4 * KiB, MiB);
+  std::atomic<std::uint64_t> found = 0;
+  parallel_for(ceil_div(total, step), threads, [&](Index index) {
+    cancellation.check();
+    const std::string piece = read_string(*this, index * step, std::min(step, total - index * step));
+    found += linear_checksum(std::as_bytes(std::span(piece)), index * step);
+  });
+  if (found != *checksum_) fail(fault_, "{} has a wrong checksum: the disk or the RAM is faulty", label_);
 }
 
 bool File::read_cached(Bytes offset, std::byte* target, Bytes bytes) const {

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <string>
 
+#include "support/cancellation.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
@@ -38,6 +40,13 @@ class File {
   void read(Bytes offset, std::byte* target, Bytes bytes) const;
   void write(Bytes offset, const std::byte* source, Bytes bytes) const;
 
+  /// For a new file: from now on write() keeps a sum of the contents. Before bytes are written a second time,
+  /// forget() must see the old ones.
+  void keep_checksum() { checksum_ = std::make_unique<std::atomic<std::uint64_t>>(0); }
+  void forget(Bytes offset, const std::byte* old, Bytes bytes) const;
+  /// Reads such a file, with `memory` for all threads, and throws unless it has what was written.
+  void check_contents(int threads, Bytes memory, Cancellation cancellation) const;
+
   /// Reads only if no wait for the disk is needed, and says whether it did.
   bool read_cached(Bytes offset, std::byte* target, Bytes bytes) const;
   /// Starts to bring a range into the page cache.
@@ -56,6 +65,7 @@ class File {
   int descriptor_;
   std::string label_;
   ErrorKind fault_;
+  std::unique_ptr<std::atomic<std::uint64_t>> checksum_;
 };
 
 std::string read_string(const File& file, Bytes offset, Bytes bytes);

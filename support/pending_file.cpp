@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <random>
@@ -82,13 +83,28 @@ File PendingFile::create(const fs::path& path) {
 
 PendingFile::~PendingFile() {
   if (has_name_) unlink(temporary_.c_str());
+  if (!earlier_.empty()) unlink(earlier_.c_str());
   replace_temporary_name(temporary_.c_str(), nullptr);
 }
 
-void PendingFile::publish() {
-  // A crash must not trade an earlier file for one that never reached the disk. A file system without unnamed
-  // files is usually remote, and reports a full disk only now.
-  if (has_name_ || access(target_.c_str(), F_OK) == 0) file_.sync();
+void PendingFile::publish(std::vector<PendingFile*> files) {
+  std::erase(files, nullptr);
+  for (PendingFile* const pending : files) {
+    // A crash must not trade an earlier file for one that never reached the disk. A file system without
+    // unnamed files is usually remote, and reports a full disk only now.
+    pending->replaces_ = access(pending->target_.c_str(), F_OK) == 0;
+    if (pending->has_name_ || pending->replaces_) pending->file_.sync();
+  }
+  auto next = files.begin();
+  try {
+    for (; next != files.end(); ++next) (*next)->take_name(next + 1 != files.end());
+  } catch (const Error&) {
+    std::for_each(files.begin(), next, [](const PendingFile* pending) { pending->give_name_back(); });
+    throw;
+  }
+}
+
+void PendingFile::take_name(bool reversibly) {
   if (!has_name_) {
     const std::string source = path_of_descriptor(file_.descriptor());
     if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
@@ -96,8 +112,24 @@ void PendingFile::publish() {
     }
     has_name_ = true;
   }
+  if (replaces_ && reversibly) {
+    earlier_ = temporary_name_beside(target_);
+    // A file system that has no links cannot undo the step.
+    if (linkat(AT_FDCWD, target_.c_str(), AT_FDCWD, earlier_.c_str(), 0) != 0 && errno != EPERM &&
+        errno != EOPNOTSUPP) {
+      file_.fail_with_errno("name");
+    }
+  }
   if (rename(temporary_.c_str(), target_.c_str()) != 0) file_.fail_with_errno("name");
   has_name_ = false;
+}
+
+void PendingFile::give_name_back() const {
+  if (replaces_) {
+    rename(earlier_.c_str(), target_.c_str());
+  } else {
+    unlink(target_.c_str());
+  }
 }
 
 }  // namespace outcore

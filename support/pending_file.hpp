@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include <vector>
+
 #include "support/file.hpp"
 
 namespace outcore {
@@ -17,16 +19,21 @@ class PendingFile {
 
   [[nodiscard]] const File& file() const { return file_; }
 
-  void publish();
+  /// Gives all the files their names, or after an error none. Null ones are skipped.
+  static void publish(std::vector<PendingFile*> files);
 
   /// For a process that must end at once. A signal handler may call it.
   static void remove_temporary_names();
 
  private:
   File create(const std::filesystem::path& path);
+  void take_name(bool reversibly);
+  void give_name_back() const;
 
   std::filesystem::path target_;
   std::filesystem::path temporary_;
+  std::filesystem::path earlier_;  // a second name of the file that it replaces, while others may yet fail
+  bool replaces_ = false;
   bool has_name_ = false;
   File file_;
 };

@@ -1,5 +1,7 @@
 #include "algorithms/qr.hpp"
 
+#include <cmath>
+
 #include "algorithms/transfer.hpp"
 #include "kernels/general/qr.hpp"
 #include "kernels/scaling.hpp"
@@ -17,8 +19,9 @@ QrShapes::QrShapes(Shape of, DType type, const Room& given) : shape(of), dtype(t
   height = std::min(m, std::max({4 * n, room.tile, usual / n}));
   const Index rows = std::min(m, height + n);
   const Index least = std::max<Index>(std::min(room.tile, m) * std::min(room.tile, n) / rows / 2, 2);
-  width = even_step(
-      n, std::min({room.on_gpu ? Index{512} : 128, room.tile, std::max(least, entries / 8 / rows)}));
+  // A panel's task also has two square tiles of its width.
+  const Index fits = std::min(entries / 8 / rows, static_cast<Index>(std::sqrt(entries / 8)));
+  width = even_step(n, std::min({room.on_gpu ? Index{512} : 128, room.tile, std::max(least, fits)}));
   resident = std::max<Index>(room.arithmetic / size_of(dtype) / rows / width * 2 / 3, 1);
 }
 

@@ -70,13 +70,16 @@ class Run {
         throw;
       }
       const auto end = Clock::now();
+      check_copies();
       for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
       report_.seconds.compute += file_seconds_ + seconds_since(end);
     }
     if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
     report_.seconds.total = seconds_since(start_);
-    hooks_.before_publishing(report_);
-    if (!job_.dry_run) for_each_sink([](Sink& sink) { sink.publish(); });
+    std::vector<PendingFile*> files;
+    hooks_.before_publishing(report_, files);
+    if (!job_.dry_run) for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
+    PendingFile::publish(files);
     for (const Delivery& delivery : deliveries_) report_.results.push_back(delivery.outcome());
     if (checkpoint_) checkpoint_->finish(report_);
     // They would keep the inputs alive.
@@ -176,10 +179,8 @@ class Run {
     stages.start();
     submit(graph, report_, recorder.get());
     if (recorder) {
-      // Printing text takes far longer than a save, and no tiles exist by then.
-      bool prints = false;
-      for_each_sink([&](const Sink& sink) { prints |= sink.info().scratch > 0; });
-      if (prints) recorder->save();
+      // Passes over copies in scratch are still to come, and no tiles will exist for a signal to save.
+      if (report_.staged > 0) recorder->save();
       report_.checkpoints = recorder->counts();
     }
 
@@ -255,7 +256,12 @@ class Run {
     judge("loss of orthogonality", report.orthogonality);
   }
 
+  void check_copies() const {
+    for (const auto& input : operation_->inputs) input->source()->check_copy(allowance_);
+  }
+
   void check_inputs() const {
+    check_copies();
     const int threads = report_.plan.workers.cpu;
     const Bytes buffer_bytes = std::clamp(report_.resources.host_budget / 4 / threads, KiB, 8 * MiB);
     for (const auto& input : operation_->inputs) input->check_all(threads, buffer_bytes, hooks_.cancellation);

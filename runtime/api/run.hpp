@@ -25,8 +25,10 @@ struct Hooks {
   /// The fraction that is done of a pass over a file, before or after the commands.
   std::function<void(std::string_view activity, double)> on_pass = [](std::string_view /*activity*/,
                                                                       double /*fraction*/) {};
-  /// The last step that can fail before the output gets its name: the place to save the report.
-  std::function<void(const Record&)> before_publishing = [](const Record& /*report*/) {};
+  /// The last step that can fail before the output gets its name: the place to write a report, and to add it
+  /// to the files that get theirs.
+  std::function<void(const Record&, std::vector<PendingFile*>&)> before_publishing =
+      [](const Record& /*report*/, std::vector<PendingFile*>& /*files*/) {};
   Cancellation cancellation;
 };
 

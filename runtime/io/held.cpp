@@ -32,6 +32,7 @@ File HeldMatrix::create_file(const Allowance& allowance) const {
   File file = File::create_unnamed(allowance.scratch,
                                    fmt::format("{} in {}", info_.name, allowance.scratch.string()));
   file.allocate(std::max<Bytes>(info_.bytes, 1));
+  file.keep_checksum();
   return file;
 }
 

@@ -22,10 +22,12 @@ class HeldMatrix final : public Sink {
   void spill(const Allowance& allowance);
 
   void prepare(const Allowance& allowance) const override;
+  void check_copy(const Allowance& allowance) const override {
+    if (file_) file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
+  }
   void read(TileView block) const override;
   void open(const Allowance& allowance) override;
   void write(TileView block) const override;
-  void publish() override {}
 
  private:
   static constexpr Index panel_width = 256;

@@ -17,6 +17,7 @@ class AsRow : public Base {
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
   void prepare(const Allowance& allowance) const override { column->prepare(allowance); }
+  void check_copy(const Allowance& allowance) const override { column->check_copy(allowance); }
   void read(TileView block) const override { column->read(block); }
 
  protected:
@@ -35,7 +36,7 @@ class RowSink final : public AsRow<Sink> {
   void open(const Allowance& allowance) override { column->open(allowance); }
   void write(TileView block) const override { column->write(block); }
   void finish(const Allowance& allowance) override { column->finish(allowance); }
-  void publish() override { column->publish(); }
+  PendingFile* finished_file() override { return column->finished_file(); }
 };
 
 }  // namespace outcore

@@ -8,7 +8,7 @@
 
 #include "kernels/elementwise.hpp"
 #include "support/cancellation.hpp"
-#include "support/sizes.hpp"
+#include "support/pending_file.hpp"
 
 namespace outcore {
 
@@ -63,6 +63,9 @@ class Source {
   /// is copied to scratch here.
   virtual void prepare(const Allowance& /*allowance*/) const {}
 
+  /// After the last read(): throws if a copy in scratch is no longer as it was written.
+  virtual void check_copy(const Allowance& /*allowance*/) const {}
+
   /// Fills `block`, converting to its type, from the place that it names: in the matrix, or if the source is
   /// row-major in its transpose. So a format only ever copies runs, and never transposes.
   virtual void read(TileView block) const = 0;
@@ -78,8 +81,8 @@ class Sink : public Source {
   virtual void write(TileView block) const = 0;
   /// After the last write() and read(). A format that can only be written in order is made from scratch here.
   virtual void finish(const Allowance& /*allowance*/) {}
-  /// Gives the file its name. A sink that ends without this leaves nothing.
-  virtual void publish() = 0;
+  /// For PendingFile::publish(), if it is a file. A sink that ends without that leaves nothing.
+  virtual PendingFile* finished_file() { return nullptr; }
 };
 
 }  // namespace outcore

@@ -18,6 +18,8 @@ class Watched final : public Source {
     guard([&] { source_->prepare(allowance); });
   }
 
+  void check_copy(const Allowance& allowance) const override { source_->check_copy(allowance); }
+
   void read(TileView block) const override {
     if (info().scratch > 0) return source_->read(block);  // from a copy
     guard([&] { source_->read(block); });

@@ -79,7 +79,6 @@ class CallersMemory final : public Sink {
   }
 
   void open(const Allowance& allowance) override { prepare(allowance); }
-  void publish() override {}
 
   void read(TileView block) const override {
     if (block.empty()) return;

@@ -26,7 +26,7 @@ class Watch {
               progress_ = {fraction, activity};
             },
         .before_publishing =
-            [this](const Record& record) {
+            [this](const Record& record, std::vector<PendingFile*>& /*files*/) {
               if (call_.progress && !record.dry_run) call_back({1, "done"});
             },
         .cancellation = {&stop_, call_.progress ? &heartbeat_ : nullptr}};

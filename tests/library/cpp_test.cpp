@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <atomic>
 #include <thread>
 
@@ -22,6 +24,24 @@ TEST(Cpp, AFactorSolvesAgainAndAgain) {
     expect_inverse_of_ones_plus_identity(runtime.to_vector<double>(factor.inverse()), n);
     EXPECT_NEAR(runtime.to_vector<double>(factor.inverse_diagonal()).back(), 70.0 / 71, 1e-12);
   }
+}
+
+TEST(Cpp, AStoppedCallContinuesFromItsCheckpoint) {
+  constexpr Index n = 120;
+  const std::filesystem::path folder = ::testing::TempDir() + "outcore-" + std::to_string(getpid());
+  std::stop_source stop;
+  const auto stop_once_saved = [&](const Progress& /*progress*/) {
+    if (exists(folder / "outcore.checkpoint")) stop.request_stop();
+  };
+  const Call slowly{
+      .progress = stop_once_saved, .stop = stop.get_token(), .checkpoint = folder, .checkpoint_every = 0};
+  EXPECT_THROW(Runtime({.tile = 6}).inverse(ones_plus_identity(n), {Assume::spd}, slowly), Cancelled);
+
+  Runtime runtime;
+  const Matrix x = runtime.inverse(ones_plus_identity(n), {Assume::spd}, {.checkpoint = folder});
+  EXPECT_TRUE(x.report().resumed);
+  expect_inverse_of_ones_plus_identity(runtime.to_vector<double>(x), n);
+  EXPECT_TRUE(std::filesystem::remove(folder));
 }
 
 TEST(Cpp, EachMethodPassesItsOptionsOn) {

@@ -136,3 +136,26 @@ def test_cupy_arrays_on_a_gpu(gpu, runtime, definite, same):
         x = (2 * cupy.asarray(a[::-1, ::-1]))[::-1, ::-1]
         outcore.cholesky(x, out=x, overwrite=True)
         same(x.get(), np.linalg.cholesky(2 * a))
+
+
+LOSE_THE_GPU = """
+import contextlib, cupy, outcore
+trap = cupy.RawKernel('extern "C" __global__ void trap() { __trap(); }', "trap")
+trap.compile()
+def progress(fraction, stage):
+    if fraction > 0.1:
+        with contextlib.suppress(Exception):
+            trap((1,), (1,), ())
+try:
+    outcore.cholesky("gen:spd:30000", progress=progress, runtime=outcore.Runtime(gpus=1, tile=512))
+    raise SystemExit("the fault went unnoticed")
+except outcore.InternalError as error:
+    assert "failed" in str(error)
+assert abs(outcore.slogdet("gen:minij:3000")[1]) < 1e-6
+assert outcore.last_report()["tasks"]["gpu"] == 0
+"""
+
+
+def test_a_fault_of_the_gpu_is_an_error_and_the_process_goes_on(gpu):
+    pytest.importorskip("cupy")
+    python(LOSE_THE_GPU)

@@ -40,7 +40,7 @@ std::string Folder::save(const std::string& name, const Dense& a, DType dtype) c
   stored.copy_to(view);
   sink->open({});
   sink->write(view);
-  sink->publish();
+  PendingFile::publish({sink->finished_file()});
   return file;
 }
 
@@ -109,9 +109,14 @@ Limits OnEachDevice::raised_to_minimum(Job job, Limits limits) {
     run(job);
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::resources) << error.what();
-    if (const auto least = named_minimum(error.what(), "--gpu-memory")) limits.gpu_memory = least;
-    if (const auto least = named_minimum(error.what(), "--host-memory")) limits.host_memory = least;
+    return with_named_minima(error, limits);
   }
+  return limits;
+}
+
+Limits with_named_minima(const Error& refusal, Limits limits) {
+  if (const auto least = named_minimum(refusal.what(), "--gpu-memory")) limits.gpu_memory = least;
+  if (const auto least = named_minimum(refusal.what(), "--host-memory")) limits.host_memory = least;
   return limits;
 }
 

@@ -34,6 +34,8 @@ std::string message_of(ErrorKind kind, const std::function<void()>& action);
 
 ::testing::AssertionResult contains(const std::string& text, const std::string& part);
 
+Limits with_named_minima(const Error& refusal, Limits limits);
+
 enum class Hardware { cpu, gpu, emulated_gpu };
 
 /// Runs a test on cores alone, and on a GPU if there is one. With OUTCORE_REQUIRE_GPU set, a missing GPU

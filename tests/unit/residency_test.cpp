@@ -107,7 +107,7 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
   const auto store = [&](Tile done) { graph.submit(Store{sink, form.structure, form.as_adjoint}, done); };
   operation->compute_all(graph, {{.on_final = store, .keep = false}});
   graph.wait();
-  sink->publish();
+  PendingFile::publish({sink->finished_file()});
   EXPECT_LE(plan.peak_gpu(executor.tally), resources.gpu_budget);
   EXPECT_LE(plan.peak_host(executor.tally), resources.host_budget);
   return load(output);

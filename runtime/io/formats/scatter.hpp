@@ -37,6 +37,7 @@ class Scatter {
         bytes = reach;
       }
       file_.read(start, window, bytes);
+      file_.forget(start, window, bytes);
       for (; first != end; ++first) window_[(first->position - start) / number_bytes] += first->value;
       file_.write(start, window, bytes);
     }

@@ -44,6 +44,10 @@ class StoredSource final : public Source {
     file_.emplace(std::move(scratch));
   }
 
+  void check_copy(const Allowance& allowance) const override {
+    if (file_) file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
+  }
+
   void read(TileView block) const override {
     if (!file_) fail(ErrorKind::internal, "{} was read before it was prepared", info_.name);
     storage_.read(*file_, block);
@@ -85,9 +89,9 @@ class BinarySink final : public Sink {
     });
   }
 
-  void publish() override {
+  PendingFile* finished_file() override {
     format_.check_replaceable();  // a run can take hours
-    pending_.value().publish();
+    return &pending_.value();
   }
 
  private:
@@ -152,6 +156,7 @@ File create_scratch(const SourceInfo& info, const Allowance& allowance) {
       allowance.scratch,
       fmt::format("the scratch copy of {} in {} (see --scratch)", info.name, allowance.scratch.string()));
   if (info.scratch > 0) scratch.allocate(info.scratch);
+  scratch.keep_checksum();
   return scratch;
 }
 

@@ -60,12 +60,13 @@ class TextSink final : public Sink {
       done = std::min(done + count * step, entries);
       allowance.progress(static_cast<double>(done) / static_cast<double>(entries));
     }
+    scratch_.value().check_contents(threads, allowance.memory, allowance.cancellation);
     scratch_.reset();
   }
 
-  void publish() override {
+  PendingFile* finished_file() override {
     if (scratch_) fail(ErrorKind::internal, "{} was published before it was finished", info_.name);
-    pending_.value().publish();
+    return &pending_.value();
   }
 
  private:

@@ -1,0 +1,250 @@
+"""What a checkpoint folder accepts, refuses and leaves alone. tests/campaign kills runs at random."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SAMPLES = Path(__file__).parents[1] / "samples/checkpoint-1"
+JOB = ["cholesky", "a.npy", "-o", "l.npy", "--checkpoint", "saved"]
+
+
+def steps_in(folder):
+    try:
+        return json.loads((folder / "outcore.checkpoint").read_text().splitlines()[1])["steps"]
+    except FileNotFoundError:
+        return 0
+
+
+def start_slowly(outcore, *arguments, until):
+    """A run that saves after each of thousands of tasks, once `until` holds."""
+    command = [outcore.binary, *arguments, "--checkpoint-every", "0"]
+    process = subprocess.Popen(command, cwd=outcore.folder, stderr=subprocess.PIPE, text=True)
+    deadline = time.monotonic() + 60
+    while not until():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.001)
+    return process
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def saved(outcore, spd):
+    outcore.save("a.npy", spd)
+    folder = outcore.folder / "saved"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    process = start_slowly(outcore, *JOB, "--tile", "3", until=lambda: steps_in(folder) > 50)
+    process.terminate()
+    assert "the same command continues" in process.communicate(timeout=60)[1]
+    assert process.returncode == 128 + signal.SIGTERM
+    assert not (outcore.folder / "l.npy").exists()
+    return folder
+
+
+def test_the_same_command_continues_and_tidies_up(outcore, spd, saved):
+    outcore.save("a.npy", np.asfortranarray(spd))  # the same matrix in another file
+    resumed = outcore.report(*JOB, "--host-memory", "400KiB", "--cpus", 1)
+    np.testing.assert_allclose(np.load(outcore.folder / "l.npy"), np.linalg.cholesky(spd), atol=1e-12)
+    assert (resumed["resumed"], resumed["tile"]) == (True, 3)
+    assert resumed["result"]["logdet"] == pytest.approx(np.linalg.slogdet(spd)[1])
+    assert contents(saved) == {"notes.txt": b"mine"}
+    assert outcore.report(*JOB)["resumed"] is False
+
+
+def test_a_signal_saves_before_the_first_interval(outcore):
+    job = "inverse gen:ones-plus-identity:4000 --assume spd -o x.npy --checkpoint saved --cpus 1 --gpus 0"
+    job = [*job.split(), "--host-memory", "24MiB"]
+    for delay in (0.5, 1, 2, 4):
+        process = subprocess.Popen([outcore.binary, *job], cwd=outcore.folder, stderr=subprocess.DEVNULL)
+        time.sleep(delay)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) in (128 + signal.SIGINT, -signal.SIGINT)
+        if steps_in(outcore.folder / "saved") > 0:
+            break
+    assert outcore.report(*job)["resumed"]
+    np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(4000) - 1 / 4001, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (["cholesky", "a.npy", "--jitter", "1e-3"], "jitter was unset, and is now 0.001"),
+        (["cholesky", "a.npy", "--dtype", "f32"], "dtype was f64"),
+        (["inverse", "a.npy", "--assume", "spd"], "command was cholesky"),
+        (["cholesky", "gen:spd:71"], "input 1 was 70 x 70"),
+        (["cholesky", "b.npy"], "another input: the entries of b.npy"),
+    ],
+)
+def test_another_job_is_named(outcore, spd, saved, change, cause):
+    spd[69, 69] = np.nextafter(spd[69, 69], 0)
+    outcore.save("b.npy", spd)
+    before = contents(saved)
+    assert cause in outcore.refusal(3, *change, "-o", "l.npy", "--checkpoint", "saved")
+    assert contents(saved) == before
+
+
+def test_damage_is_named(outcore, saved):
+    whole = contents(saved)
+    text, tiles = whole["outcore.checkpoint"], whole["outcore.tiles"]
+    offset = int(text.splitlines()[-1].split()[3])
+
+    def flipped(data, at):
+        return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+    for name, data in [
+        *(("outcore.checkpoint", flipped(text, at)) for at in (0, 19, 25, 60, len(text) - 2)),
+        *(("outcore.checkpoint", text[:size]) for size in (0, 10, 38, len(text) - 1)),
+        ("outcore.tiles", flipped(tiles, offset)),
+        ("outcore.tiles", flipped(tiles, 0)),
+        ("outcore.tiles", tiles[:-1]),
+        ("outcore.tiles", b""),
+    ]:
+        (saved / name).write_bytes(data)
+        message = outcore.refusal(3, *JOB)
+        assert "damaged" in message and name in message
+        assert contents(saved) == whole | {name: data}
+        (saved / name).write_bytes(whole[name])
+    (saved / "outcore.checkpoint").write_bytes(text.replace(b"checkpoint 1", b"checkpoint 2"))
+    assert "format version 2" in outcore.refusal(3, *JOB)
+
+
+def test_two_runs_cannot_share_a_folder(outcore, spd):
+    outcore.save("a.npy", spd)
+    first = start_slowly(outcore, *JOB, "--tile", "2", until=lambda: steps_in(outcore.folder / "saved") > 0)
+    first.send_signal(signal.SIGSTOP)
+    try:
+        assert "another run is using" in outcore.refusal(5, *JOB)
+    finally:
+        first.kill()
+        first.communicate()
+    assert outcore.report(*JOB)["resumed"]
+
+
+def test_a_file_of_our_name_that_is_not_ours_stays(outcore):
+    (outcore.folder / "outcore.tiles").write_text("precious")
+    done = outcore("cholesky", "gen:spd:9", "--checkpoint", ".", "--checkpoint-every", 0, "--quiet")
+    assert "warning: a checkpoint was not saved" in done.stderr
+    assert outcore.files() == {"outcore.tiles": b"precious"}
+
+
+def test_a_numerical_failure_leaves_no_checkpoint_in_the_way(outcore, spd):
+    spd[69, 69] = -1
+    outcore.save("a.npy", spd)
+    assert "order 70" in outcore.refusal(4, *JOB, "--tile", 32, "--checkpoint-every", 0)
+    assert contents(outcore.folder / "saved") == {}
+
+
+def test_options_that_make_no_sense(outcore):
+    job = "cholesky", "gen:spd:9"
+    assert "pass --checkpoint too" in outcore.refusal(2, *job, "--checkpoint-every", 5)
+    assert "from 0 up" in outcore.refusal(2, *job, "--checkpoint", "c", "--checkpoint-every=-1")
+    assert "not a folder" in outcore.refusal(2, *job, "--checkpoint", outcore.save("a.npy", 1))
+    outcore(*job, "--checkpoint", "c", "--dry-run")
+    assert not (outcore.folder / "c").exists()
+
+
+@pytest.mark.parametrize(
+    "line", (SAMPLES / "commands.txt").read_text().splitlines(), ids=lambda line: line.split()[0]
+)
+def test_stored_checkpoints_resume(outcore, line):
+    name, *job = line.split()
+    expected = outcore.result(*job)
+    shutil.copytree(SAMPLES / name, outcore.folder / "saved")
+    assert outcore.report(*job, "--checkpoint", "saved", "-o", "resumed.npy")["resumed"]
+    found = np.load(outcore.folder / "resumed.npy")
+    np.testing.assert_allclose(found, expected, atol=1e4 * np.finfo(found.dtype).eps * abs(expected).max())
+    assert np.isfinite(found).all()
+
+
+BATCH = """
+[runtime]
+checkpoint = "saved"
+
+[[job]]
+name = "factor"
+command = "cholesky"
+inputs = ["a.npy"]
+
+[[job]]
+name = "double"
+command = "gemm"
+inputs = ["b.npy", "two.npy"]
+output = "b.npy"
+
+[[job]]
+name = "solve"
+command = "solve"
+inputs = ["@factor", "b.npy"]
+assume = "cholesky"
+output = "x.npy"
+tile = 2
+"""
+
+
+def batch_inputs(outcore, a):
+    outcore.save("a.npy", a)
+    outcore.save("b.npy", np.ones((len(a), 9)))
+    outcore.save("two.npy", 2 * np.eye(9))
+    (outcore.folder / "jobs.toml").write_text(BATCH)
+
+
+def states(outcore):
+    jobs = outcore.report("run", "jobs.toml")["jobs"]
+    assert {job["status"] for job in jobs} == {"done"}
+    return ["earlier" if "done_earlier" in job else "resumed" if job["resumed"] else "run" for job in jobs]
+
+
+@pytest.fixture
+def killed_batch(outcore, spd):
+    batch_inputs(outcore, spd)
+    folder = outcore.folder / "saved"
+    process = start_slowly(
+        outcore, "run", "jobs.toml", until=lambda: any(steps_in(job) > 100 for job in folder.glob("*/"))
+    )
+    process.kill()
+    process.communicate()
+    return folder
+
+
+def check_solution(outcore, a):
+    np.testing.assert_allclose(a @ np.load(outcore.folder / "x.npy"), np.full((len(a), 9), 2.0), atol=1e-10)
+
+
+def test_a_batch_skips_what_is_done(outcore, spd, killed_batch):
+    assert states(outcore) == ["earlier", "earlier", "resumed"]
+    check_solution(outcore, spd)
+    assert set(contents(killed_batch)) == {"outcore.batch"}
+    assert states(outcore) == ["earlier"] * 3
+
+    outcore.save("a.npy", 2 * spd)
+    assert states(outcore) == ["run", "earlier", "run"]
+    check_solution(outcore, 2 * spd)
+    (outcore.folder / "x.npy").unlink()
+    assert states(outcore) == ["run", "earlier", "run"]
+    (outcore.folder / "jobs.toml").write_text(BATCH.replace('["a.npy"]', '["a.npy"]\njitter = 1'))
+    assert "its options have changed" in outcore("run", "jobs.toml").stderr
+    check_solution(outcore, 2 * spd + np.eye(70))
+
+
+def test_a_damaged_copy_of_a_held_result_is_made_again(outcore, spd, killed_batch):
+    (copy,) = killed_batch.glob("*.npy")
+    factor = np.load(copy)
+    factor[5, 1] += 1
+    np.save(copy, factor)
+    assert "missing or damaged" in outcore("run", "jobs.toml").stderr
+    check_solution(outcore, spd)
+
+
+def test_a_stored_ledger_opens(outcore):
+    shutil.copytree(SAMPLES / "batch", outcore.folder, dirs_exist_ok=True)
+    assert [job.get("done_earlier") for job in outcore.report("run", "jobs.toml")["jobs"]] == [True, None]
+    np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(9) - 1 / 10, atol=1e-14)

@@ -1,0 +1,77 @@
+// A stored checkpoint counts tasks, so the tasks that an Order gives are part of its format. If this fails
+// after a change to an algorithm, see "Keeping checkpoints valid" in docs/architecture.md.
+
+#include "api/delivery.hpp"
+#include "checkpoint/fingerprint.hpp"
+#include "checkpoint/snapshot.hpp"
+#include "tests/unit/fixtures.hpp"
+
+namespace outcore::test {
+namespace {
+
+class Fingerprinter final : public Graph {
+ public:
+  explicit Fingerprinter(const Order& order) : Graph(order.room, order.blocking) {}
+
+  void enqueue(Task task) override { fingerprint.add_task(*task.kernel, task.operands); }
+  void discard(Tile tile) override { fingerprint.add_discard(tile); }
+  void release(Tile /*tile*/) override {}
+  void wait() override {}
+
+  Fingerprint fingerprint;
+};
+
+std::uint64_t fingerprint_of(const Job& job, const Order& order) {
+  const auto operation = make_operation(job, {});
+  Fingerprinter graph(order);
+  Holdings holdings;
+  std::deque<Delivery> deliveries;
+  std::vector<Outlet> outlets;
+  for (const Result& result : operation->results)
+    outlets.push_back(
+        deliveries.emplace_back(result, operation->workload.dtype, true, holdings).outlet(graph, true));
+  operation->compute_all(graph, outlets);
+  return graph.fingerprint.value;
+}
+
+/// Over a GPU with a small cap, one with a large cap, and cores.
+std::string fingerprints_of(Job job, const std::vector<std::string>& kinds) {
+  const std::array<std::pair<Index, Order>, 3> cases{
+      {{40000, {{2048, true, 3 * GiB, 6 * GiB, 15}, {{16, 16, 8}, {8, 8, 1}}}},
+       {30000, {{4096, true, 60 * GiB, 90 * GiB, 15}, {{}, {6, 6, 1}}}},
+       {5000, {{512, false, 100 * MiB, 100 * MiB, 4}, {{}, {5, 4, 1}}}}}};
+  std::uint64_t sum = 0;
+  for (const auto& [n, order] : cases) {
+    job.inputs.clear();
+    for (const std::string& kind : kinds) {
+      job.inputs.emplace_back(kind == "tall" ? fmt::format("gen:random:{}x{}", n, n / 10)
+                                             : fmt::format("gen:{}:{}", kind, n));
+    }
+    sum += fingerprint_of(job, order);
+  }
+  return fmt::format("{:016x}", sum);
+}
+
+TEST(TaskOrder, IsThatOfStoredCheckpoints) {
+  const Assume spd = Assume::spd;
+  EXPECT_EQ(fingerprints_of({.command = "cholesky"}, {"spd"}), "38e3ea762f3927b8");
+  EXPECT_EQ(fingerprints_of({.command = "inverse", .assume = spd}, {"spd"}), "27cd4c1921987cba");
+  EXPECT_EQ(fingerprints_of({.command = "inverse", .assume = spd, .diagonal = true}, {"spd"}),
+            "4134275fe2621fd7");
+  EXPECT_EQ(fingerprints_of({.command = "solve", .assume = spd}, {"spd", "tall"}), "ea0a4a04bd2bf90a");
+  EXPECT_EQ(fingerprints_of({.command = "inverse"}, {"random"}), "b17b49a975630ba0");
+  EXPECT_EQ(fingerprints_of({.command = "solve"}, {"random", "tall"}), "c6c77ae077d5f33b");
+  EXPECT_EQ(fingerprints_of({.command = "lu"}, {"random"}), "ae0a191a94aa62cc");
+  EXPECT_EQ(fingerprints_of({.command = "gemm"}, {"random", "tall"}), "aa9b4f3cdd335cac");
+  EXPECT_EQ(fingerprints_of({.command = "gram"}, {"tall"}), "eec3dac353497fda");
+  EXPECT_EQ(fingerprints_of({.command = "eigh"}, {"spd"}), "1b3f9bb9cd92776e");
+  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}), "8d250059174a0cc4");
+  EXPECT_EQ(fingerprints_of({.command = "qr", .with_vectors = true}, {"tall"}), "bcdeebd61e276cf5");
+  EXPECT_EQ(fingerprints_of({.command = "svd"}, {"random"}), "9cdfd064239647dd");
+  EXPECT_EQ(fingerprints_of({.command = "svd", .with_vectors = true}, {"tall"}), "770b04ed4cfd2cef");
+  EXPECT_EQ(fingerprints_of({.command = "lstsq"}, {"tall", "tall"}), "d89c942194e27f51");
+  EXPECT_EQ(fingerprints_of({.command = "pinv"}, {"tall"}), "c60bb85b23136bf6");
+}
+
+}  // namespace
+}  // namespace outcore::test

@@ -23,6 +23,11 @@ if(OUTCORE_HAVE_CUDA)
                                                   CXX_VISIBILITY_PRESET default)
 endif()
 
+add_library(io-faults MODULE faults/io_faults.cpp)
+target_link_libraries(io-faults PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(io-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                           CXX_VISIBILITY_PRESET default)
+
 # scripts/fuzz links it. Here it is only kept compiling.
 add_library(formats_fuzzer OBJECT fuzz/formats_fuzzer.cpp)
 target_link_libraries(formats_fuzzer PRIVATE outcore_io)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hazards import Inversion
 
 BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
 
@@ -16,16 +17,17 @@ class Outcore:
         self.folder = folder
         self.binary = BINARY
 
-    def __call__(self, *arguments, status=0, **options):
+    def __call__(self, *arguments, status=0, launcher=(), **options):
+        """A `status` of None accepts any. `launcher` is a command that runs the rest of its line."""
         done = subprocess.run(
-            [BINARY, *map(str, arguments)],
+            [*launcher, BINARY, *map(str, arguments)],
             cwd=self.folder,
             capture_output=True,
             text=True,
             timeout=120,
             **options,
         )
-        assert done.returncode == status, done.stderr
+        assert status in (None, done.returncode), done.stderr
         return done
 
     def report(self, *arguments):
@@ -48,7 +50,8 @@ class Outcore:
         return name
 
     def files(self):
-        return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
+        paths = filter(Path.is_file, self.folder.rglob("*"))
+        return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
 
 
 @pytest.fixture
@@ -71,3 +74,8 @@ def gpus(request):
 def spd():
     root = np.random.default_rng(1).standard_normal((70, 70))
     return root @ root.T + 7 * np.eye(70)
+
+
+@pytest.fixture
+def inversion(outcore):
+    return Inversion(outcore)

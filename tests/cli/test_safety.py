@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+from hazards import on_tmpfs
 
 
 def test_the_output_may_name_the_input(outcore, spd):
@@ -53,25 +54,6 @@ def test_a_file_size_limit(outcore):
     assert "t.json" in outcore.refusal(5, *job, "--tile", 16, "--trace", "t.json", preexec_fn=limit)
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    """Runs a command where ./disk is a file system of 1 MiB, and lists what it leaves there."""
-    (tmp_path / "disk").mkdir()
-
-    def run(*command):
-        script = 'mount -t tmpfs -o size=1m small disk || exit 99; "$@"; status=$?; ls -A disk; exit $status'
-        return subprocess.run(
-            ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *command],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
-
-    if run("true").returncode != 0:
-        pytest.skip("this system allows no private mount")
-    return run
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -80,10 +62,9 @@ def small_disk(tmp_path):
         ("--trace disk/t.json --tile 16", "No space left"),
     ],
 )
-def test_a_full_disk(outcore, small_disk, options, cause):
-    done = small_disk(outcore.binary, "cholesky", "gen:spd:1000", *options.split())
-    assert (done.returncode, done.stdout) == (5, "")
-    assert cause in done.stderr
+def test_a_full_disk(outcore, options, cause):
+    small_disk = on_tmpfs(outcore, "disk", "size=1m")
+    assert cause in outcore.refusal(5, "cholesky", "gen:spd:1000", *options.split(), launcher=small_disk)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -1,0 +1,225 @@
+"""Kills runs at random moments, resumes them, and compares their results with uninterrupted ones."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from campaign import announce_failure, least_budgets, loosened, parse_arguments
+from judge import difference, judge, require, worst_of
+from problems import MAKERS, Dice, eigh, inverse, solve
+
+BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
+ROTA = [*MAKERS[:7], inverse, solve, eigh, *MAKERS[7:]]
+PATIENCE = 300
+LEAST_SHARE_RESUMED = 0.6
+
+
+class Case:
+    """One problem, with its files in `folder`."""
+
+    def __init__(self, arguments, number, folder):
+        self.dice = Dice([arguments.seed, number], tiles=(40, 48, 57, 64), extents=(250, 400), edges=0)
+        self.problem = ROTA[number % len(ROTA)](self.dice)
+        self.gpus, self.folder = int(arguments.gpu), folder
+        self.checkpoint = folder / "saved/outcore.checkpoint"
+        self.least = {}
+        for name in ("scratch", "out"):
+            (folder / name).mkdir()
+        inputs = [self.word_for(name, a) for name, a in zip("ab", self.problem.inputs, strict=False)]
+        outputs = {name: f"out/{name}.npy" for name in self.problem.outputs}
+        folders = {"scratch": "scratch", "checkpoint": "saved", "tile": self.dice.tile}
+        self.job = [BINARY, self.problem.command, *inputs, "--quiet", "--report=/dev/stdout"]
+        self.job += self.words_for(self.problem.options | outputs | folders)
+
+    def word_for(self, name, value):
+        if isinstance(value, np.ndarray):
+            np.save(self.folder / f"{name}.npy", value)
+            return f"{name}.npy"
+        return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+    def words_for(self, options):
+        return [
+            "--" + key.replace("_", "-") + ("" if value is True else "=" + self.word_for(key, value))
+            for key, value in options.items()
+        ]
+
+    @contextlib.contextmanager
+    def start(self, options, **environment):
+        command = self.job + self.words_for(options)
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=self.folder, env=os.environ | environment, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def draw_limits(self, gpus):
+        def refusal_of(budgets):
+            with self.start(budgets | {"gpus": gpus, "dry_run": True}) as process:
+                _, message = process.communicate(timeout=PATIENCE)
+            return message if process.returncode else None
+
+        if gpus not in self.least:
+            self.least[gpus] = least_budgets(refusal_of, gpus)
+        return loosened(self.dice, self.least[gpus], 2) | {"gpus": gpus, "cpus": self.dice.between(1, 4)}
+
+    def take_results(self):
+        """Also checks that nothing else is left."""
+        paths = {name: self.folder / f"out/{name}.npy" for name in self.problem.outputs}
+        left = set(self.folder.glob("*/*"))
+        require(left == set(paths.values()), f"the run left {sorted(map(str, left))}")
+        results = {name: np.load(path) for name, path in paths.items()}
+        for path in left:
+            path.unlink()
+        judge(self.problem, results)
+        return results
+
+    def save_in_place(self):
+        """Tells one save from the next."""
+        with contextlib.suppress(FileNotFoundError):
+            status = self.checkpoint.stat()
+            return status.st_ino, status.st_mtime_ns
+
+    def kill_at_random(self, process, report):
+        """Mostly after a new save, since starting up takes much of so short a run."""
+        span, earlier = report["seconds"]["compute"], self.save_in_place()
+        if self.dice.chance(0.9):
+            deadline = time.monotonic() + PATIENCE
+            while self.save_in_place() == earlier and process.poll() is None and time.monotonic() < deadline:
+                time.sleep(0.001)
+        else:
+            span = report["seconds"]["total"]
+        time.sleep(span * self.dice.generator.random())
+        process.kill()
+
+    def watching_saves(self, **settings):
+        """The environment for tests/faults/io_faults.cpp."""
+        return {
+            "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {BINARY.with_name('libio-faults.so')}",
+            "IO_FAULT_PATH": str(self.checkpoint.parent),
+        } | {key: str(value) for key, value in settings.items()}
+
+    def run(self, options, reference=None, **environment):
+        """The report, or None after a kill. With a `reference` report, the run is killed within its time."""
+        with self.start(options, **environment) as process:
+            if reference:
+                self.kill_at_random(process, reference)
+            report, message = process.communicate(timeout=PATIENCE)
+        if process.returncode == -signal.SIGKILL and (reference or "IO_FAULT" in environment):
+            return None
+        require(
+            (process.returncode, message) == (0, ""), f"status {process.returncode}, {options}: {message}"
+        )
+        return json.loads(report)
+
+    def compare(self, found, expected):
+        """Vectors have arbitrary phases, and pivots may tie, so the judge's residuals alone cover those."""
+        if self.problem.command != "lu":
+            found, expected = (np.atleast_2d(results["output"]) for results in (found, expected))
+            worst_of(self.problem, [("distance from the uninterrupted result", difference(found, expected))])
+
+    def play(self):
+        dice, log = self.dice, self.folder / "calls.log"
+        interval = {"checkpoint_every": dice.pick(0.002, 0.005, 0.02)}
+        limits = self.draw_limits(self.gpus)
+        reference = self.run(limits | interval, **self.watching_saves(IO_FAULT_LOG=log))
+        require(not reference["resumed"], "the first run says that it resumed")
+        expected = self.take_results()
+        calls = Counter(log.read_text().split() if log.exists() else [])
+
+        kills_wanted, tally = dice.pick(1, 1, 2, 3), Counter()
+        while True:
+            had_save = self.checkpoint.exists()
+            if tally["kills"] == kills_wanted:
+                report = self.run(limits)
+            elif calls and dice.chance(0.35):
+                call = dice.pick(*sorted(calls))
+                trap = {
+                    "IO_FAULT": "kill",
+                    "IO_FAULT_CALLS": call,
+                    "IO_FAULT_AT": dice.between(1, calls[call]),
+                }
+                report = self.run(limits | interval, **self.watching_saves(**trap))
+                tally["inside a save"] += report is None
+            else:
+                report = self.run(limits | interval, reference)
+            if report:
+                break
+            tally["kills"] += 1
+            if dice.chance(0.6):
+                limits = self.draw_limits(dice.pick(0, self.gpus))
+                tally["followed by other limits"] += 1
+
+        require(report["resumed"] == had_save, f"resumed is {report['resumed']}")
+        self.compare(self.take_results(), expected)
+        if tally["kills"]:
+            tally["finished"] += 1
+            tally["resumed"] += report["resumed"]
+            tally["spilled"] += reference["bytes"]["disk_written"] > 0
+            tally[self.problem.command] += tally["kills"]
+        return tally
+
+
+def try_case(arguments, number):
+    with tempfile.TemporaryDirectory() as folder:
+        case = Case(arguments, number, Path(folder).resolve())
+        try:
+            return case.play()
+        except Exception as error:
+            announce_failure(arguments, number, f"{case.problem}: {type(error).__name__}: {error}")
+            return Counter(failures=1)
+
+
+def summarize(tally):
+    print(
+        f"{tally['kills']} kills of a live process, {tally['inside a save']} of them set off inside a save, "
+        f"and {tally['followed by other limits']} followed by other budgets and cores"
+    )
+    print(", ".join(f"{maker.__name__} {tally[maker.__name__]}" for maker in MAKERS))
+    print(
+        f"{tally['finished']} killed jobs were finished: {tally['resumed']} said resumed, "
+        f"and {tally['spilled']} spill"
+    )
+    print(f"{tally['failures']} failed")
+
+
+def main():
+    arguments = parse_arguments(__doc__, count=200)
+    is_replay = arguments.case is not None
+    # The cases run out only if most kills come too late.
+    numbers = iter([arguments.case] if is_replay else range(2 * arguments.count + 10))
+    tally, lock = Counter(), threading.Lock()
+
+    def run_share():
+        for number in numbers:
+            outcome = try_case(arguments, number)
+            with lock:
+                tally.update(outcome)
+                if tally["kills"] + tally["failures"] >= arguments.count:
+                    return
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for share in [pool.submit(run_share) for _ in range(arguments.jobs)]:
+            share.result()
+    summarize(tally)
+    is_enough = (
+        tally["kills"] >= arguments.count and tally["resumed"] >= LEAST_SHARE_RESUMED * tally["finished"]
+    )
+    if not (is_enough or is_replay):
+        print("FAILED: too few kills, or too few runs that resumed")
+        return 1
+    return int(tally["failures"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

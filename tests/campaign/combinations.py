@@ -39,7 +39,7 @@ def compute(problem, **common):
 
 
 def draw(seed, number, gpu):
-    dice = Dice([seed, number], TILES, extents=(150, 280) if gpu else (90, 240), edges=0.05 if gpu else 0.15)
+    dice = Dice([seed, number], TILES, extents=(150, 220) if gpu else (90, 160), edges=0.05 if gpu else 0.15)
     problem = MAKERS[number % len(MAKERS)](dice)
     limits = {"gpus": int(gpu), "cpus": dice.pick(1, 2, 3, 4, 7)} | dice.sometimes(0.9, tile=dice.tile)
     return dice, problem, limits
@@ -57,7 +57,7 @@ def run_case(seed, number, gpu):
             return str(error)
 
     is_squeezed = gpu or dice.chance(0.92)
-    budgets = loosened(dice, least_budgets(refusal_of, gpu), 1.5 if gpu else 3) if is_squeezed else {}
+    budgets = loosened(dice, least_budgets(refusal_of, gpu), 1.5 if gpu else 2.5) if is_squeezed else {}
     results = compute(problem, verify=verify, runtime=outcore.Runtime(**limits, **budgets))
     report = outcore.last_report()
     for key, budget in budgets.items():

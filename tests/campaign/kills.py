@@ -28,7 +28,7 @@ class Case:
     """One problem, with its files in `folder`."""
 
     def __init__(self, arguments, number, folder):
-        self.dice = Dice([arguments.seed, number], tiles=(40, 48, 57, 64), extents=(250, 400), edges=0)
+        self.dice = Dice([arguments.seed, number], tiles=(40, 48, 57, 64), extents=(190, 300), edges=0)
         self.problem = ROTA[number % len(ROTA)](self.dice)
         self.gpus, self.folder = int(arguments.gpu), folder
         self.checkpoint = folder / "saved/outcore.checkpoint"

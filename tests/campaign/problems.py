@@ -30,7 +30,10 @@ class Dice:
         self.generator = np.random.default_rng(seed)
         self.dtype = np.dtype(self.pick(*DTYPES))
         self.tile = self.pick(*tiles)
-        self.extents, self.edges = extents, edges
+        # Large enough to spill, in few enough tasks: `extents` are those for f64 and a tile of 32.
+        growth = (8 / self.dtype.itemsize * self.tile / 32) ** 0.5
+        self.extents = [round(extent * growth) for extent in extents]
+        self.edges = edges
 
     def pick(self, *choices):
         return choices[self.generator.integers(len(choices))]

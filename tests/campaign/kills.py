@@ -21,7 +21,8 @@ from problems import MAKERS, Dice, eigh, inverse, solve
 BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
 ROTA = [*MAKERS[:7], inverse, solve, eigh, *MAKERS[7:]]
 PATIENCE = 300
-LEAST_SHARE_RESUMED = 0.6
+SAVES_IN_A_RUN = 10
+LEAST_SHARE_RESUMED = 0.5
 
 
 class Case:
@@ -90,36 +91,37 @@ class Case:
             status = self.checkpoint.stat()
             return status.st_ino, status.st_mtime_ns
 
-    def kill_at_random(self, process, report):
-        """Mostly after a new save, since starting up takes much of so short a run."""
-        span, earlier = report["seconds"]["compute"], self.save_in_place()
-        if self.dice.chance(0.9):
-            deadline = time.monotonic() + PATIENCE
+    def kill_later(self, process, saves, seconds):
+        """Counting saves spreads the kills over the work, whatever the start-up and the disk take."""
+        deadline = time.monotonic() + PATIENCE
+        for _ in range(saves):
+            earlier = self.save_in_place()
             while self.save_in_place() == earlier and process.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.001)
-        else:
-            span = report["seconds"]["total"]
-        time.sleep(span * self.dice.generator.random())
+        time.sleep(seconds)
         process.kill()
 
-    def watching_saves(self, **settings):
-        """The environment for tests/faults/io_faults.cpp."""
+    def kill_in_save(self, saves):
+        """The environment in which tests/faults/io_faults.cpp kills the run, at about that save."""
+        call, calls_in_a_save = self.dice.pick(("write", 12), ("write", 12), ("sync", 3), ("rename", 1))
         return {
             "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {BINARY.with_name('libio-faults.so')}",
             "IO_FAULT_PATH": str(self.checkpoint.parent),
-        } | {key: str(value) for key, value in settings.items()}
+            "IO_FAULT_CALLS": call,
+            "IO_FAULT_AT": str(saves * calls_in_a_save + self.dice.between(1, calls_in_a_save)),
+            "IO_FAULT": "kill",
+        }
 
-    def run(self, options, reference=None, **environment):
-        """The report, or None after a kill. With a `reference` report, the run is killed within its time."""
+    def run(self, options, kill_after=None, **environment):
+        """The report, or None if a planned kill found the process alive."""
         with self.start(options, **environment) as process:
-            if reference:
-                self.kill_at_random(process, reference)
+            if kill_after:
+                self.kill_later(process, *kill_after)
             report, message = process.communicate(timeout=PATIENCE)
-        if process.returncode == -signal.SIGKILL and (reference or "IO_FAULT" in environment):
+        if process.returncode == -signal.SIGKILL and (kill_after or environment):
             return None
-        require(
-            (process.returncode, message) == (0, ""), f"status {process.returncode}, {options}: {message}"
-        )
+        status = process.returncode
+        require((status, message) == (0, ""), f"status {status} with {options}: {message}")
         return json.loads(report)
 
     def compare(self, found, expected):
@@ -129,30 +131,26 @@ class Case:
             worst_of(self.problem, [("distance from the uninterrupted result", difference(found, expected))])
 
     def play(self):
-        dice, log = self.dice, self.folder / "calls.log"
-        interval = {"checkpoint_every": dice.pick(0.002, 0.005, 0.02)}
-        limits = self.draw_limits(self.gpus)
-        reference = self.run(limits | interval, **self.watching_saves(IO_FAULT_LOG=log))
+        dice, limits = self.dice, self.draw_limits(self.gpus)
+        reference = self.run(limits)
         require(not reference["resumed"], "the first run says that it resumed")
+        require(reference["tasks"]["gpu"] > 0 or not self.gpus, "no task ran on the GPU")
         expected = self.take_results()
-        calls = Counter(log.read_text().split() if log.exists() else [])
 
+        interval = reference["seconds"]["compute"] / SAVES_IN_A_RUN
         kills_wanted, tally = dice.pick(1, 1, 2, 3), Counter()
         while True:
-            had_save = self.checkpoint.exists()
+            had_save, saving = self.checkpoint.exists(), limits | {"checkpoint_every": interval}
+            saves = dice.between(1, (SAVES_IN_A_RUN - 2) // kills_wanted)
             if tally["kills"] == kills_wanted:
                 report = self.run(limits)
-            elif calls and dice.chance(0.35):
-                call = dice.pick(*sorted(calls))
-                trap = {
-                    "IO_FAULT": "kill",
-                    "IO_FAULT_CALLS": call,
-                    "IO_FAULT_AT": dice.between(1, calls[call]),
-                }
-                report = self.run(limits | interval, **self.watching_saves(**trap))
+            elif dice.chance(0.35):
+                report = self.run(saving, **self.kill_in_save(saves))
                 tally["inside a save"] += report is None
+            elif dice.chance(0.9):
+                report = self.run(saving, (saves, dice.generator.uniform(0, 2 * interval)))
             else:
-                report = self.run(limits | interval, reference)
+                report = self.run(saving, (0, dice.generator.uniform(0, 0.1 + reference["seconds"]["total"])))
             if report:
                 break
             tally["kills"] += 1

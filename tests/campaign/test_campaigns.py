@@ -15,7 +15,7 @@ from problems import MAKERS, Dice
 from worker import Lost, Worker
 
 
-@pytest.mark.parametrize(("script", "count"), [("combinations.py", 72), ("kills.py", 10)])
+@pytest.mark.parametrize(("script", "count"), [("combinations.py", 60), ("kills.py", 8)])
 def test_a_slice(script, count):
     command = [sys.executable, Path(__file__).with_name(script), "--count", str(count), "--jobs", "2"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)

@@ -11,7 +11,6 @@ constexpr Bytes bytes_per_tile = 384;
 constexpr Bytes bytes_per_held_command = 512;
 constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and its share of data handles
 
-constexpr Index most_operands = 5;
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
 constexpr double flops_worth_threads = 5e7;

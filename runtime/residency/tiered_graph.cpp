@@ -5,11 +5,14 @@
 namespace outcore {
 
 Room Residency::room() const {
-  const CacheLimits& fastest = gpus > 0 ? gpu : host;
+  // Each operand of a task may be padded.
+  const auto usable = [](const CacheLimits& cache) {
+    return std::max<Bytes>(cache.capacity - cache.reserve - most_operands * cache.alignment, 0);
+  };
   return {.tile = tile,
           .on_gpu = gpus > 0,
-          .arithmetic = fastest.capacity - fastest.reserve,
-          .host = host.capacity - host.reserve,
+          .arithmetic = usable(gpus > 0 ? gpu : host),
+          .host = usable(host),
           .cores = cores,
           .threads = cores,
           .task_threads = task_threads};

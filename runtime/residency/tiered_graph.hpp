@@ -7,6 +7,8 @@
 
 namespace outcore {
 
+inline constexpr Index most_operands = 5;
+
 /// All that decides which commands a program turns into.
 struct Residency {
   Index tile = 1;

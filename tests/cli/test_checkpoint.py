@@ -1,6 +1,7 @@
 """What a checkpoint folder accepts, refuses and leaves alone. tests/campaign kills runs at random."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -163,6 +164,27 @@ def test_stored_checkpoints_resume(outcore, line):
     found = np.load(outcore.folder / "resumed.npy")
     np.testing.assert_allclose(found, expected, atol=1e4 * np.finfo(found.dtype).eps * abs(expected).max())
     assert np.isfinite(found).all()
+
+
+def test_the_manuals_slurm_script_saves_and_requeues(outcore, spd):
+    manual = (Path(__file__).parents[2] / "docs/reliability.md").read_text()
+    script = manual.split("### SLURM")[1].split("```")[1].removeprefix("sh\n")
+    stand_ins = f"""
+        outcore() {{ exec {outcore.binary} "$@" $EXTRA; }}
+        scontrol() {{ echo "$@" > asked; }}
+    """
+    outcore.save("K.npy", spd)
+    command = ["bash", "-c", stand_ins + script]
+    environment = os.environ | {"HOME": str(outcore.folder), "SLURM_JOB_ID": "7"}
+    slowly = environment | {"EXTRA": "--tile 8 --checkpoint-every 0"}
+    with subprocess.Popen(command, cwd=outcore.folder, env=slowly) as job:
+        while steps_in(outcore.folder / "saved/7") == 0 and job.poll() is None:
+            time.sleep(0.001)
+        job.terminate()
+    assert (job.returncode, (outcore.folder / "asked").read_text()) == (143, "requeue 7\n")
+    done = subprocess.run(command, cwd=outcore.folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0 and "resumed" in done.stdout
+    np.testing.assert_allclose(np.load(outcore.folder / "w.npy"), np.linalg.eigvalsh(spd))
 
 
 BATCH = """

@@ -79,3 +79,11 @@ def test_verify_catches_pivot_growth(outcore):
 )
 def test_refusals(outcore, status, arguments, message):
     assert message in outcore.refusal(status, *arguments.split())
+
+
+@pytest.mark.parametrize("shape", ["72x1", "1x72", "1x516", "2x37"])
+def test_the_least_budget_of_a_thin_matrix_is_enough(outcore, shape):
+    for command in (["pinv", "--dtype", "f32", "--tile", 17], ["qr", "--q", "q.npy", "--tile", 64]):
+        job = *command, f"gen:random:{shape}", "--cpus", 2, "--verify", "--host-memory"
+        least = outcore.refusal(5, *job, 0).split("--host-memory ")[1].split()[0]
+        assert outcore.report(*job, least)["verify"]["residual"] < 30

@@ -121,6 +121,9 @@ class Case:
         if process.returncode == -signal.SIGKILL and (kill_after or environment):
             return None
         status = process.returncode
+        if status == 5 and "resuming from the checkpoint needs" in message:  # its tasks had more room
+            doubled = {key: 2 * value for key, value in options.items() if key.endswith("_memory")}
+            return self.run(options | doubled, kill_after, **environment)
         require((status, message) == (0, ""), f"status {status} with {options}: {message}")
         return json.loads(report)
 

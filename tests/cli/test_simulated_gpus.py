@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -99,3 +100,12 @@ def test_a_checkpoint_gathers_tiles_from_several_gpus(outcore, simulate):
     outcore.refusal(1, *INVERSE, *options, "--checkpoint-every", 0.001, **lost)
     report, _ = checked_inverse(outcore, *options, **simulate(1000, 1000))
     assert report["resumed"] and report["tasks"]["gpu"] > 0
+
+
+@pytest.mark.parametrize("command", ["inverse", "qr", "eigh", "svd"])
+def test_a_plan_fits_the_least_budgets_that_it_names(outcore, simulate, command):
+    for order, tile in [(15, 16), (17, 16), (30, 24), (100, 64)]:
+        job = command, f"gen:spd:{order}", "--dtype", "c128", "--tile", tile, "--verify", "--dry-run"
+        message = outcore.refusal(5, *job, "--gpu-memory", 0, "--host-memory", 0, **simulate(1000))
+        least = [word for pair in re.findall(r"(--\w+-memory) (\w+)", message) for word in pair]
+        assert "on 1 GPU" in outcore(*job, *least, **simulate(1000)).stdout

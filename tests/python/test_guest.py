@@ -139,7 +139,7 @@ def test_cupy_arrays_on_a_gpu(gpu, runtime, definite, same):
 
 
 LOSE_THE_GPU = """
-import contextlib, cupy, outcore
+import contextlib, os, cupy, outcore
 trap = cupy.RawKernel('extern "C" __global__ void trap() { __trap(); }', "trap")
 trap.compile()
 def progress(fraction, stage):
@@ -153,6 +153,7 @@ except outcore.InternalError as error:
     assert "failed" in str(error)
 assert abs(outcore.slogdet("gen:minij:3000")[1]) < 1e-6
 assert outcore.last_report()["tasks"]["gpu"] == 0
+os._exit(0)  # or CuPy would complain as it unloads the kernel
 """
 
 

@@ -12,7 +12,8 @@ LuShapes::LuShapes(Index n, DType type, const Room& given) : order(n), dtype(typ
   // The slices are what runs side by side, and their width is the depth of the factorization's own gemm.
   const Index usual = tile == rows ? tile : (room.on_gpu ? 1024 : 192);
   const Index least = std::max<Index>(tile * tile / rows / 2, 2);
-  const Index fits = std::min(room.arithmetic, room.host) / 8 / column;
+  const Bytes work = getrf_workspace({rows, tile}, room.on_gpu) * size_of(dtype);
+  const Index fits = (std::min(room.arithmetic, room.host) - work) / 8 / column;
   const Index addressable = std::numeric_limits<std::int32_t>::max() / rows;
   width = even_step(tile, std::min({usual, std::max(least, fits), addressable}));
   // A tile column on its way in or out needs room too.
@@ -25,7 +26,7 @@ Bytes LuShapes::largest_task() const {
   const Index tile = std::min(room.tile, order);
   const Index slice = order * std::max(width, probes);
   const Index beside = std::max(
-      {slice + probes * std::max(width, probes), tile * tile, getrf_workspace({order, width}, room.on_gpu)});
+      {slice + probes * std::max(width, probes), tile * tile, getrf_workspace({order, tile}, room.on_gpu)});
   return (slice + beside) * size_of(dtype) + 32 * (tile + 1);
 }
 

@@ -58,6 +58,10 @@ std::string summarize_run(const Record& report) {
     text += line("checkpoint", fmt::format("{}{} saved, {} in {:.2f} s", report.resumed ? "resumed; " : "",
                                            counts->saves, format_bytes(counts->bytes), counts->seconds));
   }
+  if (report.iterations) {
+    text += line("refinement", fmt::format("{} iterations{}", *report.iterations,
+                                           report.fallback ? ", then a solve in full precision" : ""));
+  }
   if (report.rank) text += line("rank", fmt::format("{:.0f}", *report.rank));
   if (report.rcond) text += line("rcond", fmt::format("{:.3g}", *report.rcond));
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));

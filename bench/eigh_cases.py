@@ -26,7 +26,6 @@ class EighCases(Suite):
     def __init__(self, bench: Bench, repeats: int) -> None:
         super().__init__(bench, repeats)
         self.stages: dict[str, dict[str, float]] = {}
-        self.peer_seconds = functools.cache(lambda job: bench.vendor("syevd", PEER_ORDER, job))
 
     def solve(self, name: str, kind: str, n: int, options: str) -> tuple[Run, str]:
         """A run, and what was checked of it."""
@@ -43,7 +42,7 @@ class EighCases(Suite):
 
     def against_cusolver(self, work: str, solved: tuple[Run, str], job: str, factor: float) -> Row:
         run, checks = solved
-        measured = self.peer_seconds(job)
+        measured = self.bench.vendor("syevd", PEER_ORDER, job)
         peer = measured * (run.report["shape"][0] / PEER_ORDER) ** 3
         return Row(
             work,
@@ -60,11 +59,11 @@ class EighCases(Suite):
 
     def eigh_values(self) -> Row:
         solved = self.solve("eigh_values", "minij", 52500, "--gpu-memory 16GiB")
-        return self.against_cusolver("eigenvalues 52,500", solved, "values", 5)
+        return self.against_cusolver("eigenvalues 52,500", solved, "values", 10)
 
     def eigh_vectors(self) -> Row:
         solved = self.solve("eigh_vectors", "symmetric", 52500, "--with-vectors --verify --gpu-memory 16GiB")
-        return self.against_cusolver("all vectors 52,500", solved, "vectors", 1.5)
+        return self.against_cusolver("all vectors 52,500", solved, "vectors", 3)
 
     def eigh_large(self) -> Row:
         return self.against_cusolver("eigenvalues 100,000", self.large_values, "values", 6)

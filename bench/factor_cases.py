@@ -6,22 +6,38 @@ import statistics
 from measure import seconds_of
 from suite import MIB, Row, Suite
 
+CHOLESKY = "cholesky gen:spd:65536 --gpu-memory 4GiB"
+INVERSE = "inverse gen:spd:65536 --assume spd --gpu-memory 4GiB"
+GEMM = "gemm gen:random:49152:1 gen:random:49152:2 --gpu-memory 4GiB"
+
 
 class FactorCases(Suite):
-    NAMES = ("cholesky", "large", "inverse", "single", "gemm", "disk", "files", "cpu", "cores", "memory")
+    NAMES = (
+        "cholesky",
+        "large",
+        "inverse",
+        "single",
+        "gemm",
+        "traffic",
+        "disk",
+        "files",
+        "cpu",
+        "cores",
+        "memory",
+    )
 
     def cholesky(self) -> Row:
-        run = self.median_run("cholesky gen:spd:65536 --gpu-memory 4GiB", "cholesky")
+        run = self.median_run(CHOLESKY, "cholesky")
         peer = self.speed(self.bench.vendor("potrf", 65536), run.report["flops"])
-        return self.rate_row("Cholesky 65,536 f64", run, 0.80, f"cuSOLVER on 34 GB of resident data: {peer}")
+        return self.rate_row("Cholesky 65,536 f64", run, 0.90, f"cuSOLVER on 34 GB of resident data: {peer}")
 
     def large(self) -> Row:
         run = self.bench.outcore("cholesky gen:spd:131072 --gpu-memory 16GiB", trace="large")
-        return self.rate_row("Cholesky 131,072 f64", run, 0.88)
+        return self.rate_row("Cholesky 131,072 f64", run, 0.90)
 
     def inverse(self) -> Row:
-        run = self.median_run("inverse gen:spd:65536 --assume spd --gpu-memory 4GiB", "inverse")
-        return self.rate_row("SPD inverse 65,536 f64", run, 0.75)
+        run = self.median_run(INVERSE, "inverse")
+        return self.rate_row("SPD inverse 65,536 f64", run, 0.90)
 
     def single(self) -> Row:
         run = self.median_run("inverse gen:spd:30000 --assume spd --dtype f32 --gpu-memory 8GiB", "single")
@@ -31,11 +47,23 @@ class FactorCases(Suite):
         return Row("SPD inverse 30,000 f32", "8 GiB", ours, theirs, "1.7 times", peer >= 1.7 * run.compute)
 
     def gemm(self) -> Row:
-        run = self.median_run("gemm gen:random:49152:1 gen:random:49152:2 --gpu-memory 4GiB", "gemm")
+        run = self.median_run(GEMM, "gemm")
         peer = self.bench.vendor("xt-gemm", 49152, 8192)
         theirs = f"cuBLASXt, blocks of 8,192: {self.speed(peer, run.report['flops'])}"
         row = self.rate_row("GEMM 49,152 f64", run, 0.90, theirs)
         return row._replace(target="0.90 R, and ahead", met=row.met and run.compute < peer)
+
+    def traffic(self) -> Row:
+        """A memory of M words must load flops / √M of them for GEMM, and flops / √(2M) for the other two."""
+        ratios = []
+        for job, symmetry in [(CHOLESKY, 2), (INVERSE, 2), (GEMM, 1)]:
+            report = self.bench.once(job).report
+            bound = 8 * report["flops"] / (symmetry * report["budget"]["gpu"] / 8) ** 0.5
+            ratios.append(report["bytes"]["to_gpu"] / bound)
+        ours = f"{', '.join(f'{ratio:.2f}' for ratio in ratios)} times the lower bound"
+        return Row(
+            "uploads of that Cholesky, inverse and GEMM", "4 GiB", ours, "", "1.5 times", max(ratios) <= 1.5
+        )
 
     def disk(self) -> Row:
         read_rate, write_rate = self.bench.disk_rates()

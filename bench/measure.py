@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,13 @@ class Bench:
     binaries: Path
     folder: Path
     traces: Path | None = None
+    plots: Path | None = None
+    runs: dict[str, Run] = field(default_factory=dict)
+    peers: dict[tuple[object, ...], float] = field(default_factory=dict)
+
+    def once(self, arguments: str) -> Run:
+        """The latest such run, if another case has made one."""
+        return self.runs.get(arguments) or self.outcore(arguments)
 
     def outcore(self, arguments: str, *files: object, trace: str | None = None) -> Run:
         report = self.folder / "report.json"
@@ -61,7 +68,7 @@ class Bench:
         wall = time.perf_counter() - start
         if status != 0:
             raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-        run = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
+        run = self.runs[arguments] = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
         report.unlink()
         seconds = run.report["seconds"] | run.report.get("stages", {}) | {"wall": wall}
         times = ", ".join(f"{name} {value:.3f}" for name, value in seconds.items())
@@ -87,7 +94,9 @@ class Bench:
         return run, max(map(int, log.read_text().split())) * 2**20
 
     def vendor(self, *arguments: object) -> float:
-        return float(output_of(self.binaries / "outcore-peers", *arguments))
+        if arguments not in self.peers:
+            self.peers[arguments] = float(output_of(self.binaries / "outcore-peers", *arguments))
+        return self.peers[arguments]
 
     @functools.cached_property
     def ceiling(self) -> float:

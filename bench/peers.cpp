@@ -1,8 +1,7 @@
 // Times the vendor libraries on the matrices that Outcore generates, and prints the seconds.
-//   outcore-peers gemm N f32|f64    cuBLAS on resident data: the median of five
-//   outcore-peers potrf N           cuSOLVER on resident f64 data
-//   outcore-peers xt-gemm N BLOCK   cuBLASXt on f64 data in pinned host memory
-//   outcore-peers syevd N values|vectors   cuSOLVER on resident f64 data
+//   outcore-peers gemm N f32|f64|c128|bf16   cuBLAS on resident data: the median of five; bf16 adds up into
+//   f32 outcore-peers potrf N           cuSOLVER on resident f64 data outcore-peers xt-gemm N BLOCK cuBLASXt
+//   on f64 data in pinned host memory outcore-peers syevd N values|vectors   cuSOLVER on resident f64 data
 //   outcore-peers syevd N copies    the values, with the copies from and to pinned host memory
 
 #include <cublasXt.h>
@@ -16,6 +15,7 @@
 #include "io/generated.hpp"
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "kernels/precision.hpp"
 #include "starpu/host_arena.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
@@ -35,24 +35,32 @@ double seconds_of(Work work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-HostArena pinned_arena(Bytes bytes) {
-  HostArena arena(bytes);
-  arena.touch(threads);
-  arena.pin();
-  if (!arena.pinned()) fail(ErrorKind::resources, "cannot pin {}", format_bytes(bytes));
-  return arena;
-}
+struct PinnedArena : HostArena {
+  explicit PinnedArena(Bytes bytes) : HostArena(bytes) {
+    touch({}, threads);
+    pin({});
+    if (was_refused()) fail(ErrorKind::resources, "cannot pin {}", format_bytes(bytes));
+  }
+};
 
 void generate(std::string_view kind, TileView target) {
   const auto source = open_generated(fmt::format("gen:{}:{}", kind, target.rows));
-  parallel_for(target.cols, threads, [&](Index j) { source->read(target.block(0, j, {target.rows, 1})); });
+  parallel_for(target.cols, threads, [&](Index j) {
+    const TileView column = target.columns(j, 1);
+    if (!is_half(target.dtype)) return source->read(column);
+    std::vector<float> entries(column.rows);
+    const TileView single =
+        TileView::packed(entries.data(), DType::f32, {column.rows, 1}, 0, column.first_col);
+    source->read(single);
+    round_block(single, Math::bf16, column);
+  });
 }
 
 std::shared_ptr<std::byte> generate_on_gpu(std::string_view kind, Index n, DType dtype) {
   constexpr Index panel = 2048;
   const Bytes column = n * size_of(dtype);
   auto matrix = cuda::allocate(0, n * column);
-  const HostArena staging = pinned_arena(panel * column);
+  const PinnedArena staging(panel * column);
   for (Index j = 0; j < n; j += panel) {
     const TileView columns = TileView::packed(staging.data(), dtype, {n, std::min(panel, n - j)}, 0, j);
     generate(kind, columns);
@@ -70,10 +78,11 @@ void check_status(std::string_view call, const std::byte* on_gpu) {
 }
 
 double time_gemm(Index n, DType dtype) {
+  const DType sums = is_half(dtype) ? DType::f32 : dtype;
   const std::array matrices{generate_on_gpu("random", n, dtype), generate_on_gpu("symmetric", n, dtype),
-                            cuda::allocate(0, n * n * size_of(dtype))};
+                            cuda::allocate(0, n * n * size_of(sums))};
   const auto view = [&](std::size_t which) {
-    return TileView::packed(matrices.at(which).get(), dtype, {n, n});
+    return TileView::packed(matrices.at(which).get(), which == 2 ? sums : dtype, {n, n});
   };
   const auto device = cuda::make_device(0);
   std::array<double, 6> times{};
@@ -87,7 +96,7 @@ double time_potrf(Index n) {
   const auto device = cuda::make_device(0);
   const auto workspace = cuda::allocate(0, 2 * GiB);
   const auto status = cuda::allocate(0, sizeof(std::int32_t));
-  device->use(nullptr, {workspace.get(), 2 * GiB});
+  device->use(nullptr, {workspace.get(), 2 * GiB}, false);
   double time = 0;
   for (const Index order : {Index{8192}, n}) {  // the first is a warm-up
     const auto a = generate_on_gpu("spd", order, DType::f64);
@@ -104,7 +113,7 @@ double time_syevd(Index n, bool with_vectors, bool with_copies) {
   constexpr DType f64 = DType::f64;
   const auto device = cuda::make_device(0);
   const Shape work{eigh_workspace(n, true, true), 1};
-  const HostArena host = pinned_arena((n + 1) * n * size_of(f64));
+  const PinnedArena host((n + 1) * n * size_of(f64));
   const auto memory = cuda::allocate(0, ((n + 1) * n + 64) * size_of(f64));
   const auto workspace = cuda::allocate(0, work.rows * size_of(f64));
   const auto status = cuda::allocate(0, sizeof(std::int32_t));
@@ -126,7 +135,7 @@ double time_syevd(Index n, bool with_vectors, bool with_copies) {
 }
 
 double time_xt_gemm(Index n, int block) {
-  const HostArena memory = pinned_arena(3 * n * n * size_of(DType::f64));
+  const PinnedArena memory(3 * n * n * size_of(DType::f64));
   auto* const a = reinterpret_cast<double*>(memory.data());
   double* const b = a + n * n;
   generate("random", TileView::packed(a, DType::f64, {n, n}));
@@ -151,10 +160,17 @@ double time_xt_gemm(Index n, int block) {
   return time;
 }
 
+DType dtype_named(const std::string& name) {
+  for (const DType dtype : {DType::f32, DType::f64, DType::c128, DType::bf16}) {
+    if (name_of(dtype) == name) return dtype;
+  }
+  fail(ErrorKind::usage, "there is no type '{}'", name);
+}
+
 double time_peer(const std::vector<std::string>& arguments) {
   const std::string& peer = arguments.at(0);
   const Index n = std::stoll(arguments.at(1));
-  if (peer == "gemm") return time_gemm(n, arguments.at(2) == "f32" ? DType::f32 : DType::f64);
+  if (peer == "gemm") return time_gemm(n, dtype_named(arguments.at(2)));
   if (peer == "potrf") return time_potrf(n);
   if (peer == "syevd") return time_syevd(n, arguments.at(2) == "vectors", arguments.at(2) == "copies");
   if (peer == "xt-gemm") return time_xt_gemm(n, std::stoi(arguments.at(2)));

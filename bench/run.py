@@ -13,12 +13,31 @@ from factor_cases import FactorCases
 from file_cases import FileCases
 from general_cases import GeneralCases
 from measure import Bench, output_of
+from mixed_cases import MixedCases
 from python_cases import PythonCases
 from reliability_cases import ReliabilityCases
+from sweep_cases import SweepCases
 
-SUITES = (FactorCases, EighCases, GeneralCases, PythonCases, FileCases, ReliabilityCases)
+SUITES = (
+    FactorCases,
+    MixedCases,
+    SweepCases,
+    EighCases,
+    GeneralCases,
+    PythonCases,
+    FileCases,
+    ReliabilityCases,
+)
 CASES = tuple(name for suite in SUITES for name in suite.NAMES)
-CPU_CASES = ("cpu", "eigh_cpu", "eigh_rss", "inverse_cpu", "python_small", *FileCases.NAMES, *ReliabilityCases.NAMES)
+CPU_CASES = (
+    "cpu",
+    "eigh_cpu",
+    "eigh_rss",
+    "inverse_cpu",
+    "python_small",
+    *FileCases.NAMES,
+    *ReliabilityCases.NAMES,
+)
 
 
 def main() -> int:
@@ -27,6 +46,7 @@ def main() -> int:
     parser.add_argument("--binaries", type=Path, default=Path(__file__).parents[1] / "build/bin")
     parser.add_argument("--folder", type=Path, default=Path("/var/tmp"), help="on a disk with 25 GB free")
     parser.add_argument("--traces", type=Path, help="keep each case's trace in this folder")
+    parser.add_argument("--plots", type=Path, help="draw the plots in this folder, such as docs")
     parser.add_argument(
         "--repeats", type=int, default=3, help="runs to take the median of, for the short cases"
     )
@@ -39,7 +59,7 @@ def main() -> int:
     has_gpu = re.search(r"^gpu 0", machine, re.MULTILINE) is not None
     failures = 0
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        bench = Bench(options.binaries.resolve(), Path(folder), options.traces)
+        bench = Bench(options.binaries.resolve(), Path(folder), options.traces, options.plots)
         eigh = EighCases(bench, options.repeats)
         suites = [eigh if kind is EighCases else kind(bench, options.repeats) for kind in SUITES]
         if has_gpu:

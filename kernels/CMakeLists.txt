@@ -3,6 +3,7 @@ add_library(outcore_host STATIC ${host_sources})
 target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp general/*.cpp spectral/*.cpp)
+list(APPEND sources cuda/mixed_install.cpp)
 add_library(outcore_kernels STATIC ${sources})
 target_link_libraries(outcore_kernels PUBLIC outcore_host)
 

@@ -46,6 +46,8 @@ void Trsm::operator()(Device& device, TileView l, TileView b) const {
 
 void Herk::operator()(Device& device, TileView a, TileView c) const {
   const Index leaf = device.leaves().herk;
+  // On tensor cores, the whole square takes less time than its triangle would.
+  if (leaf == 0 || is_half(a.dtype)) return device.gemm(op, adjoint_of(op), alpha, a, a, beta, c);
   if (c.rows <= leaf || a.empty()) return device.herk(op, alpha, a, beta, c);
   const Index top = split_point(c.rows, leaf);
   const Index rest = c.rows - top;

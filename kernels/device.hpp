@@ -56,11 +56,11 @@ class Device {
   /// The largest triangles for which the device's own routine beats splitting into gemm calls.
   struct Leaves {
     Index trsm = 0;
-    Index herk = 0;
+    Index herk = 0;  ///< 0 if it never does
   };
   [[nodiscard]] virtual Leaves leaves() const = 0;
 
-  /// c ← α op(a) op(b) + β c. With β = 0, c is not read.
+  /// c ← α op(a) op(b) + β c. With β = 0, c is not read. For an f32 c, a and b may both be f16 or both bf16.
   virtual void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) = 0;
 
   /// c ← α op(a) op(a)ᴴ + β c for op none or adjoint. With β = 0, c is not read.

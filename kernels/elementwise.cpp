@@ -78,7 +78,7 @@ void SetIdentity::operator()(Device& /*device*/, TileView a) const {
 }
 
 void CompleteDiagonalTile::operator()(Device& /*device*/, TileView lower, TileView full) const {
-  for_each_element(full, [&]<class T>(T& x, Index i, Index j) {
+  for_each_element_by_blocks(full, [&]<class T>(T& x, Index i, Index j) {
     if (i >= j) {
       x = lower.at<T>(i, j);
     } else {

@@ -137,6 +137,16 @@ struct Inspect {
   void operator()(Device& /*device*/, TileView a) const { look(a); }
 };
 
+/// Lets the caller set or change a tile, in host memory.
+struct Edit {
+  std::function<void(TileView)> change;
+  Access how = Access::write;
+
+  static constexpr KernelTraits traits{.name = "set", .placement = Placement::host};
+  [[nodiscard]] auto access() const { return std::array{how}; }
+  void operator()(Device& /*device*/, TileView a) const { change(a); }
+};
+
 /// How a message about an overflow ends, after it has advised scaling.
 constexpr std::string_view or_more_range(DType dtype) {
   return is_double_precision(dtype) ? "" : ", or use a --dtype of double precision";

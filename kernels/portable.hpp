@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <stdexcept>
 #include <type_traits>
 
 #include "kernels/tile_view.hpp"
@@ -110,6 +111,8 @@ void dispatch(DType dtype, Body&& body) {
     case DType::f64: return body(double{});
     case DType::c64: return body(Complex<float>{});
     case DType::c128: return body(Complex<double>{});
+    case DType::f16:
+    case DType::bf16: throw std::logic_error("a kernel that cannot take half precision was given it");
   }
 }
 

@@ -7,11 +7,14 @@ namespace outcore {
 
 void RandomProbes::operator()(Device& /*device*/, TileView z) const {
   const RandomField field(0x70726f6265);
+  std::array<double, 256> run{};
   dispatch(z.dtype, [&]<class T>(T) {
     for (Index j = 0; j < z.cols; ++j) {
-      for (Index i = 0; i < z.rows; ++i) {
-        const double u = field(z.first_row + i, z.first_col + j);
-        z.at<T>(i, j) = scalar_cast<T>(scale * (u + std::copysign(1.0, u)) / 2);
+      for (Index i = 0; i < z.rows; i += std::ssize(run)) {
+        const std::span values(run.data(), std::min(std::ssize(run), z.rows - i));
+        field.read_down(z.first_row + i, z.first_col + j, values);
+        std::transform(values.begin(), values.end(), &z.at<T>(i, j),
+                       [&](double u) { return scalar_cast<T>(scale * (u + std::copysign(1.0, u)) / 2); });
       }
     }
   });

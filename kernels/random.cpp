@@ -13,10 +13,11 @@ namespace {
 
 constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
-OUTCORE_VECTORIZED void generate(std::uint64_t state, std::uint64_t step, double* values, std::size_t count) {
+template <class Real>
+OUTCORE_VECTORIZED void generate(std::uint64_t state, std::uint64_t step, Real* values, std::size_t count) {
   constexpr auto two = std::bit_cast<std::uint64_t>(2.0);  // with a random fraction, it is uniform on [2, 4)
   for (std::size_t i = 0; i < count; ++i, state += step)
-    values[i] = std::bit_cast<double>(two | mix_bits(state) >> 12U) - 3;
+    values[i] = static_cast<Real>(std::bit_cast<double>(two | mix_bits(state) >> 12U) - 3);
 }
 
 template <class Word, class Real>
@@ -52,14 +53,12 @@ void RandomField::read_down(Index row, Index col, std::span<double> values) cons
   generate(state_at(row, col), golden_ratio, values.data(), values.size());
 }
 
-void RandomField::read_across(Index row, Index col, std::span<double> values) const {
-  generate(state_at(row, col), golden_ratio << 32U, values.data(), values.size());
+void RandomField::read_down(Index row, Index col, std::span<float> values) const {
+  generate(state_at(row, col), golden_ratio, values.data(), values.size());
 }
 
-double RandomField::operator()(Index row, Index col) const {
-  double value = 0;
-  read_down(row, col, {&value, 1});
-  return value;
+void RandomField::read_across(Index row, Index col, std::span<double> values) const {
+  generate(state_at(row, col), golden_ratio << 32U, values.data(), values.size());
 }
 
 }  // namespace outcore

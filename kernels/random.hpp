@@ -15,9 +15,8 @@ class RandomField {
 
   /// The entries from (row, col) on, down that column or along that row.
   void read_down(Index row, Index col, std::span<double> values) const;
+  void read_down(Index row, Index col, std::span<float> values) const;
   void read_across(Index row, Index col, std::span<double> values) const;
-
-  double operator()(Index row, Index col) const;
 
  private:
   [[nodiscard]] std::uint64_t state_at(Index row, Index col) const;

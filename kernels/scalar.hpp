@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <complex>
+#include <stdexcept>
 #include <type_traits>
 
 #include "outcore/types.hpp"
@@ -22,6 +23,8 @@ decltype(auto) dispatch(DType dtype, Body&& body) {
     case DType::f64: return body(double{});
     case DType::c64: return body(std::complex<float>{});
     case DType::c128: break;
+    case DType::f16:
+    case DType::bf16: throw std::logic_error("a kernel that cannot take half precision was given it");
   }
   return body(std::complex<double>{});
 }

@@ -62,6 +62,7 @@ void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) c
     const std::lock_guard lock(mutex);
     largest.at<double>(0, 0) = std::max(largest.at<double>(0, 0), result);
   });
+  if (is_lenient && std::abs(exponent_of(largest)) <= 20) largest.at<double>(0, 0) = 1;
 }
 
 void ScaleTile::operator()(Device& /*device*/, TileView largest, TileView a) const {

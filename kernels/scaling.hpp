@@ -13,6 +13,7 @@ namespace outcore {
 struct MeasureTile {
   Structure structure = Structure::general;
   int threads = 1;
+  bool is_lenient = false;  ///< gives 1 for any moderate size, which spares a vendor's solver the scaling
 
   static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::write}; }

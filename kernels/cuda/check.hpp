@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "kernels/cuda/gpu.hpp"
 #include "support/fail.hpp"
 
 // Turns a vendor's status into an Error.
@@ -17,7 +18,9 @@ namespace outcore::cuda {
     fail(ErrorKind::resources,
          "{} ran out of GPU memory. Another process may hold it: lower --gpu-memory, or pass --gpus 0", call);
   }
-  fail(ErrorKind::internal, "{} failed: {}. `outcore doctor` checks the CUDA install", call, status);
+  const std::optional<std::string> mixture = find_mixed_install(loaded_libraries());
+  fail(ErrorKind::internal, "{} failed: {}. {}", call, status,
+       mixture ? "The likely cause is a " + *mixture : "`outcore doctor` checks the CUDA install");
 }
 
 inline void check(cudaError_t status, std::string_view call) {

@@ -1,6 +1,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/arithmetic.hpp"
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/own_kernels.hpp"
@@ -48,16 +49,22 @@ constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 
 class CudaDevice final : public GpuDevice {
  public:
-  void use(Stream stream, std::span<std::byte> workspace) override {
+  void use(Stream stream, std::span<std::byte> workspace, bool tf32) override {
     stream_ = static_cast<cudaStream_t>(stream);
     workspace_ = workspace;
     check(cublasSetStream(blas_.get(), stream_), "cublasSetStream");
     check(cublasSetWorkspace(blas_.get(), workspace.data(), workspace.size()), "cublasSetWorkspace");
+    if (std::exchange(tf32_, tf32) == tf32) return;
+    check(cublasSetMathMode(blas_.get(), tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
+          "cublasSetMathMode");
   }
 
-  [[nodiscard]] Leaves leaves() const override { return {.trsm = 256, .herk = 1024}; }
+  [[nodiscard]] Leaves leaves() const override {
+    return {.trsm = own::largest_trsm, .herk = tf32_ ? 0 : 2048};
+  }
 
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
+    if (is_half(a.dtype)) return gemm_of_halves(op_a, op_b, alpha, a, b, beta, c);
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = coefficient<T>(alpha);
       const auto keep = coefficient<T>(beta);
@@ -82,15 +89,8 @@ class CudaDevice final : public GpuDevice {
   }
 
   void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
-    dispatch(b.dtype, [&]<class T>(T) {
-      const auto one = coefficient<T>(1);
-      check(
-          for_type<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
-              blas_.get(), to_cublas(side), part == Part::upper ? CUBLAS_FILL_MODE_UPPER : lower,
-              to_cublas<T>(op), part == Part::unit_lower ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT,
-              narrow(b.rows), narrow(b.cols), &one, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld)),
-          "cuBLAS trsm");
-    });
+    if (l.rows > own::largest_trsm && !b.empty()) return Trsm{side, op, part}(*this, l, b);
+    own::trsm(queue(), side, op, l, b, part);
   }
 
   void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
@@ -187,6 +187,17 @@ class CudaDevice final : public GpuDevice {
             [](int status) { check(static_cast<cudaError_t>(status), "the launch of a kernel"); }};
   }
 
+  void gemm_of_halves(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) {
+    const cudaDataType type = a.dtype == DType::f16 ? CUDA_R_16F : CUDA_R_16BF;
+    const float scale = coefficient<float>(alpha);
+    const float keep = coefficient<float>(beta);
+    check(cublasGemmEx(blas_.get(), to_cublas<float>(op_a), to_cublas<float>(op_b), narrow(c.rows),
+                       narrow(c.cols), narrow(op_a == Op::none ? a.cols : a.rows), &scale, a.data, type,
+                       narrow(a.ld), b.data, type, narrow(b.ld), &keep, c.data, CUDA_R_32F, narrow(c.ld),
+                       CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+          "cuBLAS gemm in half precision");
+  }
+
   void report_success(std::int32_t* status) {
     check(cudaMemsetAsync(status, 0, sizeof *status, stream_), "cudaMemsetAsync");
   }
@@ -205,6 +216,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   cudaStream_t stream_ = nullptr;
+  bool tf32_ = false;
   std::span<std::byte> workspace_;  // all kernels use it, in turn, since they share the stream
   std::vector<std::byte> host_workspace_;
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");

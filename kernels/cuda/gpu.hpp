@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,7 +76,8 @@ void synchronize_gpu(int gpu);
 class GpuDevice : public Device {
  public:
   /// Later calls go to `stream`, with `workspace`, which is that stream's alone, as their temporary memory.
-  virtual void use(Stream stream, std::span<std::byte> workspace) = 0;
+  /// With `tf32`, products in single precision may round their operands to 11 bits, for the tensor cores.
+  virtual void use(Stream stream, std::span<std::byte> workspace, bool tf32) = 0;
 };
 
 std::unique_ptr<GpuDevice> make_device(int gpu);
@@ -88,5 +90,8 @@ struct Library {
 
 /// The CUDA libraries that this process has loaded.
 std::vector<Library> loaded_libraries();
+
+/// Says which libraries do not belong together, and the cure, if the CUDA install is mixed.
+std::optional<std::string> find_mixed_install(const std::vector<Library>& libraries);
 
 }  // namespace outcore::cuda

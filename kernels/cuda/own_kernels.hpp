@@ -14,6 +14,8 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+inline constexpr Index largest_trsm = 256;
+void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part);
 void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileView a);
 void householder(Queue queue, TileView a, TileView r);
 void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors);

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kernels/host/half_gemm.hpp"
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
 #include "kernels/scalar.hpp"
@@ -43,7 +44,15 @@ class HostDevice final : public Device {
   [[nodiscard]] Leaves leaves() const override { return {.trsm = 64, .herk = 1024}; }
 
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
+    if (is_half(a.dtype)) return gemm_of_halves(*this, op_a, op_b, alpha, a, b, beta, c);
     dispatch(c.dtype, [&]<class T>(T) {
+      // gemm would copy all of a for the sake of one column.
+      if (c.cols == 1 && op_b == Op::none && beta == 1.0 && !a.empty()) {
+        return for_type<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(
+            CblasColMajor, to_cblas<T>(op_a), narrow(a.rows), narrow(a.cols),
+            coefficient(scalar_cast<T>(alpha)), a.as<T>(), narrow(a.ld), b.as<T>(), 1, coefficient(T{1}),
+            c.as<T>(), 1);
+      }
       for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
           CblasColMajor, to_cblas<T>(op_a), to_cblas<T>(op_b), narrow(c.rows), narrow(c.cols),
           narrow(op_a == Op::none ? a.cols : a.rows), coefficient(scalar_cast<T>(alpha)), a.as<T>(),
@@ -77,12 +86,12 @@ class HostDevice final : public Device {
   void potrf(TileView a, std::int32_t* status) override {
     const int n = narrow(a.rows);
     const int ld = narrow(a.ld);
-    switch (a.dtype) {
-      case DType::f32: LAPACK_spotrf("L", &n, a.as<float>(), &ld, status); break;
-      case DType::f64: LAPACK_dpotrf("L", &n, a.as<double>(), &ld, status); break;
-      case DType::c64: LAPACK_cpotrf("L", &n, a.as<std::complex<float>>(), &ld, status); break;
-      case DType::c128: LAPACK_zpotrf("L", &n, a.as<std::complex<double>>(), &ld, status); break;
-    }
+    dispatch(a.dtype, [&]<class T>(T) {
+      if constexpr (std::is_same_v<T, float>) LAPACK_spotrf("L", &n, a.as<T>(), &ld, status);
+      if constexpr (std::is_same_v<T, double>) LAPACK_dpotrf("L", &n, a.as<T>(), &ld, status);
+      if constexpr (std::is_same_v<T, std::complex<float>>) LAPACK_cpotrf("L", &n, a.as<T>(), &ld, status);
+      if constexpr (std::is_same_v<T, std::complex<double>>) LAPACK_zpotrf("L", &n, a.as<T>(), &ld, status);
+    });
   }
 
   void getrf(TileView a, std::int64_t* pivots, TileView /*work*/) override {

@@ -50,8 +50,12 @@ struct FormDense {
   }
 };
 
-/// [new_top; new_bottom] ← q [top; bottom]: twice Reflect's flops, at gemm's rate.
+/// [new_top; new_bottom] ← q [top; bottom]: twice Reflect's flops, at gemm's rate. A sweep carries an entry
+/// up by one row, so q's bottom left block is upper triangular, and its top right one ends `band` above its
+/// diagonal.
 struct ApplyDense {
+  Index band = 1;
+
   static constexpr KernelTraits traits{.name = "apply block"};
   static auto access() {
     return std::array{Access::read, Access::read, Access::read, Access::write, Access::write};
@@ -62,11 +66,23 @@ struct ApplyDense {
   }
   void operator()(Device& device, TileView q, TileView top, TileView bottom, TileView new_top,
                   TileView new_bottom) const {
-    const Index half = top.rows;
-    for (const auto& [row, result] : {std::pair{Index{0}, new_top}, std::pair{half, new_bottom}}) {
-      device.gemm(Op::none, Op::none, 1, q.block(row, 0, {half, half}), top, 0, result);
-      device.gemm(Op::none, Op::none, 1, q.block(row, half, {half, half}), bottom, 1, result);
-    }
+    const Index g = top.rows;
+    const Index cut = g >= 512 ? g / 2 : 0;  // smaller products would lose more than the zeros save
+    const auto rows = [](TileView a, Range range) { return a.block(range.first, 0, {range.size(), a.cols}); };
+    const auto add = [&](Range down, Range across, double beta) {
+      if (down.size() == 0) return;
+      const bool from_top = across.first < g;
+      const bool to_top = down.first < g;
+      device.gemm(Op::none, Op::none, 1, q.block(down.first, across.first, {down.size(), across.size()}),
+                  rows(from_top ? top : bottom, across.shifted(from_top ? 0 : -g)), beta,
+                  rows(to_top ? new_top : new_bottom, down.shifted(to_top ? 0 : -g)));
+    };
+    add({0, g}, {0, g}, 0);
+    add({0, cut}, {g, g + std::min(cut + band, g)}, 1);
+    add({cut, g}, {g, 2 * g}, 1);
+    add({g, 2 * g}, {g, 2 * g}, 0);
+    add({g, g + cut}, {0, g}, 1);
+    add({g + cut, 2 * g}, {cut, g}, 1);
   }
 };
 

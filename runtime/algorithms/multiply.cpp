@@ -19,7 +19,8 @@ TiledMatrix multiply(Graph& graph, Gemm form, TiledMatrix a, TiledMatrix b, Tile
 
 TiledMatrix gram(Graph& graph, Op op, TiledMatrix x, const Outlet& outlet) {
   const Index order = apply(op, x.shape()).rows;
-  TiledMatrix g = graph.create({order, order}, x.dtype()).as(Structure::hermitian);
+  TiledMatrix g =
+      graph.create({order, order}, is_half(x.dtype()) ? DType::f32 : x.dtype()).as(Structure::hermitian);
   const Box extent{g.tile_rows(), g.tile_rows(), op == Op::none ? x.tile_cols() : x.tile_rows()};
 
   graph.for_each(extent, [&](Index i, Index j, Index k) {

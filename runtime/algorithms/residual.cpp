@@ -43,6 +43,21 @@ Product apply_permutation(Graph& graph, const TiledMatrix& p, const TiledMatrix&
   return product;
 }
 
+/// By wrapped diagonals of square blocks, so that `count` tiles in a row share no row or column of sums.
+template <class Body>
+void for_each_tile_side_by_side(const TiledMatrix& a, Index count, Body body) {
+  for (Index top = 0; top < a.tile_rows(); top += count) {
+    for (Index left = 0; left < a.tile_cols(); left += count) {
+      for (Index step = 0; step < count * count; ++step) {
+        const Index i = top + step % count;
+        const Index j = left + (step + step / count) % count;
+        if (i < a.tile_rows() && j < a.tile_cols() && (i >= j || a.structure() == Structure::general))
+          body(a(i, j));
+      }
+    }
+  }
+}
+
 /// factor · z, in one pass over the factor's tiles.
 Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, bool with_norm) {
   const TiledMatrix& a = *factor.matrix;
@@ -59,7 +74,7 @@ Product apply_factor(Graph& graph, const Factor& factor, const TiledMatrix& z, b
     }
     if (with_norm) graph.submit(AddRowMagnitudes{op}, tile, product.row_magnitudes(i, 0));
   };
-  graph.for_each_tile(a, [&](Tile tile) {
+  for_each_tile_side_by_side(a, graph.room().threads, [&](Tile tile) {
     if (factor.part && (factor.part == Part::upper ? tile.i > tile.j : tile.i < tile.j)) return;
     if ((factor.part || a.structure() != Structure::general) && tile.i == tile.j) {
       if (factor.part) {

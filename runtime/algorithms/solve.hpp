@@ -12,6 +12,9 @@ TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b
 /// X with Lᴴ X = B.
 TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet = {});
 
+/// X with L Lᴴ X = B, for an L that is needed again.
+TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix b);
+
 /// X with L Lᴴ X = B.
 TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet = {});
 

@@ -1,5 +1,6 @@
 #include "api/checkpointing.hpp"
 
+#include "algorithms/refine/refine.hpp"
 #include "api/description.hpp"
 #include "io/formats.hpp"
 
@@ -29,6 +30,8 @@ Checkpointing::Checkpointing(const Job& job, Operation& operation, const Hooks& 
       schedule_(job.checkpoint_every),
       store_(job.checkpoint.value()),
       start_(store_.found().value_or(Snapshot{.job = describe(job, operation)})) {
+  if (job.refine && start_.job.contains("refine") && start_.job.at("refine") == refinement_given_up)
+    throw Unrefined("it failed before the checkpoint was saved", 0);
   if (const std::string change = first_difference(start_.job, describe(job, operation)); !change.empty())
     store_.folder().refuse("is of another command: " + change);
 }

@@ -100,8 +100,18 @@ Options spd_options() {
   };
 }
 
+Option math_option() {
+  return {"math", "strict|tf32|bf16|fp16", "round the operands to this, and add up in f32 (default: strict)",
+          [](Request& r, Text name, Text text) {
+            r.job.math = choose<Math>(
+                name, text,
+                {{"strict", Math::strict}, {"tf32", Math::tf32}, {"bf16", Math::bf16}, {"fp16", Math::fp16}});
+          }};
+}
+
 Options gemm_options() {
   return {
+      math_option(),
       {"op-a", "n|t|h", "A, its transpose or its conjugate transpose",
        [](Request& r, Text name, Text text) { r.job.op_a = parse_op(name, text); }},
       {"op-b", "n|t|h", "the same for B",
@@ -190,6 +200,8 @@ std::vector<CommandInfo> make_commands() {
                      [](Request& r, Text /*name*/, Text /*text*/) { r.job.upper = true; }};
   const Option diagonal{"diagonal", "", "only the inverse's diagonal, as a vector",
                         [](Request& r, Text /*name*/, Text /*text*/) { r.job.diagonal = true; }};
+  const Option refine{"refine", "", "factor in lower precision, and refine X to full accuracy",
+                      [](Request& r, Text /*name*/, Text /*text*/) { r.job.refine = true; }};
   const Option rows{"rows", "", "X X^H instead",
                     [](Request& r, Text /*name*/, Text /*text*/) { r.job.rows = true; }};
   const Option keep_going{"keep-going", "", "after a job fails, run those that do not need it",
@@ -198,9 +210,9 @@ std::vector<CommandInfo> make_commands() {
       {"cholesky", "A -o L", "the lower factor with A = L L^H, and log det A",
        join({{upper}, spd_options(), solver_options()})},
       {"inverse", "A -o X", "the inverse", join({{assume, diagonal}, spd_options(), solver_options()})},
-      {"solve", "A B -o X", "X with A X = B", join({{assume}, spd_options(), solver_options()})},
+      {"solve", "A B -o X", "X with A X = B", join({{assume, refine}, spd_options(), solver_options()})},
       {"gemm", "A B -o C", "alpha op(A) op(B) + beta C0", join({gemm_options(), solver_options()})},
-      {"gram", "X -o G", "X^H X", join({{rows}, solver_options()})},
+      {"gram", "X -o G", "X^H X", join({{rows, math_option()}, solver_options()})},
       {"eigh", "A -o w", "the eigenvalues of a Hermitian matrix, ascending, and its eigenvectors",
        join({eigh_options(), solver_options()})},
       {"power", "A --exponent P -o X", "a real power of a Hermitian matrix",

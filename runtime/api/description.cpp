@@ -31,6 +31,8 @@ Description describe(const Job& job, const Operation& operation) {
   add("op_a", job.op_a != Op::none, pick(job.op_a, {"n", "t", "h"}));
   add("op_b", job.op_b != Op::none, pick(job.op_b, {"n", "t", "h"}));
   add("alpha", job.alpha != 1.0, show(job.alpha));
+  add("math", job.math != Math::strict, pick(job.math, {"strict", "tf32", "bf16", "fp16"}));
+  add("refine", job.refine || job.is_fallback, job.refine ? "true" : refinement_given_up);
   if (job.beta) all["beta"] = show(*job.beta);
   if (job.index) all["index"] = fmt::format("{}:{}", job.index->first, job.index->end);
   add_optional("largest", job.largest);

@@ -5,6 +5,9 @@
 
 namespace outcore {
 
+/// The value of "refine" in a fallback's description.
+inline constexpr const char* refinement_given_up = "given up";
+
 /// All that shapes a job's result but the entries of its inputs. An option at its default is left out, so a
 /// new option does not outdate a stored description.
 Description describe(const Job& job, const Operation& operation);

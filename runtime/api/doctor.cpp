@@ -103,35 +103,24 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
             Status::ok});
     });
   }
+  const std::string topic = gpus > 0 ? "gpu half" : "cpu half";
+  limits.tile = 256;  // large enough for the tensor cores, whose code a mixed install breaks
+  attempt(topic, tell, [&] {
+    double worst = 0;
+    for (const Math math : {Math::fp16, Math::bf16, Math::tf32}) {
+      const Job job{.command = "gemm",
+                    .inputs = {"gen:random:300", "gen:random:300:1"},
+                    .dtype = DType::f32,
+                    .limits = limits,
+                    .verify = true,
+                    .math = math};
+      worst = std::max(worst, run(job).residual.value());
+    }
+    tell({topic, fmt::format("products in fp16, bf16 and tf32: scaled residual {:.2g}", worst), Status::ok});
+  });
 }
 
 }  // namespace
-
-std::optional<std::string> find_mixed_install(const std::vector<cuda::Library>& libraries) {
-  const auto named = [&](std::string_view name) {
-    return std::find_if(libraries.begin(), libraries.end(),
-                        [&](const auto& library) { return library.name == name; });
-  };
-  const auto mixture = [](const cuda::Library& a, const cuda::Library& b) {
-    return fmt::format(
-        "mixed install: {} {} is loaded from {}, but {} {} from {}. Remove one install from LD_LIBRARY_PATH "
-        "and "
-        "LD_PRELOAD, so that both come from the same",
-        a.name, a.version, a.path, b.name, b.version, b.path);
-  };
-  for (const cuda::Library& library : libraries) {
-    if (const auto first = named(library.name); first->path != library.path) return mixture(*first, library);
-  }
-  // These two are released as a pair, and share private interfaces.
-  const auto blas = named("libcublas");
-  const auto light = named("libcublasLt");
-  if (blas == libraries.end() || light == libraries.end()) return std::nullopt;
-  const auto folder = [](const cuda::Library& library) {
-    return std::filesystem::path(library.path).parent_path();
-  };
-  if (blas->version != light->version || folder(*blas) != folder(*light)) return mixture(*blas, *light);
-  return std::nullopt;
-}
 
 void examine_machine(const Limits& limits, const Tell& tell) {
   const int gpus = examine_devices(limits, tell);

@@ -59,6 +59,8 @@ struct Job {
   double jitter_relative = 0;
   bool upper = false;
   bool diagonal = false;
+  bool refine = false;
+  bool is_fallback = false;  ///< it stands in for a refined solve that has failed
 
   // gemm
   Op op_a = Op::none;
@@ -66,6 +68,7 @@ struct Job {
   Scalar alpha = 1;
   std::optional<Scalar> beta;
   std::optional<Origin> add;
+  Math math = Math::strict;  ///< gram's too
 
   // gram
   bool rows = false;

@@ -13,9 +13,6 @@ class LuOperation : public Operation {
   /// `columns` are those of its substitutions.
   LuOperation(const Job& job, const Sources& sources, DType dtype, Index columns)
       : order(order_of(job, sources[0]->info())) {
-    if (job.triangle)
-      fail(ErrorKind::usage,
-           "--triangle is for a Hermitian matrix or a factor: pass --assume spd or --assume cholesky too");
     add_system(job, sources[0], {dtype});
     workload.extent = {order, std::max(order, columns), order};
     workload.flops = flop_weight(dtype) * volume(2 * order, order, order) / 3;

@@ -6,6 +6,7 @@
 #include "api/lu_operations.hpp"
 #include "api/orthogonal_operations.hpp"
 #include "api/product_operations.hpp"
+#include "api/refined_solve.hpp"
 #include "api/spd_operations.hpp"
 #include "api/spectral_operations.hpp"
 #include "io/formats.hpp"
@@ -19,6 +20,8 @@ DType choose_dtype(const Job& job, const Sources& sources) {
   DType dtype = DType::f32;
   for (const auto& source : sources) dtype = promote(dtype, source->info().dtype);
   if (job.alpha.imag() != 0 || job.beta.value_or(0).imag() != 0) dtype = promote(dtype, DType::c64);
+  if (job.dtype && is_half(*job.dtype))
+    fail(ErrorKind::usage, "--dtype takes f32, f64, c64 or c128; products have --math for half precision");
   if (job.dtype && is_complex(dtype) && !is_complex(*job.dtype)) {
     fail(ErrorKind::usage, "--dtype {} would drop the imaginary parts of complex data: use c64 or c128",
          name_of(*job.dtype));
@@ -27,6 +30,7 @@ DType choose_dtype(const Job& job, const Sources& sources) {
 }
 
 std::unique_ptr<Operation> choose_operation(const Job& job, const Sources& sources, DType dtype) {
+  if (job.refine) return make_refined_solve(job, sources, dtype);
   if (job.command == "cholesky") return make_cholesky(job, sources, dtype);
   const bool is_general = job.assume == Assume::general;
   if (job.command == "inverse")
@@ -76,6 +80,10 @@ void Operation::add_system(const Job& job, std::shared_ptr<const Source> a, Read
     if (value > 0 && is_factor)
       fail(ErrorKind::usage,
            "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
+  }
+  if (job.triangle && reading.structure == Structure::general) {
+    fail(ErrorKind::usage,
+         "--triangle is for a Hermitian matrix or a factor: pass --assume spd or --assume cholesky too");
   }
   reading.jitter = job.jitter;
   relative_jitter_ = job.jitter_relative;

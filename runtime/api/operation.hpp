@@ -47,7 +47,7 @@ class Operation {
   virtual ~Operation() = default;
 
   /// Before the real run: makes the inputs readable, and reads what the options depend on.
-  void prepare(const Allowance& allowance);
+  virtual void prepare(const Allowance& allowance);
 
   /// Submits the work and returns a matrix for each of `results`, whose tiles pass through its outlet.
   virtual std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) = 0;
@@ -59,6 +59,7 @@ class Operation {
   std::vector<Result> results;  ///< the main one first
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
+  std::optional<Index> iterations;  ///< of the last compute_all()
   bool can_overwrite = true;
   bool needs_conditioning = false;  ///< an rcond below ε leaves its result without a correct digit
   std::string if_verify_fails = "`outcore doctor` checks the libraries";

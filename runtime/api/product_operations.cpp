@@ -1,6 +1,7 @@
 #include "api/product_operations.hpp"
 
 #include "algorithms/multiply.hpp"
+#include "api/narrow_operands.hpp"
 #include "io/row_vector.hpp"
 #include "kernels/scalar.hpp"
 #include "support/fail.hpp"
@@ -8,7 +9,34 @@
 namespace outcore {
 namespace {
 
-class Product final : public SingleResultOperation {
+/// Its first inputs are the operands of a product.
+class ProductOperation : public SingleResultOperation {
+ public:
+  void prepare(const Allowance& allowance) final {
+    Operation::prepare(allowance);
+    if (narrow) narrow->prepare(allowance);
+  }
+
+ protected:
+  /// The tensor cores are exact on operands that are rounded already.
+  TiledMatrix operand(Graph& graph, std::size_t index) const {
+    graph.allow_tf32(narrow.has_value());
+    return narrow ? narrow->load(graph, index) : load(graph, index);
+  }
+
+  TiledMatrix operand_to_verify(Graph& graph, std::size_t index) const {
+    return narrow ? narrow->load_rounded(graph, index) : load(graph, index);
+  }
+
+  /// Scaled by the rounding unit of the sums.
+  double residual_of(Graph& graph, const std::vector<Term>& terms) const {
+    return scaled_residual(graph, terms) * epsilon_of(workload.dtype) / epsilon_of(workload.tile_dtype());
+  }
+
+  std::optional<NarrowOperands> narrow;
+};
+
+class Product final : public ProductOperation {
  public:
   Product(const Job& job, const Sources& sources, DType dtype)
       : gemm_{job.op_a, job.op_b, job.alpha, job.beta.value_or(job.add ? 1 : 0)} {
@@ -48,22 +76,29 @@ class Product final : public SingleResultOperation {
     }
     workload.extent = {shape_.rows, shape_.cols, left.cols};
     workload.flops = 2 * flop_weight(dtype) * volume(shape_.rows, shape_.cols, left.cols);
+    const Op columns_of_b = gemm_.op_b == Op::none ? Op::transpose : Op::none;
+    narrow = NarrowOperands::choose(job.math, {{inputs[0], gemm_.op_a}, {inputs[1], columns_of_b}}, workload);
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
-    TiledMatrix a = load(graph, 0);
-    TiledMatrix b = load(graph, 1);
+    TiledMatrix a = operand(graph, 0);
+    TiledMatrix b = operand(graph, 1);
     TiledMatrix c = inputs.size() == 3 ? load(graph, 2) : graph.create(shape_, workload.dtype);
-    return multiply(graph, gemm_, std::move(a), std::move(b), std::move(c), outlet);
+    if (!narrow || narrow->sums_are_final())
+      return multiply(graph, gemm_, std::move(a), std::move(b), std::move(c), outlet);
+    multiply(graph, {gemm_.op_a, gemm_.op_b, 1, 0}, std::move(a), std::move(b),
+             graph.create(shape_, workload.tile_dtype()),
+             narrow->finish_into(graph, gemm_.alpha, gemm_.beta, c, outlet));
+    return c;
   }
 
   double verify(Graph& graph, const Factor& c) override {
-    const TiledMatrix a = load(graph, 0);
-    const TiledMatrix b = load(graph, 1);
+    const TiledMatrix a = operand_to_verify(graph, 0);
+    const TiledMatrix b = operand_to_verify(graph, 1);
     std::vector<Term> terms{{gemm_.alpha, {{&a, gemm_.op_a}, {&b, gemm_.op_b}}, true}, {-1, {c}}};
     std::optional<TiledMatrix> added;
     if (gemm_.beta != 0.0) terms.push_back({gemm_.beta, {{&added.emplace(load(graph, 2))}}, true});
-    return scaled_residual(graph, terms);
+    return residual_of(graph, terms);
   }
 
  private:
@@ -80,7 +115,7 @@ class Product final : public SingleResultOperation {
   Shape shape_;
 };
 
-class Gram final : public SingleResultOperation {
+class Gram final : public ProductOperation {
  public:
   Gram(const Job& job, const Sources& sources, DType dtype) : op_(job.rows ? Op::none : Op::adjoint) {
     add_input(sources[0], {dtype});
@@ -90,15 +125,19 @@ class Gram final : public SingleResultOperation {
     workload.elements += volume(order, order, 1) / 2;
     workload.extent = {order, order, depth};
     workload.flops = flop_weight(dtype) * volume(order, order, depth);
+    narrow = NarrowOperands::choose(job.math, {{inputs[0], op_}}, workload);
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override {
-    return gram(graph, op_, load(graph, 0), outlet);
+    if (!narrow || narrow->sums_are_final()) return gram(graph, op_, operand(graph, 0), outlet);
+    TiledMatrix g = graph.create(results.front().form.shape, workload.dtype).as(Structure::hermitian);
+    gram(graph, op_, operand(graph, 0), narrow->finish_into(graph, 1, 0, g, outlet));
+    return g;
   }
 
   double verify(Graph& graph, const Factor& g) override {
-    const TiledMatrix x = load(graph, 0);
-    return scaled_residual(graph, {{1, {{&x, op_}, {&x, adjoint_of(op_)}}, true}, {-1, {g}}});
+    const TiledMatrix x = operand_to_verify(graph, 0);
+    return residual_of(graph, {{1, {{&x, op_}, {&x, adjoint_of(op_)}}, true}, {-1, {g}}});
   }
 
  private:

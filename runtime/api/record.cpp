@@ -49,6 +49,8 @@ std::string to_json(const Record& report) {
   if (report.rank) json["result"]["rank"] = static_cast<Index>(*report.rank);
   if (report.rcond) json["result"]["rcond"] = *report.rcond;
   if (report.jitter) json["result"]["jitter"] = *report.jitter;
+  if (report.iterations)
+    json["result"].update({{"iterations", *report.iterations}, {"fallback", report.fallback}});
   if (report.residual) {
     json["verify"]["residual"] = *report.residual;
     json["seconds"]["verify"] = report.seconds.verify;

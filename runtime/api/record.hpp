@@ -45,6 +45,8 @@ struct Record {
   std::optional<double> rank;
   std::optional<double> rcond;
   std::optional<double> jitter;
+  std::optional<Index> iterations;
+  bool fallback = false;
   std::optional<double> residual;
   std::optional<double> orthogonality;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "algorithms/refine/refine.hpp"
 #include "api/checkpointing.hpp"
 #include "api/delivery.hpp"
 #include "api/stage_clock.hpp"
@@ -50,6 +51,16 @@ class Run {
       report_.resumed = checkpoint_.emplace(job, *operation_, hooks).resumes();
   }
 
+  [[nodiscard]] DType dtype() const { return report_.dtype; }
+
+  /// Counts an attempt at refinement, which began at `start`, as part of this run.
+  void follow(const Unrefined& failure, Clock::time_point start) {
+    report_.iterations = failure.iterations;
+    report_.fallback = true;
+    early_seconds_ = std::chrono::duration<double>(start_ - start).count();
+    start_ = start;
+  }
+
   Record perform() && {
     plan();
     check_scratch();
@@ -58,7 +69,7 @@ class Run {
       const auto start = Clock::now();
       operation_->prepare(pass("parsing"));
       report_.jitter = operation_->jitter;
-      file_seconds_ = seconds_since(start);
+      early_seconds_ += seconds_since(start);
       if (checkpoint_) checkpoint_->check_inputs(report_.plan, overwrites_);
       try {
         execute();
@@ -72,7 +83,7 @@ class Run {
       const auto end = Clock::now();
       check_copies();
       for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
-      report_.seconds.compute += file_seconds_ + seconds_since(end);
+      report_.seconds.compute += early_seconds_ + seconds_since(end);
     }
     if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
     report_.seconds.total = seconds_since(start_);
@@ -161,10 +172,14 @@ class Run {
       report_.tally.add(done.command);
       stages.add(done);
       effort += plan.effort_of(done.command);
-      hooks_.on_completion(done, plan.effort > 0 ? effort / plan.effort : 1);
+      hooks_.on_completion(done, effort < plan.effort ? effort / plan.effort : 1);
     };
     std::shared_ptr<const void> matrices;  // if the graph unwinds first, running commands still name them
-    ExecutorOptions options{report_.scratch_directory, count, hooks_.cancellation, &context_.gpus};
+    constexpr std::chrono::milliseconds set_up_time{850};
+    const auto early =
+        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(early_seconds_));
+    ExecutorOptions options{report_.scratch_directory, count, hooks_.cancellation, &context_.gpus,
+                            start_ + early + set_up_time};
     if (checkpoint_) {
       options.cancellation.requested = nullptr;  // the recorder stops the run, between two tasks
       options.seconds_ahead = checkpoint_->seconds_ahead();
@@ -175,7 +190,7 @@ class Run {
     const std::unique_ptr<Recorder> recorder = checkpoint_ ? checkpoint_->record(plan, *executor) : nullptr;
     TieredGraph graph(plan.residency, recorder ? *recorder : static_cast<CommandSink&>(*executor));
     matrices = graph.matrices();
-    report_.seconds.setup = seconds_since(start_) - file_seconds_;
+    report_.seconds.setup = seconds_since(start_) - early_seconds_;
     stages.start();
     submit(graph, report_, recorder.get());
     if (recorder) {
@@ -211,16 +226,20 @@ class Run {
   /// The whole program, for dry runs and the real one alike.
   void submit(Graph& tiers, Record& report, Recorder* recorder = nullptr) {
     std::optional<Replay> replay;
-    Graph& graph =
-        job_.checkpoint ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr) : tiers;
+    const auto on_seal = [recorder](Index steps) {
+      if (recorder != nullptr) recorder->stop_counting_at(steps);
+    };
+    Graph& graph = job_.checkpoint
+                       ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr, on_seal)
+                       : tiers;
     std::vector<Outlet> outlets;
     outlets.reserve(deliveries_.size());
     for (const Delivery& delivery : deliveries_) outlets.push_back(delivery.outlet(graph, writes_last_));
     auto start = Clock::now();
     std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
     graph.begin_stage({});
-    const Index steps = replay ? replay->seal() : 0;
-    if (recorder != nullptr) recorder->stop_counting_at(steps);
+    graph.seal();
+    if (operation_->iterations) report.iterations = operation_->iterations;
     for (const auto& [scalar, figure] :
          {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->angle, &report.angle},
           std::pair{&operation_->rank, &report.rank}, std::pair{&operation_->rcond, &report.rcond}}) {
@@ -277,9 +296,29 @@ class Run {
   std::optional<Checkpointing> checkpoint_;
   bool overwrites_ = false;
   bool writes_last_ = false;  // so that a failure leaves the inputs whole, or a checkpoint has the results
-  double file_seconds_ = 0;
+  double early_seconds_ = 0;  // of work before the first task
   Record report_;
 };
+
+Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
+  const auto start = Clock::now();
+  std::optional<Unrefined> failure;
+  try {
+    return Run(job, hooks, context).perform();
+  } catch (const Unrefined& unrefined) {
+    failure.emplace(unrefined);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::numerical) throw;
+    failure.emplace("it broke down in low precision", 0);
+  }
+  job.refine = false;
+  job.is_fallback = true;
+  Run fallback(job, hooks, context);
+  fallback.follow(*failure, start);
+  hooks.warn(fmt::format("refinement did not converge: {}. Falling back to a solve in {}", failure->what(),
+                         name_of(fallback.dtype())));
+  return std::move(fallback).perform();
+}
 
 }  // namespace
 
@@ -287,7 +326,7 @@ Record run(const Job& job, const Hooks& hooks, Context& context) {
   check_checkpoint_options(job);
   const Turn turn(hooks.cancellation);
   const cuda::KeepCurrentGpu callers_gpu;
-  return Run(job, hooks, context).perform();
+  return job.refine ? refine_or_fall_back(job, hooks, context) : Run(job, hooks, context).perform();
 }
 
 Record run(const Job& job, const Hooks& hooks) {

@@ -21,7 +21,8 @@ Turn::Turn(Cancellation cancellation) {
     fail(ErrorKind::usage,
          "a callback cannot call Outcore, which is waiting for it: compute what it needs beforehand");
   }
-  while (!turn.try_lock_for(std::chrono::milliseconds(20))) {
+  // By the system's clock, since ThreadSanitizer does not see a lock that waits by the steady one.
+  while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
     if (const pid_t process = holder; process != 0 && process != getpid()) {
       fail(ErrorKind::usage,
            "this process was forked during a run, and cannot start another: spawn it instead");

@@ -31,7 +31,7 @@ class Recorder final : public CommandSink {
   void forget(Tile tile) override;
   void drain() override;
 
-  /// Takes Replay::seal()'s number.
+  /// Takes the number of tasks up to Graph::seal().
   void stop_counting_at(Index steps) { last_step_ = steps; }
   /// False if the folder could not be written.
   bool save();

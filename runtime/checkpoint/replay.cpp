@@ -16,12 +16,13 @@ Room room_for(const Graph& behind, const Snapshot* saved) {
 
 }  // namespace
 
-Replay::Replay(Graph& behind, const CheckpointStore* store)
+Replay::Replay(Graph& behind, const CheckpointStore* store, std::function<void(Index)> on_seal)
     : Graph(room_for(behind, snapshot_in(store)),
             snapshot_in(store) != nullptr ? snapshot_in(store)->order.blocking : behind.blocking(), behind),
       behind_(behind),
       store_(store),
-      saved_(snapshot_in(store)) {
+      saved_(snapshot_in(store)),
+      on_seal_(std::move(on_seal)) {
   if (saved_ != nullptr) unrestored_ = saved_->tiles;
 }
 
@@ -53,10 +54,11 @@ void Replay::release(Tile tile) {
   if (!is_catching_up()) behind_.release(tile);
 }
 
-Index Replay::seal() {
+void Replay::seal() {
+  if (sealed_matrices_ > 0) return;
   if (is_catching_up()) refuse();
   sealed_matrices_ = matrix_count();
-  return steps_;
+  on_seal_(steps_);
 }
 
 void Replay::refuse() const {

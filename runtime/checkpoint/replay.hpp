@@ -22,17 +22,16 @@ struct Restore {
 class Replay final : public Graph {
  public:
   /// Without a store, or with an empty one, the program starts from its first task, in `behind`'s order.
-  Replay(Graph& behind, const CheckpointStore* store);
+  /// `on_seal` gets the number of tasks up to seal().
+  Replay(Graph& behind, const CheckpointStore* store, std::function<void(Index)> on_seal);
 
   void enqueue(Task task) override;
   void discard(Tile tile) override;
   void release(Tile tile) override;
   void wait() override { behind_.wait(); }
 
-  /// Ends the tasks that a checkpoint can stand for, and returns their number. Later ones are run again by
-  /// each resumed run, so they may act outside tiles. They may not write the matrices that exist now, whose
-  /// tiles are kept for a last save.
-  Index seal();
+  /// The tiles of the matrices that exist now are kept, for a last save.
+  void seal() override;
 
  private:
   [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && steps_ < saved_->steps; }
@@ -41,6 +40,7 @@ class Replay final : public Graph {
   Graph& behind_;
   const CheckpointStore* store_;
   const Snapshot* saved_;
+  std::function<void(Index)> on_seal_;
   std::map<TileKey, Extent> unrestored_;
   Index steps_ = 0;
   Fingerprint fingerprint_;

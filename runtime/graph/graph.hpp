@@ -54,7 +54,7 @@ class Graph {
   template <class Body, class... Tiles>
   void submit(Body body, Tiles... tiles) {
     const std::array<Access, sizeof...(Tiles)> access = body.access();
-    Task task{.stage = stage_};
+    Task task{.stage = stage_, .tf32 = tf32_};
     task.operands.reserve(access.size());
     (task.operands.push_back({tiles, access.at(task.operands.size())}), ...);
     if constexpr (requires { body.flops(tiles.view()...); }) {
@@ -80,6 +80,13 @@ class Graph {
 
   /// Names the tasks that follow, for the progress bar, the trace and the report. The name must be a literal.
   void begin_stage(std::string_view name) { stage_ = name; }
+
+  /// Whether the tasks that follow may use a GPU's tensor cores in single precision, at 11 bits an operand.
+  void allow_tf32(bool allowed) { tf32_ = allowed; }
+
+  /// Ends the tasks that a checkpoint can stand for. A resumed run repeats all later ones, so they may act
+  /// outside tiles and depend on data; they may not write the matrices that exist now.
+  virtual void seal() {}
 
   [[nodiscard]] const Room& room() const { return room_; }
 
@@ -122,6 +129,7 @@ class Graph {
  private:
   Room room_;
   std::string_view stage_;
+  bool tf32_ = false;
   Blocking blocking_;
   std::shared_ptr<std::deque<MatrixLayout>> matrices_ = std::make_shared<std::deque<MatrixLayout>>();
 };

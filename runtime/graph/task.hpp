@@ -48,6 +48,7 @@ struct Task {
   std::vector<Operand> operands;
   double flops = 0;
   std::string_view stage;
+  bool tf32 = false;
 };
 
 }  // namespace outcore

@@ -34,7 +34,13 @@ class Generated final : public Source {
 
   void read(TileView block) const override {
     dispatch(block.dtype, [&]<class T>(T) {
-      for (Index j = 0; j < block.cols; ++j) {
+      for (Index j = 0; j < block.cols && block.rows > 0; ++j) {
+        if constexpr (!is_complex_v<T>) {
+          if (is_drawn_down(block.first_row, block.first_col + j)) {
+            real_.read_down(block.first_row, block.first_col + j, std::span(&block.at<T>(0, j), block.rows));
+            continue;
+          }
+        }
         for (Index i = 0; i < block.rows; i += longest_run) {
           fill_run(block.first_row + i, block.first_col + j, &block.at<T>(i, j),
                    std::min(longest_run, block.rows - i));
@@ -46,6 +52,12 @@ class Generated final : public Source {
  private:
   static constexpr Index longest_run = 512;
 
+  [[nodiscard]] bool is_random() const { return kind_ != Kind::minij && kind_ != Kind::ones_plus_identity; }
+  /// Whether a column is the random field as it is, from that row on: most of them, and they need no copy.
+  [[nodiscard]] bool is_drawn_down(Index row, Index col) const {
+    return kind_ == Kind::random || (is_random() && row > col);
+  }
+
   template <class T>
   void fill_run(Index row, Index col, T* target, Index count) const {
     std::array<double, longest_run> real;
@@ -53,9 +65,8 @@ class Generated final : public Source {
     const std::span real_parts(real.data(), count);
     const Index diagonal = col - row;
     const bool has_diagonal = diagonal >= 0 && diagonal < count;
-    const bool is_random = kind_ != Kind::minij && kind_ != Kind::ones_plus_identity;
 
-    if (is_random) {
+    if (is_random()) {
       draw(real_, row, col, real_parts, 1);
       if (has_diagonal && kind_ == Kind::spd) real_parts[diagonal] = spd_diagonal(col);
     } else if (kind_ == Kind::minij) {
@@ -64,7 +75,7 @@ class Generated final : public Source {
       for (Index i = 0; i < count; ++i) real_parts[i] = i == diagonal ? 2 : 1;
     }
 
-    if (is_complex_v<T> && is_random) {
+    if (is_complex_v<T> && is_random()) {
       draw(imaginary_, row, col, std::span(imaginary.data(), count), -1);
       if (has_diagonal && info_.is_hermitian) imaginary[diagonal] = 0;
       for (Index i = 0; i < count; ++i) target[i] = scalar_cast<T>(Scalar{real[i], imaginary[i]});

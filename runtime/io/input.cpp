@@ -223,7 +223,7 @@ void Input::scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
       const TileView block =
           TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col);
       const auto defect = fill(block);
-      visit(block);
+      if (!defect) visit(block);
       const std::lock_guard lock(mutex);
       keep_first(first, defect);
       if (first) end_row = first->row + 1;

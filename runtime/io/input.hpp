@@ -44,7 +44,13 @@ class Input {
   /// The same, and a hash of the entries as tiles get them, whatever the file's format or order.
   [[nodiscard]] std::uint64_t digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const;
 
-  /// The mean of the diagonal's real parts.
+  /// The same, and shows each block to `visit`, on any of the threads.
+  void scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
+            const std::function<void(TileView)>& visit) const;
+
+  /// The real part of a diagonal entry, without the jitter.
+  [[nodiscard]] double diagonal(Index index) const;
+  /// The mean of those.
   [[nodiscard]] double mean_diagonal(int threads) const;
 
  private:
@@ -58,15 +64,12 @@ class Input {
 
   static constexpr Index diagonal_chunk = 256;
 
-  void scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
-            const std::function<void(TileView)>& visit) const;
   std::optional<Defect> fill(TileView tile) const;
   void read_trusted(TileView tile) const;
   std::optional<Defect> read_and_compare(TileView tile) const;
   [[nodiscard]] std::optional<Defect> find_non_finite(TileView tile) const;
   [[nodiscard]] bool triangles_agree(Scalar lower, Scalar upper, Index row, Index col) const;
   [[nodiscard]] Scalar entry(Index row, Index col) const;
-  [[nodiscard]] double diagonal(Index index) const;
   [[noreturn]] void refuse(Defect defect) const;
 
   std::shared_ptr<const Source> source_;

@@ -7,20 +7,13 @@
 #include <bit>
 #include <cstring>
 
+#include "kernels/half.hpp"
 #include "kernels/scalar.hpp"
 
 namespace outcore {
 namespace {
 
 using Kind = StoredType::Kind;
-
-struct Half {
-  std::uint16_t bits;
-};
-
-struct BrainFloat {
-  std::uint16_t bits;
-};
 
 /// The 8-bit floats, named by their bits of exponent and mantissa.
 struct E4M3 {
@@ -35,16 +28,7 @@ struct Boolean {
   std::uint8_t byte;
 };
 
-float value_of(Half half) {
-  // Moved into a float's fields, the number is 2¹¹² too small, subnormals included.
-  const std::uint32_t magnitude = (half.bits & 0x7fffU) << 13U;
-  const bool special = (half.bits & 0x7c00U) == 0x7c00U;
-  const float value =
-      special ? std::bit_cast<float>(magnitude | 0x7f800000U) : std::bit_cast<float>(magnitude) * 0x1p112F;
-  return (half.bits & 0x8000U) != 0 ? -value : value;
-}
-
-float value_of(BrainFloat upper) { return std::bit_cast<float>(std::uint32_t{upper.bits} << 16U); }
+using outcore::value_of;
 
 float value_of(E4M3 tiny) {
   // As for a half; this type has no infinity, and only one NaN of each sign.

@@ -14,6 +14,7 @@ class Callback final : public Source {
  public:
   Callback(DType dtype, Recipe recipe, std::function<void(const Region<>&)> fill)
       : type_(StoredType::of(dtype)), fill_(std::move(fill)) {
+    if (is_half(dtype)) fail(ErrorKind::usage, "a callback fills f32, f64, c64 or c128");
     const auto [rows, cols] = recipe.shape;
     if (rows < 0 || cols < 0 || (recipe.is_vector && cols != 1) || (recipe.is_hermitian && rows != cols)) {
       fail(ErrorKind::usage, "{} cannot be {} x {}{}{}", recipe.name, rows, cols,

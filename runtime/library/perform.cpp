@@ -82,6 +82,8 @@ Report report_of(const Record& record, std::vector<std::string> notes) {
           .rcond = record.rcond,
           .jitter = record.jitter,
           .rank = record.rank ? std::optional(static_cast<Index>(*record.rank)) : std::nullopt,
+          .iterations = record.iterations,
+          .fallback = record.fallback,
           .residual = record.residual,
           .orthogonality = record.orthogonality,
           .notes = std::move(notes),

@@ -33,6 +33,7 @@ Job system_job(std::string command, const MatrixRef& a, const SolveOptions& opti
   Job job = job_on(std::move(command), a, limits);
   job.triangle = options.triangle;
   job.assume = options.assume;
+  job.refine = options.refine;
   job.jitter = options.jitter;
   job.jitter_relative = options.jitter_relative;
   return job;
@@ -103,14 +104,18 @@ Matrix Runtime::gemm(const MatrixRef& a, const MatrixRef& b, const GemmOptions& 
           .op_a = options.op_a,
           .op_b = options.op_b,
           .alpha = options.alpha,
-          .beta = options.beta};
+          .beta = options.beta,
+          .math = options.math};
   if (options.add) job.add = origin_of(*options.add, "the matrix to add");
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::gram(const MatrixRef& x, const GramOptions& options, const Call& call) {
-  const Job job{
-      .command = "gram", .inputs = {origin_of(x, "x")}, .limits = state_->limits, .rows = options.rows};
+  const Job job{.command = "gram",
+                .inputs = {origin_of(x, "x")},
+                .limits = state_->limits,
+                .math = options.math,
+                .rows = options.rows};
   return first(state_->perform(job, call, plans_));
 }
 

@@ -24,15 +24,19 @@ struct Block {
 
 /// Traffic falls with the block's side. The third of the slots that is kept for prefetching carries the GPU
 /// through the burst of transfers between one block and the next.
-Block gpu_block(Box extent, Index slots, int gpus, bool all_fits) {
+Block gpu_block(Box extent, Index slots, int gpus, bool all_fits, bool has_halves) {
   // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
   const Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
 
   const Index rows = even_step(ceil_div(extent.rows, gpus), side);
   const Index cols = even_step(extent.cols, side);
 
-  const Index spare = slots - rows * cols - (rows + 1);
-  return {{rows * gpus, cols, 1}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
+  // A block's tiles finish within its last step in depth, which should last about as long as their downloads.
+  const Index panel = ceil_div(rows + 1, has_halves ? 2 : 1);
+  const Index room = slots - rows * cols;
+  const Index depth = std::clamp<Index>((room - slots / 4) / panel, 1, has_halves ? 4 : 2);
+  const Index spare = room - depth * panel;
+  return {{rows * gpus, cols, depth}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
 }
 
 /// The largest block of whole `unit`s that fits in `slots` with its panels.
@@ -78,7 +82,7 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
   workers.serial = tiling.loop_points() == 1 && resources.gpus <= 1;
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
-    workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 4 : 1;
+    workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 6 : 1;
   }
   return workers;
 }
@@ -92,14 +96,16 @@ Tiling::Tiling(const Workload& workload, Index tile, int gpus)
               tile_count(workload.extent.depth, tile)},
       tiles_(demand_.tiles) {
   for (const Shape shape : workload.shapes) {
-    slot_ =
-        std::max(slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.dtype));
+    slot_ = std::max(
+        slot_, std::min(tile, shape.rows) * std::min(tile, shape.cols) * size_of(workload.tile_dtype()));
     tiles_ += volume(tile_count(shape.rows, tile), tile_count(shape.cols, tile), 1);
     longest_diagonal_ = std::max(longest_diagonal_, std::min(shape.rows, shape.cols));
   }
   // Whole pages allow direct I/O, which only pays on large tiles.
   alignment_ = slot_ >= 256 * KiB ? 4 * KiB : 256;
   slot_ = round_up(slot_, alignment_);
+  if (workload.tile_dtype() != workload.dtype)
+    demand_.task = std::max(demand_.task, 6 * slot_);  // three tiles of the wider type
   if (demand_.task > 0) demand_.task += most_operands * alignment_;
 }
 
@@ -126,8 +132,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   const Bytes slot = tiling.slot();
   const Box extent = tiling.extent();
   const auto data_slots = static_cast<Index>(
-      workload.elements * static_cast<double>(size_of(workload.dtype)) / static_cast<double>(slot));
-  Plan plan;
+      workload.elements * static_cast<double>(size_of(workload.tile_dtype())) / static_cast<double>(slot));
+  Plan plan{.may_spill_more = workload.iterates};
   Residency& residency = plan.residency;
   residency.tile = tile;
   residency.gpus = resources.gpus;
@@ -151,8 +157,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
     const Bytes code = std::min(64 * MiB, (resources.gpu_budget - tiling.least_gpu_budget()) / 16);
     const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - code;
     const Index slots = capacity / slot;
-    const Block block =
-        gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus);
+    const Block block = gpu_block(extent, slots, resources.gpus,
+                                  data_slots * 5 / 4 + 48 < slots * resources.gpus, workload.has_halves);
     residency.gpu = {.capacity = capacity,
                      .reserve = workload.sweeps ? std::min(capacity / 16, 8 * slot) : block.reserve * slot};
     residency.blocking.inner = block.box;
@@ -167,8 +173,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   } else if (host_use == HostUse::own_blocks) {
     // At this depth the GPU does enough work on a block to pay for moving it in and out.
     const Box inner = residency.blocking.inner;
-    residency.blocking.outer =
-        host_block(extent, host_slots - host_reserve, {inner.rows, inner.cols, inner.cols});
+    residency.blocking.outer = host_block(extent, host_slots - host_reserve,
+                                          {inner.rows, inner.cols, round_up(inner.cols, inner.depth)});
   }
   return plan;
 }

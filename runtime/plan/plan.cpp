@@ -18,6 +18,7 @@ class DryRun final : public CommandSink {
     cancellation_.check();
     plan_.tally.add(command);
     plan_.effort += plan_.effort_of(command);
+    if (route_of(command).lane == Lane::gpu) plan_.gpu_effort += plan_.effort_of(command);
     if (!command.stage.empty() && std::count(plan_.stages.begin(), plan_.stages.end(), command.stage) == 0) {
       plan_.stages.push_back(command.stage);
     }
@@ -54,6 +55,10 @@ Plan dry_run(Plan plan, const Program& program, Cancellation cancellation) {
   program(graph);
   graph.wait();
   plan.sampled_matrices = graph.matrices();
+  if (plan.may_spill_more) {
+    plan.residency.gpu.allocated = plan.tally.gpu_extent;
+    plan.residency.host.allocated = plan.tally.host_extent;
+  }
   return plan;
 }
 
@@ -71,7 +76,8 @@ double Plan::effort_of(const Command& command) const {
   const auto bytes = static_cast<double>(command.bindings.front().tile.view().bytes());
   const bool slow = command.kernel && command.kernel->traits().slow;
   switch (route_of(command).lane) {
-    case Lane::gpu: return command.flops * (slow ? 40 : 1) / gpu_flops / residency.gpus;
+    case Lane::gpu:
+      return command.flops * (slow ? 40 : (command.tf32 ? 0.1 : 1)) / gpu_flops / residency.gpus;
     case Lane::cpu: return (command.flops * (slow ? 4 : 1) / core_flops + bytes / core_bytes) / workers.cpu;
     case Lane::upload:
     case Lane::download: return bytes / link_bytes / residency.gpus;
@@ -91,7 +97,7 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Progr
   if (plan.tally.scratch_extent == 0) return plan;
 
   // It spills. If the bytes kept for prefetching are all that is lacking, give them up.
-  if (workload.elements * static_cast<double>(size_of(workload.dtype)) <=
+  if (workload.elements * static_cast<double>(size_of(workload.tile_dtype())) <=
       static_cast<double>(resources.host_budget)) {
     Plan tight = try_out(HostUse::hold_all);
     if (tight.tally.scratch_extent == 0) return tight;

@@ -29,17 +29,22 @@ struct Demand {
 /// What the plan needs to know of an operation.
 struct Workload {
   DType dtype = DType::f64;
-  std::vector<Shape> shapes;  ///< one for each shape of matrix that it makes
-  Box extent{1, 1, 1};        ///< its largest loop nest, in elements
-  double elements = 0;        ///< how many it holds at once, if nothing spills
+  std::optional<DType> narrow;  ///< of most of its tiles, if that is not `dtype`
+  std::vector<Shape> shapes;    ///< one for each shape of matrix that it makes
+  Box extent{1, 1, 1};          ///< its largest loop nest, in elements
+  double elements = 0;          ///< how many it holds at once, if nothing spills
   double flops = 0;
 
   /// It passes over its matrix again and again, so one GPU should keep all that it can, in large tiles.
   bool sweeps = false;
+  bool has_halves = false;  ///< its operands are in half precision
+  bool iterates = false;    ///< it repeats tasks that a dry run submits once, as often as the data asks
   bool has_panels = false;  ///< its large operands are panels of its own, so the tiles need not be large too
   std::function<Demand(const Room&)> demand;  ///< it is asked with a room of no bytes
   /// The largest order at which one tile beats many, on a GPU or on the cores.
   std::function<Index(bool on_gpu)> one_tile_order = [](bool on_gpu) { return on_gpu ? 2048 : 1024; };
+
+  [[nodiscard]] DType tile_dtype() const { return narrow.value_or(dtype); }
 };
 
 struct Resources {
@@ -71,9 +76,12 @@ struct Plan {
   Workers workers;
   Bytes host_overhead = 0;  ///< an allowance for I/O buffers, BLAS's packing buffers and bookkeeping
 
+  bool may_spill_more = false;  ///< than its dry run, since it iterates
+
   // From the dry run:
   Tally tally;
   double effort = 0;                     ///< the sum of effort_of over all commands
+  double gpu_effort = 0;                 ///< that of the GPUs' arithmetic
   std::vector<std::string_view> stages;  ///< in the order in which they begin
   std::vector<Command> samples;  ///< one GPU task of each kind and shape, to load its code ahead of time
   std::shared_ptr<const void> sampled_matrices;  ///< keeps the samples' tiles valid

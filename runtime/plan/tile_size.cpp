@@ -39,7 +39,8 @@ bool fits(const Tiling& tiling, const Resources& resources) {
 /// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
   const Tiling tiling(workload, tile, resources.gpus);
-  const double elements = static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.dtype));
+  const double elements =
+      static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.tile_dtype()));
   const double side = std::sqrt(elements);  // of a square tile as large
   const double tiles = workload.elements / elements;
   const Index host_slots = resources.host_budget / tiling.slot();
@@ -49,7 +50,9 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   if (resources.gpus > 0) {
     // At its power limit, an H100 factors f64 tiles of 2,048 a tenth faster than tiles of 4,096.
     const double fastest =
-        is_double_precision(workload.dtype) && (!workload.sweeps || workload.has_panels) ? 2048 : 4096;
+        is_double_precision(workload.tile_dtype()) && (!workload.sweeps || workload.has_panels)
+            ? 2048
+            : (workload.has_halves ? 8192 : 4096);
     return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
            (tiles >= (workload.sweeps ? 8.0 : 64.0) * resources.gpus || side <= 1024);
   }

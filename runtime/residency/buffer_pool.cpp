@@ -6,7 +6,7 @@
 namespace outcore {
 
 std::optional<Bytes> BufferPool::find(Bytes size, Bytes reserve) const {
-  const bool fresh_fits = untouched() >= size;
+  const bool fresh_fits = end_ - touched_ >= size;
   if (fresh_fits && retired_bytes_ < reserve + size) return touched_;
   const Block* oldest = nullptr;
   for (auto line = lines_by_size_.lower_bound(size); line != lines_by_size_.end(); ++line) {
@@ -24,9 +24,7 @@ std::optional<Bytes> BufferPool::find(Bytes size, Bytes reserve) const {
 std::optional<Bytes> BufferPool::find_around(Bytes offset, Bytes size) const {
   auto first = blocks_.find(offset);
   auto after = std::next(first);
-  const auto fits = [&] {
-    return (after == blocks_.end() ? capacity_ : after->first) - first->first >= size;
-  };
+  const auto fits = [&] { return (after == blocks_.end() ? end_ : after->first) - first->first >= size; };
   while (!fits() && after != blocks_.end() && after->second.ticket != 0) ++after;
   while (!fits() && first != blocks_.begin() && std::prev(first)->second.ticket != 0) --first;
   return fits() ? std::optional(first->first) : std::nullopt;

@@ -13,7 +13,8 @@ namespace outcore {
 /// The wait lets its last users finish, so that the transfer which replaces it can start early.
 class BufferPool {
  public:
-  explicit BufferPool(Bytes capacity) : capacity_(capacity) {}
+  /// No buffer will end past `allocated`, though spare() counts the whole capacity.
+  BufferPool(Bytes capacity, Bytes allocated) : capacity_(capacity), end_(std::min(capacity, allocated)) {}
 
   /// Retired and never-used bytes.
   [[nodiscard]] Bytes spare() const { return retired_bytes_ + untouched(); }
@@ -45,6 +46,7 @@ class BufferPool {
   void leave_line(Block& block);
 
   Bytes capacity_;
+  Bytes end_;
   Bytes touched_ = 0;
   Bytes retired_bytes_ = 0;
   std::uint64_t last_ticket_ = 0;

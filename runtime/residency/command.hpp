@@ -51,6 +51,7 @@ struct Command {
   std::vector<BufferId> overwrites;  ///< older buffers at the addresses that this command is first to write
   double flops = 0;
   std::string_view stage;  ///< of a task, in an algorithm that has stages
+  bool tf32 = false;
 };
 
 /// The kind of worker that runs a command.

@@ -37,7 +37,8 @@ void TieredGraph::tell_caches(Command::Kind kind, Tile tile) {
 
 void TieredGraph::enqueue(Task task) {
   const Memory memory = place(task);
-  Command command{.kernel = std::move(task.kernel), .flops = task.flops, .stage = task.stage};
+  Command command{
+      .kernel = std::move(task.kernel), .flops = task.flops, .stage = task.stage, .tf32 = task.tf32};
   command.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     command.bindings.push_back({operand.tile, operand.access, memory});

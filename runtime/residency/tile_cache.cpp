@@ -26,7 +26,7 @@ TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, Command
       limits_(limits),
       lookahead_(lookahead),
       next_(next),
-      pool_(limits.capacity),
+      pool_(limits.capacity, limits.allocated),
       last_id_(first_id(memory)) {}
 
 void TileCache::push(Command command) {
@@ -129,7 +129,7 @@ void TileCache::repack(Command& command) {
   Bytes offset = 0;
   for (const Binding& binding : command.bindings) {
     if (binding.memory != memory_ || residents_.contains(binding.tile)) continue;
-    if (offset + footprint(binding.tile) > limits_.capacity) {
+    if (offset + footprint(binding.tile) > std::min(limits_.capacity, limits_.allocated)) {
       fail(ErrorKind::internal, "the plan leaves too little memory for one {} task", name_of(command));
     }
     admit(binding, offset, command, still_busy);

@@ -15,6 +15,8 @@ struct CacheLimits {
   Bytes capacity = std::numeric_limits<Bytes>::max() / 4;
   Bytes reserve = 0;  ///< bytes kept retired: how far transfers can run ahead of the tasks that need them
   Bytes alignment = 256;
+  Bytes allocated =
+      capacity;  ///< if it is less, the choices stay those of the capacity until that is used up
 };
 
 /// Decides which tiles one memory holds. It gives an address to each operand that belongs in its memory, and

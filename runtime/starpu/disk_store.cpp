@@ -10,7 +10,7 @@ constexpr std::string_view way_out = "Name another folder with --scratch, or rai
 
 File open_scratch(const std::filesystem::path& directory, Bytes size) try {
   File file = File::create_unnamed(directory, fmt::format("the scratch file in {}", directory.string()));
-  file.allocate(size);
+  if (size > 0) file.allocate(size);
   return file;
 } catch (const Error& error) {
   fail(ErrorKind::resources, "{}. {}", error.what(), way_out);

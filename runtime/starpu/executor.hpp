@@ -10,8 +10,6 @@
 
 namespace outcore {
 
-using Clock = std::chrono::steady_clock;
-
 /// A command that has run.
 struct Completion {
   const Command& command;
@@ -26,6 +24,7 @@ struct ExecutorOptions {
   std::function<void(const Completion&)> on_completion;
   Cancellation cancellation;
   WarmGpus* gpus = nullptr;  ///< needed if the plan has any
+  Clock::time_point start_by = Clock::time_point::max();
   /// Limits the work that is submitted and not finished, and so the time that drain() takes.
   double seconds_ahead = std::numeric_limits<double>::infinity();
 };

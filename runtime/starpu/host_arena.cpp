@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <algorithm>
+#include <atomic>
+
 #include "kernels/cuda/gpu.hpp"
 #include "support/pages.hpp"
 #include "support/parallel.hpp"
@@ -17,14 +20,40 @@ constexpr Bytes page = 4 * KiB;
 HostArena::HostArena(Bytes size)
     : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pages(size_)) {}
 
-void HostArena::touch(int threads) const {
-  constexpr Bytes chunk = 64 * MiB;
-  parallel_for(ceil_div(size_, chunk), threads, [this](Index part) {
-    const Bytes end = std::min(size_, (part + 1) * chunk);
-    for (Bytes offset = part * chunk; offset < end; offset += page) data()[offset] = std::byte{};
+void HostArena::touch(Range bytes, int threads) const {
+  constexpr Bytes step = 8 * MiB;
+  bytes = bytes.within({0, size_});
+  parallel_for(ceil_div(bytes.size(), step), threads, [&](Index part) {
+    const Bytes first = bytes.first + part * step;
+    for (Bytes offset = first; offset < std::min(bytes.end, first + step); offset += page)
+      std::atomic_ref(reinterpret_cast<unsigned char&>(data()[offset]))
+          .fetch_or(0, std::memory_order_relaxed);
   });
 }
 
-void HostArena::pin() { pin_ = cuda::pin(data(), size_); }
+void HostArena::pin(Range bytes, const std::function<void(Range)>& use) {
+  for (bytes = bytes.within({0, size_}); bytes.size() > 0;) {
+    std::unique_lock lock(mutex_);
+    auto next = pinned_.upper_bound(bytes.first);
+    if (next == pinned_.begin() || std::prev(next)->second.end <= bytes.first) {
+      const Bytes first = bytes.first / piece * piece;
+      const Bytes end = std::min(round_up(bytes.end, piece), next == pinned_.end() ? size_ : next->first);
+      pinned_[first] = {end, cuda::pin(data() + first, end - first)};
+    }
+    const Bytes end = std::min(bytes.end, std::prev(next)->second.end);
+    lock.unlock();
+    use({std::exchange(bytes.first, end), end});
+  }
+}
+
+bool HostArena::has_pins() const {
+  const std::lock_guard lock(mutex_);
+  return !pinned_.empty();
+}
+
+bool HostArena::was_refused() const {
+  const std::lock_guard lock(mutex_);
+  return std::any_of(pinned_.begin(), pinned_.end(), [](const auto& part) { return !part.second.pin; });
+}
 
 }  // namespace outcore

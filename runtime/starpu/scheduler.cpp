@@ -9,6 +9,7 @@ namespace outcore {
 namespace {
 
 constexpr std::size_t cpu_stations = 3;
+constexpr int urgent_streams = 2;
 
 Scheduler* current = nullptr;
 
@@ -97,7 +98,9 @@ starpu_task* Scheduler::pop(int worker) {
   if (ready.empty()) return nullptr;
   --station.waiting;
   if (route.on_gpu()) ++station.running;
-  return ready.extract(ready.begin()).mapped();
+  // Urgent tasks are small, and on all streams at once they would leave most of a GPU idle.
+  auto next = posts_[worker].index < urgent_streams ? ready.begin() : ready.lower_bound({true, 0});
+  return ready.extract(next == ready.end() ? ready.begin() : next).mapped();
 }
 
 void Scheduler::task_finished(Route route) {

@@ -21,7 +21,8 @@ struct Ticket {
   Index sequence = 0;
 };
 
-/// Our StarPU policy. Each worker serves one lane, and takes its oldest ready command, urgent ones first.
+/// Our StarPU policy. Each worker serves one lane, and takes its oldest ready command, urgent ones first;
+/// all but two streams of a GPU take those last.
 /// The plan chose the order, so there is nothing to predict or to calibrate. Idle workers sleep.
 /// StarPU's hooks carry no context, so one Scheduler exists at a time.
 class Scheduler {

@@ -30,18 +30,38 @@ void fill_on_gpu(std::byte* target, Bytes bytes, std::span<const std::byte> patt
 constexpr std::size_t most_remembered = 4096;
 constexpr Bytes largest_kept_arena = 256 * MiB;
 
-HostArena arena_for(const Plan& plan, WarmGpus* warm) {
+std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmGpus* warm) {
   if (warm != nullptr && warm->arena) {
     const Bytes size = warm->arena->size();
     if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity)
-      return *warm->arena;
+      return warm->arena;
     warm->arena.reset();
   }
-  return HostArena(plan.tally.host_extent);
+  return std::make_shared<HostArena>(plan.tally.host_extent);
+}
+
+/// It pauses for as long as each piece takes, so that the GPU's queue fills up again.
+void pin_in_background(const std::stop_token& stop, const std::shared_ptr<HostArena>& host, int gpu,
+                       Bytes first, int threads) try {
+  constexpr Bytes ahead = 16 * HostArena::piece;
+  cuda::select(gpu);
+  host->touch({first, first + ahead}, threads);
+  for (; first < host->size() && !stop.stop_requested(); first += ahead) {
+    auto touching = std::async(std::launch::async | std::launch::deferred, [&] {
+      host->touch({first + ahead, first + 2 * ahead}, threads);
+    });
+    for (Bytes at = first; at < first + ahead; at += HostArena::piece) {
+      const auto start = Clock::now();
+      host->pin({at, at + HostArena::piece});
+      std::this_thread::sleep_for(Clock::now() - start);
+    }
+    touching.get();
+  }
+} catch (const std::exception&) {  // each copy pins what it needs, and meets a lost GPU itself
 }
 
 std::string kind_and_shape(const Command& command) {
-  std::string text(name_of(command));
+  std::string text = fmt::format("{} {}", name_of(command), command.tf32);
   for (const Binding& binding : command.bindings) {
     const TileView tile = binding.tile.view();
     text += fmt::format(" {} {} {}", name_of(tile.dtype), tile.rows, tile.cols);
@@ -51,29 +71,56 @@ std::string kind_and_shape(const Command& command) {
 
 }  // namespace
 
-Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm)
+Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm,
+             Clock::time_point deadline)
     : host_(arena_for(plan, warm)),
       gpus_(plan.residency.gpus),
       gpu_tiles_(plan.tally.gpu_extent),
       gpu_workspace_(plan.workers.gpu_workspace) {
-  if (plan.tally.scratch_extent > 0) {
+  if (plan.tally.scratch_extent > 0 || plan.may_spill_more) {
     disk_.emplace(scratch_directory, plan.tally.scratch_extent, plan.residency.host.alignment);
   }
-  const bool is_kept = warm != nullptr && plan.workers.serial && host_.size() <= largest_kept_arena;
+  const bool is_kept = warm != nullptr && plan.workers.serial && host_->size() <= largest_kept_arena;
   if (is_kept) warm->arena = host_;
   if (gpus_.empty()) return;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)
     gpus_[gpu].warm = &warm->devices[plan.workers.gpu_ids.at(gpu)];
-  if (host_.pinned()) {
+  if (host_->has_pins()) {
     start_gpu(0, plan);
     return;
   }
-  auto touching = std::async(std::launch::async, [&] { host_.touch(plan.workers.cpu); });
+  auto pinning = std::async(std::launch::async, [&] { pin_ahead(plan, deadline); });
   parallel_for(std::ssize(gpus_), plan.residency.gpus,
                [&](Index gpu) { start_gpu(static_cast<int>(gpu), plan); });
+  pinning.get();
+}
+
+// Tiles take the lowest addresses first.
+void Tiers::pin_ahead(const Plan& plan, Clock::time_point deadline) {
+  constexpr Bytes step = 32 * HostArena::piece;
+  // The run would soon catch up with the background's pace, unless it is twice as long.
+  constexpr double hidden_seconds_per_byte = 2 / 1.3e10;
+  std::atomic<Bytes> touched = 0;
+  std::atomic<bool> is_late = false;
+  auto touching = std::async(std::launch::async, [&] {
+    for (; touched < host_->size() && !is_late; touched.notify_one()) {
+      host_->touch({touched, touched + step}, plan.workers.cpu);
+      touched += step;
+    }
+  });
+  cuda::select(plan.workers.gpu_ids.front());
+  Bytes pinned = 0;
+  for (; pinned < host_->size() && !is_late; pinned += step) {
+    touched.wait(pinned);
+    host_->pin({pinned, pinned + step});
+    const auto rest = static_cast<double>(host_->size() - pinned - step);
+    is_late = Clock::now() > deadline && rest * hidden_seconds_per_byte < plan.gpu_effort;
+  }
   touching.get();
-  host_.pin();
-  if (is_kept) warm->arena = host_;
+  if (is_late) {
+    const int threads = static_cast<int>(ceil_div(plan.workers.cpu, 4));
+    pinner_ = std::jthread(pin_in_background, host_, plan.workers.gpu_ids.front(), pinned, threads);
+  }
 }
 
 void Tiers::start_gpu(int gpu, const Plan& plan) {
@@ -116,12 +163,16 @@ void Tiers::queue_on_gpu(const Command& command, cuda::Stream stream, int stream
   const Route route = route_of(command);
   if (route.lane == Lane::gpu) {
     cuda::GpuDevice& device = *gpus_.at(route.gpu).warm->device;
-    device.use(stream, workspace(route.gpu, stream_index));
+    device.use(stream, workspace(route.gpu, stream_index), command.tf32);
     return run_kernel(command, device);
   }
   const Binding& from = command.bindings.front();
+  const Binding& to = command.bindings.back();
   const auto copy = route.lane == Lane::upload ? cuda::upload : cuda::download;
-  copy(stream, address(command.bindings.back()), address(from), from.tile.view().bytes());
+  const Bytes first = (route.lane == Lane::upload ? from : to).buffer.offset;
+  host_->pin({first, first + from.tile.view().bytes()}, [&](Range part) {
+    copy(stream, address(to) + (part.first - first), address(from) + (part.first - first), part.size());
+  });
 }
 
 void Tiers::read_out(const Binding& place, const TakePiece& take) const {
@@ -145,7 +196,7 @@ std::span<std::byte> Tiers::workspace(int gpu, int stream_index) const {
 
 std::byte* Tiers::address(const Binding& binding) const {
   std::byte* const base =
-      binding.memory.tier == Tier::gpu ? gpus_.at(binding.memory.gpu).memory.get() : host_.data();
+      binding.memory.tier == Tier::gpu ? gpus_.at(binding.memory.gpu).memory.get() : host_->data();
   return base + binding.buffer.offset;
 }
 

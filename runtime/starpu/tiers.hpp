@@ -5,6 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include <chrono>
+#include <thread>
+
 #include "kernels/cuda/gpu.hpp"
 #include "plan/plan.hpp"
 #include "starpu/disk_store.hpp"
@@ -13,13 +16,17 @@
 
 namespace outcore {
 
+using Clock = std::chrono::steady_clock;
+
 /// The memory of a run, allocated once to the plan's measure, and the means to run a command on it.
 class Tiers {
  public:
-  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm);
+  /// If the run is long enough to hide it, what is not pinned by `deadline` is pinned in the background.
+  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm,
+        Clock::time_point deadline);
 
   /// Whether copies to and from the GPUs run at full speed.
-  [[nodiscard]] bool pinned() const { return gpus_.empty() || host_.pinned(); }
+  [[nodiscard]] bool pinned() const { return !host_->was_refused(); }
 
   /// Runs a command of a CPU, output or disk lane.
   void run_on_core(const Command& command) const;
@@ -36,16 +43,18 @@ class Tiers {
     int id = 0;  // CUDA's
   };
 
+  void pin_ahead(const Plan& plan, Clock::time_point deadline);
   void start_gpu(int gpu, const Plan& plan);
   [[nodiscard]] std::span<std::byte> workspace(int gpu, int stream_index) const;
   [[nodiscard]] std::byte* address(const Binding& binding) const;
   void run_kernel(const Command& command, Device& device) const;
 
   std::optional<DiskStore> disk_;
-  HostArena host_;
+  std::shared_ptr<HostArena> host_;
   std::vector<Gpu> gpus_;
   Bytes gpu_tiles_;
   Bytes gpu_workspace_;
+  std::jthread pinner_;
 };
 
 }  // namespace outcore

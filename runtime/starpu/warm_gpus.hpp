@@ -19,7 +19,7 @@ struct WarmGpus {
   };
   std::map<int, Gpu> devices;  ///< by CUDA's number
   /// Of a small run, which would otherwise spend a third of its time on page faults and unpinned copies.
-  std::optional<HostArena> arena;
+  std::shared_ptr<HostArena> arena;
 };
 
 }  // namespace outcore

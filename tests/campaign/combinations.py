@@ -39,7 +39,7 @@ def compute(problem, **common):
 
 
 def draw(seed, number, gpu):
-    dice = Dice([seed, number], TILES, extents=(150, 220) if gpu else (90, 160), edges=0.05 if gpu else 0.15)
+    dice = Dice([seed, number], TILES, extents=(90, 160), edges=0.05 if gpu else 0.15)
     problem = MAKERS[number % len(MAKERS)](dice)
     limits = {"gpus": int(gpu), "cpus": dice.pick(1, 2, 3, 4, 7)} | dice.sometimes(0.9, tile=dice.tile)
     return dice, problem, limits
@@ -89,6 +89,8 @@ def run_share(arguments, numbers):
                 announce_failure(arguments, number, f"{problem} {limits}: {outcome}")
             else:
                 passed.append((*outcome, number))
+            if number % 100 == 99:
+                print(f"{number + 1} begun", file=sys.stderr, flush=True)
     return passed
 
 

@@ -1,5 +1,6 @@
 """What a checkpoint folder accepts, refuses and leaves alone. tests/campaign kills runs at random."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -270,3 +271,22 @@ def test_a_stored_ledger_opens(outcore):
     shutil.copytree(SAMPLES / "batch", outcore.folder, dirs_exist_ok=True)
     assert [job.get("done_earlier") for job in outcore.report("run", "jobs.toml")["jobs"]] == [True, None]
     np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(9) - 1 / 10, atol=1e-14)
+
+
+@pytest.mark.parametrize("falls_back", [False, True])
+def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back):
+    a = np.ones((70, 70)) + 1e-10 * spd if falls_back else spd
+    job = "solve", outcore.save("a.npy", a), outcore.save("b.npy", a[0]), "--assume", "spd", "--refine"
+    job += "--checkpoint", "saved", "-o", "x.npy"
+    text = outcore.folder / "saved/outcore.checkpoint"
+
+    def is_saved():
+        with contextlib.suppress(FileNotFoundError):
+            return ("given up" in text.read_text()) == falls_back
+
+    process = start_slowly(outcore, *job, "--tile", "4", until=is_saved)
+    process.kill()
+    process.communicate()
+    report = outcore.report(*job)
+    assert (report["resumed"], report["result"]["fallback"]) == (True, falls_back)
+    np.testing.assert_allclose(a @ np.load(outcore.folder / "x.npy"), a[0], rtol=1e-12, atol=1e-12)

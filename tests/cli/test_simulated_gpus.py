@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ INVERSE = [
     "-o",
     "x.npy",
 ]
+PLAN = ["--dry-run", "--quiet", "--report", "/dev/stdout"]
 
 
 @pytest.fixture
@@ -109,3 +111,21 @@ def test_a_plan_fits_the_least_budgets_that_it_names(outcore, simulate, command)
         message = outcore.refusal(5, *job, "--gpu-memory", 0, "--host-memory", 0, **simulate(1000))
         least = [word for pair in re.findall(r"(--\w+-memory) (\w+)", message) for word in pair]
         assert "on 1 GPU" in outcore(*job, *least, **simulate(1000)).stdout
+
+
+def test_a_call_that_a_mixed_install_breaks_names_both_libraries(outcore, simulate, tmp_path_factory):
+    stray = tmp_path_factory.mktemp("other") / "libcublasLt.so.99"
+    shutil.copy(outcore.binary.with_name("libio-faults.so"), stray)  # any library will do
+    environment = simulate(1000, SIMULATED_GEMM_FAULT="fail")
+    environment["env"]["LD_PRELOAD"] += f" {stray}"
+    message = outcore.refusal(1, "gram", "gen:random:200", "--gpus", 1, "--tile", 48, **environment)
+    assert "mixed install" in message and "LD_LIBRARY_PATH" in message
+    assert str(stray) in message and message.count("/libcublasLt.so") == 2
+
+
+def test_half_inputs_cross_the_link_as_halves(outcore, simulate):
+    traffic = [
+        json.loads(outcore("gram", name, "--gpus", 1, *PLAN, **simulate(1000)).stdout)["bytes"]["to_gpu"]
+        for name in (outcore.save(f"{kind}.npy", np.ones((90, 70), kind)) for kind in ("f2", "f4"))
+    ]
+    assert traffic == [90 * 70 * 2, 90 * 70 * 4]

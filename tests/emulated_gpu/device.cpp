@@ -20,7 +20,7 @@ class EmulatedGpu final : public Device {
     host_.herk(op, alpha, a, beta, c);
   }
   void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
-    host_.trsm(side, op, l, b, part);
+    l.rows <= own::largest_trsm ? own::trsm(queue(), side, op, l, b, part) : host_.trsm(side, op, l, b, part);
   }
   void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
     host_.trmm(side, op, alpha, l, b, c);

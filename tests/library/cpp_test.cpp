@@ -44,6 +44,18 @@ TEST(Cpp, AStoppedCallContinuesFromItsCheckpoint) {
   EXPECT_TRUE(std::filesystem::remove(folder));
 }
 
+TEST(Cpp, MixedPrecisionIsByRequest) {
+  Runtime runtime;
+  const std::vector<double> entries{1 + 0x1p-12};
+  const View a = View::by_rows(entries.data(), {1, 1});
+  EXPECT_EQ(runtime.to_vector<double>(runtime.gemm(a, a, {.math = Math::bf16})).front(), 1);
+  EXPECT_EQ(runtime.to_vector<double>(runtime.gram(a, {.math = Math::tf32})).front(), 1);
+  EXPECT_GT(runtime.to_vector<double>(runtime.gram(a)).front(), 1);
+  EXPECT_EQ(runtime.solve(a, a, {.refine = true}).report().iterations, 1);
+  EXPECT_THROW(runtime.inverse(a, {.refine = true}), UsageError);
+  EXPECT_THROW(runtime.gram(a, {}, {.dtype = DType::f16}), UsageError);
+}
+
 TEST(Cpp, EachMethodPassesItsOptionsOn) {
   Runtime runtime;
   const std::vector<double> entries{1, 0, 0, 2, 0, 0};  // diag(1, 2) over a row of zeros

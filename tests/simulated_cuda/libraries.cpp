@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "kernels/cuda/own/trsm.hpp"
 #include "kernels/host/host_device.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
@@ -74,13 +75,18 @@ cublasStatus_t cublasDsyrk(cublasHandle_t /*handle*/, cublasFillMode_t /*lower*/
   });
 }
 
-cublasStatus_t cublasDtrsm(cublasHandle_t /*handle*/, cublasSideMode_t side, cublasFillMode_t /*lower*/,
-                           cublasOperation_t op, cublasDiagType_t /*non_unit*/, int m, int n,
-                           const double* /*one*/, const double* l, int ldl, double* b, int ldb) {
-  return enqueue([=](Device& device) {
-    device.trsm(from_cublas(side), from_cublas(op), triangle(l, side, {m, n}, ldl), view(b, {m, n}, ldb),
-                Part::lower);
+// Of our own kernels, the simulated operations launch only trsm's.
+cudaError_t cudaLaunchKernel(const void* /*kernel*/, dim3 /*blocks*/, dim3 /*threads*/, void** arguments,
+                             std::size_t /*shared*/, cudaStream_t stream) {
+  simulated::Stream::enqueue(stream, [system = *static_cast<portable::System<double>*>(arguments[0])] {
+    for (Index v = 0; v < system.vectors; ++v) {
+      for (Index j = 0; j < system.order; ++j) {
+        system.x(j, v) /= system.t(j, j);
+        for (Index i = j + 1; i < system.order; ++i) system.x(i, v) -= system.t(i, j) * system.x(j, v);
+      }
+    }
   });
+  return cudaSuccess;
 }
 
 cublasStatus_t cublasDtrmm(cublasHandle_t /*handle*/, cublasSideMode_t side, cublasFillMode_t /*lower*/,

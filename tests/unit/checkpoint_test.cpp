@@ -19,6 +19,7 @@ std::vector<Job> jobs_of_order(Index n, const fs::path& folder) {
   const std::string square = fmt::format("gen:random:{}:1", n);
   const std::string symmetric = fmt::format("gen:symmetric:{}", n);
   const std::string tall = fmt::format("gen:random:{}x{}:2", n, n / 2);
+  const std::string thin = fmt::format("gen:random:{}x2", n);
   const fs::path second = folder / "second.npy";
   return {{.command = "cholesky", .inputs = {spd}, .jitter_relative = 0.5},
           {.command = "inverse", .inputs = {spd}, .assume = Assume::spd},
@@ -28,6 +29,9 @@ std::vector<Job> jobs_of_order(Index n, const fs::path& folder) {
           {.command = "solve", .inputs = {square, tall}},
           {.command = "gemm", .inputs = {square, tall}, .add = tall},
           {.command = "gram", .inputs = {tall}},
+          {.command = "gram", .inputs = {tall}, .math = Math::fp16},
+          {.command = "solve", .inputs = {spd, thin}, .assume = Assume::spd, .refine = true},
+          {.command = "solve", .inputs = {spd, thin}, .refine = true},
           {.command = "lu", .inputs = {square}, .permutation = second},
           {.command = "qr", .inputs = {tall}, .q = second},
           {.command = "eigh", .inputs = {symmetric}},
@@ -101,9 +105,10 @@ TEST_P(Checkpoints, AStoppedRunGoesOnUnderOtherLimits) {
         }
       }
       EXPECT_EQ(report.resumed, stopped);
-      EXPECT_EQ(report.tally, report.plan.tally);
+      EXPECT_TRUE(job.refine || report.tally == report.plan.tally);
       EXPECT_LT(report.residual.value(), limit);
-      const double condition = std::max(1 / whole.rcond.value_or(1), 1.0);
+      const double condition = job.math == Math::strict ? 1 / whole.rcond.value_or(1)
+                                                        : epsilon_of(DType::f32) / epsilon_of(*job.dtype);
       EXPECT_LT(scaled(load(*job.output.file) - expected, norm(expected) * condition, n, *job.dtype), limit);
       EXPECT_NEAR(report.logdet.value_or(0), whole.logdet.value_or(0), 1e-2);
       EXPECT_TRUE(fs::is_empty(saved));

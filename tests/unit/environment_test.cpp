@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "api/doctor.hpp"
 #include "api/values.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "starpu/machine.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -70,12 +70,12 @@ TEST_F(Cgroups, VersionOne) {
 
 TEST(Doctor, NamesBothSidesOfAMixedInstall) {
   const cuda::Library blas{"libcublas", "/opt/a/libcublas.so.13", "13.1.0"};
-  EXPECT_FALSE(find_mixed_install({}));
-  EXPECT_FALSE(find_mixed_install({blas, {"libcublasLt", "/opt/a/libcublasLt.so.13", "13.1.0"}}));
+  EXPECT_FALSE(cuda::find_mixed_install({}));
+  EXPECT_FALSE(cuda::find_mixed_install({blas, {"libcublasLt", "/opt/a/libcublasLt.so.13", "13.1.0"}}));
   for (const cuda::Library& stray : {cuda::Library{"libcublasLt", "/opt/b/libcublasLt.so.13", "13.1.0"},
                                      cuda::Library{"libcublasLt", "/opt/a/libcublasLt.so.13", "13.0.2"},
                                      cuda::Library{"libcublas", "/opt/b/libcublas.so.12", "12.8.0"}}) {
-    const std::string message = find_mixed_install({blas, stray}).value_or("");
+    const std::string message = cuda::find_mixed_install({blas, stray}).value_or("");
     EXPECT_TRUE(contains(message, blas.path));
     EXPECT_TRUE(contains(message, stray.path));
   }

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "kernels/spectral/bulges.hpp"
 #include "kernels/spectral/merge_table.hpp"
 #include "kernels/spectral/sturm.hpp"
 #include "kernels/spectral/tridiagonal.hpp"
@@ -116,6 +117,32 @@ TEST_P(SpectralContract, FillAndCopyTouchOnlyTheirBlock) {
   }
 }
 
+TEST_P(SpectralContract, TrsmInEveryForm) {
+  std::uint64_t seed = 0;
+  for (const Part part : {Part::lower, Part::unit_lower, Part::upper}) {
+    for (const Side side : {Side::left, Side::right}) {
+      for (const Op op : {Op::none, Op::transpose, Op::adjoint}) {
+        const DType dtype = all_dtypes.at(++seed % 4);
+        const Index n =
+            std::array{1, 31, 33, 70, GetParam() == Hardware::emulated_gpu ? 64 : 256}.at(seed % 5);
+        Dense l = 0.0625 * lower_triangle(random_matrix({n, n}, dtype, seed)) + 2.0 * identity(n);
+        Dense stored = l;
+        for (Index j = 0; j < n; ++j) {
+          for (Index i = 0; i < j; ++i) stored(i, j) = nan;
+          if (part == Part::unit_lower) std::tie(stored(j, j), l(j, j)) = std::pair{nan, 1.0};
+        }
+        const Op flip = part == Part::upper ? Op::transpose : Op::none;
+        const Dense t = apply(op, apply(flip, l));
+        const Dense b = random_matrix(side == Side::left ? Shape{n, 35} : Shape{3, n}, dtype, 2);
+        const TileView x = put(b, dtype);
+        device().trsm(side, op, put(apply(flip, stored), dtype), x, part);
+        EXPECT_LT(scaled((side == Side::left ? t * get(x) : get(x) * t) - b, norm(b), 1, dtype), limit)
+            << seed;
+      }
+    }
+  }
+}
+
 TEST_P(SpectralContract, Householder) {
   for (const DType dtype : all_dtypes) {
     for (const Shape shape : std::initializer_list<Shape>{{1, 1}, {16, 16}, {129, 16}, {300, 5}}) {
@@ -158,6 +185,24 @@ TEST_P(SpectralContract, Reflect) {
       EXPECT_LT(scaled(get(top) - part_of(z, 0, order), norm(z), order, dtype), limit);
       EXPECT_LT(scaled(get(bottom) - part_of(z, order, order), norm(z), order, dtype), limit);
     }
+  }
+}
+
+TEST_P(SpectralContract, ADenseBlockSkipsOnlyZeros) {
+  if (GetParam() == Hardware::emulated_gpu) GTEST_SKIP() << "it has no kernel of its own";
+  constexpr Index order = widest_band;
+  constexpr DType dtype = DType::f64;
+  for (const Index b : {64, 256, 512}) {
+    const TileView v = put(1 / std::sqrt(b) * random_matrix({order, order}, dtype, 1), dtype);
+    const TileView q = put(Dense(2 * order, 2 * order), dtype);
+    const auto [top, bottom] = std::array{put(random_matrix({order, 3}, dtype, 2), dtype),
+                                          put(random_matrix({order, 3}, dtype, 3), dtype)};
+    const auto [new_top, new_bottom] = std::array{put(nans({order, 3}), dtype), put(nans({order, 3}), dtype)};
+    FormDense{b}(device(), v, q);
+    ApplyDense{b}(device(), q, top, bottom, new_top, new_bottom);
+    device().reflect(b, v, top, bottom);
+    EXPECT_LT(scaled(get(new_top) - get(top), norm(get(top)), order, dtype), limit) << b;
+    EXPECT_LT(scaled(get(new_bottom) - get(bottom), norm(get(bottom)), order, dtype), limit) << b;
   }
 }
 

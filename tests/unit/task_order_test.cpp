@@ -64,13 +64,14 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
   EXPECT_EQ(fingerprints_of({.command = "lu"}, {"random"}), "ae0a191a94aa62cc");
   EXPECT_EQ(fingerprints_of({.command = "gemm"}, {"random", "tall"}), "aa9b4f3cdd335cac");
   EXPECT_EQ(fingerprints_of({.command = "gram"}, {"tall"}), "eec3dac353497fda");
+  EXPECT_EQ(fingerprints_of({.command = "gram", .math = Math::fp16}, {"tall"}), "0ba3d108041c3ef2");
   EXPECT_EQ(fingerprints_of({.command = "eigh"}, {"spd"}), "1b3f9bb9cd92776e");
-  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}), "8d250059174a0cc4");
+  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}), "951ee72f607e22af");
   EXPECT_EQ(fingerprints_of({.command = "qr", .with_vectors = true}, {"tall"}), "bcdeebd61e276cf5");
   EXPECT_EQ(fingerprints_of({.command = "svd"}, {"random"}), "9cdfd064239647dd");
-  EXPECT_EQ(fingerprints_of({.command = "svd", .with_vectors = true}, {"tall"}), "770b04ed4cfd2cef");
-  EXPECT_EQ(fingerprints_of({.command = "lstsq"}, {"tall", "tall"}), "d89c942194e27f51");
-  EXPECT_EQ(fingerprints_of({.command = "pinv"}, {"tall"}), "c60bb85b23136bf6");
+  EXPECT_EQ(fingerprints_of({.command = "svd", .with_vectors = true}, {"tall"}), "bf31cf9bbd71a3cd");
+  EXPECT_EQ(fingerprints_of({.command = "lstsq"}, {"tall", "tall"}), "92e5726fcc8ddd05");
+  EXPECT_EQ(fingerprints_of({.command = "pinv"}, {"tall"}), "e5efd442742d4a35");
 }
 
 }  // namespace

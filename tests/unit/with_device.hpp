@@ -23,7 +23,7 @@ class WithDevice : public OnEachDevice {
     if (!on_gpu()) return host::device();
     if (!gpu_) {
       gpu_ = cuda::make_device(0);
-      gpu_->use(nullptr, {memory_.emplace_back(cuda::allocate(0, MiB)).get(), MiB});
+      gpu_->use(nullptr, {memory_.emplace_back(cuda::allocate(0, MiB)).get(), MiB}, false);
     }
     return *gpu_;
   }

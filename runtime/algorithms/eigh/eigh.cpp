@@ -20,7 +20,7 @@ class Eigensolver {
 
   std::optional<TiledMatrix> solve(TiledMatrix a) && {
     graph_.begin_stage("scale");
-    largest_ = measure(graph_, a);
+    largest_ = measure(graph_, a, false, shapes_.is_direct);
     graph_.for_each_tile(a, [&](Tile tile) {
       graph_.submit(ScaleTile{Structure::hermitian, graph_.room().task_threads}, largest_, tile);
       if (tile.i == tile.j && !shapes_.is_direct) graph_.submit(CompleteInPlace{}, tile);

@@ -24,7 +24,7 @@ class Slab {
   Tile operator()(Index i, Index j) const { return versions_.at(current_[i])(i, j); }
   [[nodiscard]] Tile next(Index i, Index j) const { return versions_.at(1 - current_[i])(i, j); }
 
-  /// Makes row i's next tiles current. The caller has discarded the old ones.
+  /// Makes row i's next tiles current. The old ones are the caller's to discard.
   void advance(Index i) { current_[i] = 1 - current_[i]; }
 
   /// A matrix of `count` rows of such tiles.

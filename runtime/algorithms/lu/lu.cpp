@@ -151,6 +151,12 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
 }
 
 TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) && {
+  TiledMatrix x = substitute(b, outlet);
+  discard();
+  return x;
+}
+
+TiledMatrix LuFactors::substitute(const TiledMatrix& b, const Outlet& outlet) const {
   TiledMatrix x = graph_.zeros(b.shape(), b.dtype());
   const Slices slices(graph_, shapes_, b.shape().cols);
   slices.for_each_group(slices.all(), [&](SliceSpan group) {
@@ -159,7 +165,6 @@ TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) && {
     for (Index k = count_ - 1; k >= 0; --k) apply_u(k, group);
     slices.scatter(group, x, [&](Tile tile) { outlet.deliver(graph_, tile); });
   });
-  discard();
   return x;
 }
 

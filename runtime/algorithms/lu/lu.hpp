@@ -12,11 +12,15 @@ class LuFactors {
   /// while the earlier columns of L stream past it.
   LuFactors(Graph& graph, TiledMatrix a, bool allow_singular = false);
 
+  /// A⁻¹ B. 2n² flops for each column.
+  [[nodiscard]] TiledMatrix substitute(const TiledMatrix& b, const Outlet& outlet = {}) const;
+
   // Each of these uses the factors up.
+
+  void discard() const;
 
   /// LAPACK's form, A(p, :) = L U, and the f64 column p.
   std::pair<TiledMatrix, TiledMatrix> pack(const Outlet& factors, const Outlet& permutation) &&;
-  /// A⁻¹ B. 2n² flops for each column.
   TiledMatrix solve(const TiledMatrix& b, const Outlet& outlet) &&;
   /// A⁻ᴴ, in 4n³/3 flops: in this order the substitution that starts from the identity has no swaps, and
   /// keeps its zeros.
@@ -35,7 +39,6 @@ class LuFactors {
   void apply_u(Index k, SliceSpan x) const;
   void apply_u_adjoint(Index k, Index top, SliceSpan x) const;
   void apply_l_adjoint(Index k, SliceSpan x) const;
-  void discard() const;
 
   Graph& graph_;
   TiledMatrix a_;

@@ -48,6 +48,7 @@ struct SolveOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<Triangle> triangle{};
+  bool refine = false;  ///< solve() alone takes it
 };
 
 struct GemmOptions {
@@ -56,10 +57,12 @@ struct GemmOptions {
   Scalar alpha = 1;
   std::optional<MatrixRef> add{};
   std::optional<Scalar> beta{};
+  Math math = Math::strict;
 };
 
 struct GramOptions {
   bool rows = false;
+  Math math = Math::strict;
 };
 
 struct EighOptions {

@@ -39,6 +39,8 @@ struct Report {
   std::optional<double> rcond;
   std::optional<double> jitter;
   std::optional<Index> rank;
+  std::optional<Index> iterations;  ///< of a refined solve
+  bool fallback = false;            ///< it did not converge, and the system was solved without
   std::optional<double> residual;
   std::optional<double> orthogonality;
 

@@ -15,7 +15,8 @@ using Bytes = std::int64_t;
 /// A coefficient of any DType; real types use its real part.
 using Scalar = std::complex<double>;
 
-enum class DType : std::uint8_t { f32, f64, c64, c128 };
+/// The last two are only ever the tiles of a product's operands: no job or result has them.
+enum class DType : std::uint8_t { f32, f64, c64, c128, f16, bf16 };
 
 inline constexpr std::array all_dtypes{DType::f32, DType::f64, DType::c64, DType::c128};
 
@@ -23,12 +24,17 @@ constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == 
 
 constexpr bool is_double_precision(DType dtype) { return dtype == DType::f64 || dtype == DType::c128; }
 
+constexpr bool is_half(DType dtype) { return dtype >= DType::f16; }
+
 constexpr Bytes size_of(DType dtype) {
+  if (is_half(dtype)) return 2;
   return Bytes{is_double_precision(dtype) ? 8 : 4} * (is_complex(dtype) ? 2 : 1);
 }
 
 /// The type of a real part, and so of eigenvalues.
 constexpr DType real_type_of(DType dtype) { return is_double_precision(dtype) ? DType::f64 : DType::f32; }
+
+constexpr DType single_of(DType dtype) { return is_complex(dtype) ? DType::c64 : DType::f32; }
 
 /// The distance from 1 to the next larger number.
 constexpr double epsilon_of(DType dtype) { return is_double_precision(dtype) ? 0x1p-52 : 0x1p-23; }
@@ -41,7 +47,7 @@ constexpr DType promote(DType a, DType b) {
 }
 
 constexpr std::string_view name_of(DType dtype) {
-  constexpr std::array<std::string_view, all_dtypes.size()> names{"f32", "f64", "c64", "c128"};
+  constexpr std::array<std::string_view, 6> names{"f32", "f64", "c64", "c128", "f16", "bf16"};
   return names.at(static_cast<std::size_t>(dtype));
 }
 
@@ -74,5 +80,8 @@ enum class Triangle : std::uint8_t { lower, upper };
 
 /// What is known of a system's matrix: nothing, that it is positive definite, or that it is the lower factor.
 enum class Assume : std::uint8_t { general, spd, cholesky };
+
+/// What a product rounds its operands to. All but `strict` add up in single precision.
+enum class Math : std::uint8_t { strict, tf32, bf16, fp16 };
 
 }  // namespace outcore

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Triangle: TypeAlias = Literal["lower", "upper"]
 Assume: TypeAlias = Literal["general", "spd", "cholesky"]
 Op: TypeAlias = Literal["n", "t", "h"]
+Math: TypeAlias = Literal["strict", "tf32", "bf16", "fp16"]
 Uplo: TypeAlias = Literal["L", "U", "l", "u"]
 
 
@@ -79,12 +80,13 @@ def solve(
     jitter: float | None = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
+    refine: bool = False,
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
     """x with a x = b."""
-    jitters = {"jitter": jitter, "jitter_relative": jitter_relative}
-    return call_for_one("solve", [a, b], out, options, spare=b, assume=assume, triangle=triangle, **jitters)
+    settings = {"jitter": jitter, "jitter_relative": jitter_relative, "triangle": triangle, "refine": refine}
+    return call_for_one("solve", [a, b], out, options, spare=b, assume=assume, **settings)
 
 
 def slogdet(
@@ -127,18 +129,26 @@ def matmul(
     alpha: complex | None = None,
     add: object = None,
     beta: complex | None = None,
+    math: Math = "strict",
     **options: Unpack[Options],
 ) -> Out:
     """alpha op(a) op(b) + beta add."""
-    settings = {"op_a": op_a, "op_b": op_b, "alpha": alpha, "beta": beta}
+    settings = {"op_a": op_a, "op_b": op_b, "alpha": alpha, "beta": beta, "math": math}
     product: Any = call_for_one("gemm", [a, b], out, options, further={"add": add}, spare=add, **settings)
     is_dot = out is None and product.shape == (1,) and all(len(shape_of(x)) == 1 for x in (a, b))
     return cast("Out", product[0] if is_dot else product)
 
 
-def gram(x: object, *, rows: bool = False, out: Out | None = None, **options: Unpack[Options]) -> Out:
+def gram(
+    x: object,
+    *,
+    rows: bool = False,
+    math: Math = "strict",
+    out: Out | None = None,
+    **options: Unpack[Options],
+) -> Out:
     """xᴴ x, or with `rows` x xᴴ."""
-    return call_for_one("gram", [x], out, options, rows=rows)
+    return call_for_one("gram", [x], out, options, rows=rows, math=math)
 
 
 def _spectrum(

@@ -1,0 +1,148 @@
+// Substitution with a small triangle in one launch, where cuBLAS makes a dozen. Every side, op and part is a
+// forward substitution T x = b, given the right strides. A warp keeps a few x in its registers, entry i in
+// lane i mod 32, while T's columns pass through shared memory.
+
+#include "kernels/cuda/own/common.hpp"
+#include "kernels/cuda/own/trsm.hpp"
+
+namespace outcore::cuda::own {
+namespace {
+
+constexpr int threads = largest_trsm;
+constexpr int warps = threads / warp_size;
+constexpr int segments = largest_trsm / warp_size;
+
+template <class T>
+constexpr int vectors_per_warp = sizeof(T) == 16 ? 2 : 4;
+template <class T>
+constexpr int panel_width = sizeof(T) == 16 ? 8 : 16;
+
+/// Scaled first, since the square of a complex number's modulus may be out of range.
+template <class T>
+__device__ T reciprocal(T d) {
+  if constexpr (is_real<T>) {
+    return 1 / d;
+  } else {
+    const Real<T> size = std::abs(d.re) > std::abs(d.im) ? std::abs(d.re) : std::abs(d.im);
+    const T unit{d.re / size, d.im / size};
+    return conj(unit) * (1 / (unit.re * unit.re + unit.im * unit.im) / size);
+  }
+}
+
+/// Brings T's columns to shared memory a panel at a time, one panel ahead of their use. They have zeros from
+/// the diagonal up, and past the order.
+template <class T>
+class Panels {
+ public:
+  static constexpr int width = panel_width<T>;
+
+  struct Shared {
+    T entries[width][largest_trsm + 1];  // the extra entry spreads a row over the banks
+    T reciprocals[largest_trsm];
+  };
+
+  __device__ Panels(System<T> system, Shared& shared) : system_(system), shared_(shared) {
+    const int i = threadIdx.x;
+    shared.reciprocals[i] = i < system.order && !system.is_unit ? reciprocal(entry(i, i)) : make<T>(1.0);
+    fetch(0);
+  }
+
+  /// All threads of the block must call it, for each panel in turn.
+  __device__ void take(int first) {
+    __syncthreads();
+    OUTCORE_UNROLL(16)
+    for (int e = 0; e < width; ++e) shared_.entries[col_of(e)][row_of(e)] = next_[e];
+    __syncthreads();
+    fetch(first + width);
+  }
+
+ private:
+  [[nodiscard]] __device__ T entry(int i, int j) const {
+    return system_.conjugates ? conj(system_.t(i, j)) : system_.t(i, j);
+  }
+
+  // Neighbouring threads read neighbouring addresses, whichever way T lies.
+  [[nodiscard]] __device__ bool by_columns() const { return system_.t.down == 1 || system_.t.down == -1; }
+  [[nodiscard]] __device__ int row_of(int e) const {
+    return by_columns() ? threadIdx.x : (e * threads + threadIdx.x) / width;
+  }
+  [[nodiscard]] __device__ int col_of(int e) const { return by_columns() ? e : threadIdx.x % width; }
+
+  __device__ void fetch(int first) {
+    OUTCORE_UNROLL(16)
+    for (int e = 0; e < width; ++e) {
+      const int i = row_of(e);
+      const int j = first + col_of(e);
+      next_[e] = j < i && i < system_.order ? entry(i, j) : T{};
+    }
+  }
+
+  System<T> system_;
+  Shared& shared_;
+  T next_[width];
+};
+
+template <class T>
+__global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
+  constexpr int vectors = vectors_per_warp<T>;
+  constexpr int width = panel_width<T>;
+  __shared__ typename Panels<T>::Shared shared;
+  const int lane = threadIdx.x % warp_size;
+  const Index first = (Index{blockIdx.x} * warps + threadIdx.x / warp_size) * vectors;
+  const auto has = [&](int s, int v) {
+    return s * warp_size + lane < system.order && first + v < system.vectors;
+  };
+  Panels<T> panels(system, shared);
+
+  T x[segments][vectors];
+  OUTCORE_UNROLL(32)
+  for (int at = 0; at < segments * vectors; ++at) {
+    const int s = at / vectors;
+    x[s][at % vectors] = has(s, at % vectors) ? system.x(s * warp_size + lane, first + at % vectors) : T{};
+  }
+
+  OUTCORE_UNROLL(8)
+  for (int s = 0; s < segments; ++s) {
+    for (int j = s * warp_size; j < (s + 1) * warp_size && j < system.order; ++j) {
+      if (j % width == 0) panels.take(j);
+      const T* const column = shared.entries[j % width] + lane;
+      OUTCORE_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) {
+        const T solved = from_lane(j % warp_size, x[s][v]) * shared.reciprocals[j];
+        // A zero times an Inf would spoil the entries that are done, and hide where the overflow began.
+        if (lane > j % warp_size) x[s][v] -= column[s * warp_size] * solved;
+        if (lane == j % warp_size) x[s][v] = solved;
+        OUTCORE_UNROLL(7)
+        for (int below = s + 1; below < segments; ++below) x[below][v] -= column[below * warp_size] * solved;
+      }
+    }
+  }
+
+  OUTCORE_UNROLL(32)
+  for (int at = 0; at < segments * vectors; ++at) {
+    const int s = at / vectors;
+    if (has(s, at % vectors)) system.x(s * warp_size + lane, first + at % vectors) = x[s][at % vectors];
+  }
+}
+
+}  // namespace
+
+// On the right, X op(L) = B is op(L)ᵀ Xᵀ = Bᵀ. An upper T is a lower one, read from its far corner.
+void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part) {
+  if (b.empty()) return;
+  const bool left = side == Side::left;
+  const bool transposes = left == (op != Op::none);
+  portable::dispatch(b.dtype, [&]<class T>(T) {
+    Strided<T> t{l.as<T>(), transposes ? l.ld : 1, transposes ? 1 : l.ld};
+    Strided<T> x{b.as<T>(), left ? 1 : b.ld, left ? b.ld : 1};
+    if (transposes != (part == Part::upper)) {
+      t = {t.data + (l.rows - 1) * (l.ld + 1), -t.down, -t.across};
+      x = {x.data + (l.rows - 1) * x.down, -x.down, x.across};
+    }
+    const System<T> system{
+        t, x, static_cast<int>(l.rows), left ? b.cols : b.rows, op == Op::adjoint, part == Part::unit_lower};
+    launch(queue, blocks_for(system.vectors, warps * vectors_per_warp<T>), threads, trsm_kernel<T>, system);
+  });
+}
+
+}  // namespace outcore::cuda::own

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "kernels/portable.hpp"
+
+namespace outcore::portable {
+
+template <class T>
+struct Strided {
+  T* data;
+  Index down;
+  Index across;
+
+  OUTCORE_PORTABLE T& operator()(Index row, Index col) const { return data[row * down + col * across]; }
+};
+
+/// T x = b for a lower triangular T, and each column of x.
+template <class T>
+struct System {
+  Strided<T> t;
+  Strided<T> x;
+  int order;
+  Index vectors;
+  bool conjugates;
+  bool is_unit;
+};
+
+}  // namespace outcore::portable

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "io/input.hpp"
+#include "kernels/precision.hpp"
+
+namespace outcore {
+
+/// The origin of a matrix that is an input, scaled and then rounded. The input's own type never fills a tile.
+struct NarrowLoad {
+  std::shared_ptr<const Input> input;
+  std::shared_ptr<const Scales> scales;
+  Math math = Math::strict;
+  bool undoes_scaling = false;  ///< after the rounding, for tiles that have the input's range
+
+  static constexpr KernelTraits traits{.name = "read", .placement = Placement::host};
+  static auto access() { return std::array{Access::write}; }
+  void operator()(Device& device, TileView tile) const;
+};
+
+/// The powers of two that bring the largest part in each row of op(input) into [2^top, 2^(top + 1)). It takes
+/// a pass over the input.
+Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance);
+
+/// For both sides of a Hermitian input: those that bring its positive diagonal entries near 1.
+Scales::Exponents diagonal_scales(const Input& input, const Allowance& allowance);
+
+}  // namespace outcore

@@ -1,0 +1,45 @@
+// Refinement with factors that are as poor as a test likes.
+
+#include "algorithms/refine/refine.hpp"
+
+#include "residency/tiered_graph.hpp"
+#include "tests/unit/fixtures.hpp"
+#include "tests/unit/shuffled_executor.hpp"
+
+namespace outcore::test {
+namespace {
+
+/// The iterations that A X = B takes, with the identity in place of A's factors.
+Index iterations_for(const Dense& a, DType dtype) {
+  Dense b = random_matrix({a.rows, 3}, dtype, 7);
+  for (Index i = 0; i < a.rows; ++i) b(i, 1) = 0;
+  ShuffledExecutor executor(1);
+  TieredGraph graph({.tile = 16, .host = {.capacity = MiB}}, executor);
+  ScaledSystem system(graph, {a.rows, dtype, Structure::general, [&](TileView block) { a.copy_to(block); },
+                              std::make_shared<Scales>(), [](TiledMatrix r) { return r; }});
+  Dense x(b.rows, b.cols);
+  const Outlet gather{
+      [&](Tile tile) { graph.submit(Inspect{[&](TileView view) { x.copy_from(view); }}, tile); }};
+  const auto right = erase(Edit{[&](TileView tile) { b.copy_to(tile); }});
+  const Index iterations = refine(graph, system, graph.create(b.shape(), dtype, right), gather).iterations;
+  graph.wait();
+  EXPECT_LT(scaled(a * x - b, norm(a) * norm(x), 1, dtype), limit);
+  return iterations;
+}
+
+TEST(Refinement, GmresGoesOnWherePlainRefinementDiverges) {
+  for (const DType dtype : {DType::f64, DType::c128}) {
+    // Plain steps multiply the error by I − A. The Krylov space has four dimensions, less rounding.
+    const Dense a = identity(40) + 3.0 * random_matrix({40, 3}, dtype, 1) * random_matrix({3, 40}, dtype, 2);
+    const Index iterations = iterations_for(a, dtype);
+    EXPECT_GE(iterations, 5);
+    EXPECT_LE(iterations, 20);
+  }
+}
+
+TEST(Refinement, ItGivesUpWhereGmresStalls) {
+  EXPECT_THROW(iterations_for(random_matrix({60, 60}, DType::f64, 1), DType::f64), Unrefined);
+}
+
+}  // namespace
+}  // namespace outcore::test

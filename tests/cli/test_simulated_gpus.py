@@ -90,8 +90,8 @@ def test_a_faulty_gpu_gives_no_output(outcore, simulate, fault, status, cause):
 @pytest.mark.parametrize("tasks", [0, 7, 150, 400])
 def test_a_lost_gpu_is_named_and_the_cores_take_over(outcore, simulate, tasks):
     saving = "--checkpoint", "saved", "--checkpoint-every", 0.001, "--gpu-memory", "500KiB"
-    message = outcore.refusal(1, *INVERSE, *saving, **simulate(1000, SIMULATED_LOSS_AFTER=str(tasks)))
-    assert "uncorrectable ECC error" in message
+    lost = outcore(*INVERSE, *saving, status=1, **simulate(1000, SIMULATED_LOSS_AFTER=str(tasks)))
+    assert "uncorrectable ECC error" in lost.stderr and "x.npy" not in outcore.files()
     report, _ = checked_inverse(outcore, *saving[:2], "--gpus", 0)
     assert report["resumed"] or tasks < 100
 
@@ -99,7 +99,7 @@ def test_a_lost_gpu_is_named_and_the_cores_take_over(outcore, simulate, tasks):
 def test_a_checkpoint_gathers_tiles_from_several_gpus(outcore, simulate):
     options = "--checkpoint", "saved", "--gpu-memory", "500KiB", "--host-memory", "400KiB"
     lost = simulate(1000, 1000, 1000, SIMULATED_LOSS_AFTER="400")
-    outcore.refusal(1, *INVERSE, *options, "--checkpoint-every", 0.001, **lost)
+    outcore(*INVERSE, *options, "--checkpoint-every", 0.001, status=1, **lost)
     report, _ = checked_inverse(outcore, *options, **simulate(1000, 1000))
     assert report["resumed"] and report["tasks"]["gpu"] > 0
 

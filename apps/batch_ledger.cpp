@@ -77,10 +77,9 @@ Json stamp_of(const std::string& file) try {
 
 Ledger::Ledger(const Batch& batch, Hooks hooks)
     : batch_(batch), hooks_(std::move(hooks)), folder_(batch.common.job.checkpoint.value()) {
-  const std::string empty = R"({"done": {}, "files": {}, "copies": {}, "running": ""})";
-  book_ = Json::parse(folder_.read("batch").value_or(empty), nullptr, false);
-  for (const char* const part : {"done", "files", "copies"}) {
-    if (!book_.contains(part) || !book_[part].is_object())
+  book_ = Json::parse(folder_.read("batch").value_or("{}"), nullptr, false);
+  for (const char* const part : {"done", "started", "files", "writers", "copies"}) {
+    if (!book_.is_object() || !book_.emplace(part, Json::object()).first->is_object())
       folder_.refuse("is damaged: outcore.batch is not in the form that Outcore writes");
   }
   const Json earlier = std::exchange(book_["done"], Json::object());
@@ -90,14 +89,15 @@ Ledger::Ledger(const Batch& batch, Hooks hooks)
       continue;
     }
     book_["done"][entry.name] = earlier[entry.name];
-    remove_checkpoint(entry);
+    remove_checkpoint(entry.name);
     if (earlier[entry.name].at("signature") != signature_of(entry)) forget(entry, "its options have changed");
     for (const std::string& name : uses_of(entry)) {
       if (has_changed(name)) forget(entry, name + " has changed");
     }
   }
-  while (forget_dependents()) {
+  while (forget_dependents() || forget_makers_of_lost_files()) {
   }
+  remove_outdated_checkpoints();
 }
 
 bool Ledger::has_changed(const std::string& file) const {
@@ -106,7 +106,7 @@ bool Ledger::has_changed(const std::string& file) const {
 
 // A kill may come after such a job has written its file, and before the ledger says so.
 void Ledger::refuse_second_application(const BatchJob& entry) const {
-  if (book_.value("running", "") != entry.name) return;
+  if (!book_["started"].contains(entry.name)) return;
   for (const std::string& name : reads_of(entry)) {
     if (writes_of(entry).contains(name) && has_changed(name)) {
       folder_.refuse(
@@ -116,6 +116,7 @@ void Ledger::refuse_second_application(const BatchJob& entry) const {
 }
 
 void Ledger::forget(const BatchJob& entry, std::string_view reason) {
+  repeated_.erase(entry.name);
   if (book_["done"].erase(entry.name) > 0)
     hooks_.notify(fmt::format("{} was done, and runs again: {}", entry.place, reason));
 }
@@ -129,13 +130,17 @@ bool Ledger::forget_dependents() {
       if (rewritten.contains(name)) forget(entry, name + " is made anew");
     }
     if (is_done(entry)) continue;
-    rewritten.merge(writes_of(entry));
+    for (const std::string& name : writes_of(entry)) {
+      if (!is_held(name) || !repeated_.contains(entry.name)) rewritten.insert(name);
+    }
     needed.merge(reads_of(entry));
   }
   for (const BatchJob& entry : batch_.jobs) {
     for (const std::string& name : writes_of(entry)) {
-      if (is_done(entry) && is_held(name) && needed.contains(name) && !open_copy(name))
+      if (is_done(entry) && is_held(name) && needed.contains(name) && !open_copy(name)) {
         forget(entry, fmt::format("{} is needed, and its copy is missing or damaged", name));
+        repeated_.insert(entry.name);
+      }
     }
     if (is_done(entry)) continue;
     for (const std::string& name : writes_of(entry)) copies_.erase(name);
@@ -143,12 +148,55 @@ bool Ledger::forget_dependents() {
   return book_["done"].size() < before;
 }
 
+bool Ledger::forget_makers_of_lost_files() {
+  const std::vector<BatchJob>& jobs = batch_.jobs;
+  for (auto job = jobs.begin(); job != jobs.end(); ++job) {
+    for (const std::string& name : is_done(*job) ? Names{} : reads_of(*job)) {
+      const std::string writer = book_["writers"].value(hash_of(name), "");
+      const auto is_writer = [&](const BatchJob& other) { return other.name == writer; };
+      if (has_changed(name) || std::none_of(job, jobs.end(), is_writer)) continue;
+      const auto maker = std::find_if(std::make_reverse_iterator(job), jobs.rend(),
+                                      [&](const BatchJob& other) { return writes_of(other).contains(name); });
+      if (maker == jobs.rend()) {
+        folder_.refuse(
+            fmt::format("says that job '{}' has replaced {}, which job '{}' now has to read as it was: put "
+                        "that file back",
+                        writer, name, job->name));
+      }
+      if (!is_done(*maker)) continue;
+      forget(*maker, fmt::format("{} is needed, and job '{}' has replaced it", name, writer));
+      return true;
+    }
+  }
+  return false;
+}
+
+void Ledger::remove_outdated_checkpoints() {
+  Json outdated = std::exchange(book_["started"], Json::object());
+  Names rewritten;
+  for (const BatchJob& entry : batch_.jobs) {
+    const Names inputs = reads_of(entry);
+    const bool is_current = outdated.value(entry.name, "") == signature_of(entry) &&
+                            std::none_of(inputs.begin(), inputs.end(), [&](const std::string& name) {
+                              return has_changed(name) || rewritten.contains(name);
+                            });
+    if (is_current) {
+      book_["started"][entry.name] = signature_of(entry);
+      outdated.erase(entry.name);
+    } else if (outdated.contains(entry.name)) {
+      hooks_.notify(fmt::format("{} starts over: its options or its inputs have changed", entry.place));
+    }
+    if (!is_done(entry)) rewritten.merge(writes_of(entry));
+  }
+  for (const auto& job : outdated.items()) remove_checkpoint(job.key());
+}
+
 fs::path Ledger::copy_of(const std::string& held) const {
   return folder_.path() / fmt::format("outcore.{}.npy", hash_of(held));
 }
 
-fs::path Ledger::folder_of(const BatchJob& entry) const {
-  return folder_.path() / fmt::format("outcore.{}", hash_of(entry.name));
+fs::path Ledger::folder_of(const std::string& job) const {
+  return folder_.path() / fmt::format("outcore.{}", hash_of(job));
 }
 
 std::uint64_t Ledger::digest(const std::shared_ptr<const Source>& copy) const {
@@ -179,19 +227,21 @@ void Ledger::supply(BatchResults& results) const {
 
 Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& context) {
   if (job.checkpoint == batch_.common.job.checkpoint) {
-    job.checkpoint = folder_of(entry);
+    job.checkpoint = folder_of(entry.name);
     job.keeps_checkpoint = true;
   }
   for (const std::string& name : reads_of(entry)) {
-    if (!is_held(name)) book_["files"][hash_of(name)] = stamp_of(name);
+    if (!has_changed(name)) continue;
+    book_["files"][hash_of(name)] = stamp_of(name);
+    book_["writers"].erase(hash_of(name));
   }
-  book_["running"] = entry.name;
+  book_["started"][entry.name] = signature_of(entry);
   folder_.commit("batch", book_.dump());
 
   Record record = outcore::run(job, hooks, context);
   try {
     note_done(entry, record, context);
-    remove_checkpoint(entry);
+    remove_checkpoint(entry.name);
   } catch (const Error& error) {
     hooks.warn(fmt::format("{} is done, but the checkpoint may not say so: {}", entry.place, error.what()));
   }
@@ -201,7 +251,9 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
 void Ledger::note_done(const BatchJob& entry, const Record& record, Context& context) {
   sync_results(record);
   for (const std::string& name : writes_of(entry)) {
-    if (!is_held(name)) book_["files"][hash_of(name)] = stamp_of(name);
+    if (is_held(name)) continue;
+    book_["files"][hash_of(name)] = stamp_of(name);
+    book_["writers"][hash_of(name)] = entry.name;
   }
   for (const Record::Result& result : record.results) {
     if (!result.source) continue;
@@ -214,15 +266,15 @@ void Ledger::note_done(const BatchJob& entry, const Record& record, Context& con
     book_["copies"][name] = digest(open_source(copy_of(name)));
   }
   book_["done"][entry.name] = {{"signature", signature_of(entry)}, {"report", to_json(record)}};
-  book_["running"] = "";
+  book_["started"].erase(entry.name);
   folder_.commit("batch", book_.dump());
 }
 
-void Ledger::remove_checkpoint(const BatchJob& entry) const {
+void Ledger::remove_checkpoint(const std::string& job) const {
   std::error_code not_empty;
-  if (!fs::is_directory(folder_of(entry), not_empty)) return;
-  remove_checkpoint_in(CheckpointFolder(folder_of(entry)));
-  fs::remove(folder_of(entry), not_empty);
+  if (!fs::is_directory(folder_of(job), not_empty)) return;
+  remove_checkpoint_in(CheckpointFolder(folder_of(job)));
+  fs::remove(folder_of(job), not_empty);
 }
 
 void Ledger::close() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "api/run.hpp"
 #include "apps/batch_results.hpp"
@@ -29,22 +30,25 @@ class Ledger {
   [[nodiscard]] bool is_done(const BatchJob& entry) const { return book_["done"].contains(entry.name); }
   [[nodiscard]] bool has_changed(const std::string& file) const;
   [[nodiscard]] std::filesystem::path copy_of(const std::string& held) const;
-  [[nodiscard]] std::filesystem::path folder_of(const BatchJob& entry) const;
+  [[nodiscard]] std::filesystem::path folder_of(const std::string& job) const;
   [[nodiscard]] std::uint64_t digest(const std::shared_ptr<const Source>& copy) const;
 
   void forget(const BatchJob& entry, std::string_view reason);
-  /// True if it forgot any.
+  // These two are true if they forgot any.
   bool forget_dependents();
+  bool forget_makers_of_lost_files();
   bool open_copy(const std::string& held);
   void refuse_second_application(const BatchJob& entry) const;
   void note_done(const BatchJob& entry, const Record& record, Context& context);
-  void remove_checkpoint(const BatchJob& entry) const;
+  void remove_checkpoint(const std::string& job) const;
+  void remove_outdated_checkpoints();
 
   const Batch& batch_;
   Hooks hooks_;
   CheckpointFolder folder_;
   nlohmann::json book_;  // docs/reliability.md describes it
   std::map<std::string, std::shared_ptr<const Source>> copies_;
+  std::set<std::string> repeated_;  // jobs that run again only to give the same held results
 };
 
 }  // namespace outcore::cli

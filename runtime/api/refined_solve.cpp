@@ -28,8 +28,9 @@ class RefinedSolve final : public SingleResultOperation {
     workload.demand = [shape = b.shape, dtype, is_general = is_general_](const Room& room) {
       const RefineShapes shapes(shape, dtype, room.tile);
       const Demand vectors{.heap = shapes.heap, .tiles = volume(8, tile_count(shape.rows, room.tile), 1)};
-      return is_general ? vectors + demand_of(LuShapes(shape.rows, single_of(dtype), room), shapes.columns)
-                        : vectors;
+      return is_general
+                 ? vectors + demand_of(LuShapes(shape.rows, single_of(dtype), room), shapes.columns + 1)
+                 : vectors;
     };
   }
 
@@ -37,7 +38,8 @@ class RefinedSolve final : public SingleResultOperation {
     Operation::prepare(allowance);
     scales_->rows =
         is_general_ ? row_scales(*inputs[0], Op::none, 0, allowance) : diagonal_scales(*inputs[0], allowance);
-    if (!is_general_) scales_->cols = scales_->rows;
+    scales_->cols =
+        is_general_ ? row_scales(*inputs[0], Op::transpose, 0, allowance, {scales_->rows}) : scales_->rows;
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override {

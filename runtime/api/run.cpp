@@ -185,14 +185,19 @@ class Run {
       options.seconds_ahead = checkpoint_->seconds_ahead();
     }
     const auto executor = start_executor(plan, std::move(options));
-    if (!executor->tiers().pinned())
-      hooks_.notify("the driver refused to pin host memory, so copies to the GPU will be slow");
+    bool is_pinned = true;
+    const auto check_pinning = [&] {
+      if (!executor->tiers().pinned() && std::exchange(is_pinned, false))
+        hooks_.notify("the driver refused to pin host memory, so copies to the GPU are slow");
+    };
+    check_pinning();
     const std::unique_ptr<Recorder> recorder = checkpoint_ ? checkpoint_->record(plan, *executor) : nullptr;
     TieredGraph graph(plan.residency, recorder ? *recorder : static_cast<CommandSink&>(*executor));
     matrices = graph.matrices();
     report_.seconds.setup = seconds_since(start_) - early_seconds_;
     stages.start();
     submit(graph, report_, recorder.get());
+    check_pinning();  // some is pinned in the background
     if (recorder) {
       // Passes over copies in scratch are still to come, and no tiles will exist for a signal to save.
       if (report_.staged > 0) recorder->save();
@@ -251,6 +256,8 @@ class Run {
     if (job_.verify) verify(graph, matrices, report);
     if (!writes_last_) return;
 
+    // A checkpoint is of no use without the input.
+    if (overwrites_ && recorder != nullptr) recorder->ignore_stops();
     start = Clock::now();
     for (std::size_t i = 0; i < deliveries_.size(); ++i) deliveries_[i].store_all(graph, matrices[i]);
     graph.wait();

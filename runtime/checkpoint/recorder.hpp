@@ -33,6 +33,7 @@ class Recorder final : public CommandSink {
 
   /// Takes the number of tasks up to Graph::seal().
   void stop_counting_at(Index steps) { last_step_ = steps; }
+  void ignore_stops() { options_.stop = nullptr; }
   /// False if the folder could not be written.
   bool save();
 

@@ -42,12 +42,14 @@ void NarrowLoad::operator()(Device& /*device*/, TileView tile) const {
   }
 }
 
-Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance) {
+Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance,
+                             const Scales& so_far) {
   Scales::Exponents exponents(apply(op, input.info().shape).rows, exponent_of_zero);
   std::mutex mutex;
   const Bytes buffer = std::clamp(allowance.memory / 2 / allowance.threads, KiB, staging_limit);
   input.scan(allowance.threads, buffer, allowance.cancellation, [&](TileView block) {
     Scales::Exponents own(op == Op::none ? block.rows : block.cols, exponent_of_zero);
+    scale_block(block, so_far.rows, so_far.cols);
     raise_to_row_exponents(op, block, own.data());
     const auto all = exponents.begin() + (op == Op::none ? block.first_row : block.first_col);
     const std::lock_guard lock(mutex);

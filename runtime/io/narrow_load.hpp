@@ -18,8 +18,9 @@ struct NarrowLoad {
 };
 
 /// The powers of two that bring the largest part in each row of op(input) into [2^top, 2^(top + 1)). It takes
-/// a pass over the input.
-Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance);
+/// a pass over the input, which counts as scaled by `so_far`.
+Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance,
+                             const Scales& so_far = {});
 
 /// For both sides of a Hermitian input: those that bring its positive diagonal entries near 1.
 Scales::Exponents diagonal_scales(const Input& input, const Allowance& allowance);

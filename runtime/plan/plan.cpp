@@ -62,6 +62,12 @@ Plan dry_run(Plan plan, const Program& program, Cancellation cancellation) {
   return plan;
 }
 
+/// Of the tensor cores.
+double speedup_of(const Command& command) {
+  if (is_half(command.bindings.front().tile.matrix->dtype)) return 20;
+  return command.tf32 ? 10 : 1;
+}
+
 /// A disk writes about half as fast as it reads.
 Bytes disk_cost(const Plan& plan) { return plan.tally.disk_read + 2 * plan.tally.disk_written; }
 
@@ -76,8 +82,7 @@ double Plan::effort_of(const Command& command) const {
   const auto bytes = static_cast<double>(command.bindings.front().tile.view().bytes());
   const bool slow = command.kernel && command.kernel->traits().slow;
   switch (route_of(command).lane) {
-    case Lane::gpu:
-      return command.flops * (slow ? 40 : (command.tf32 ? 0.1 : 1)) / gpu_flops / residency.gpus;
+    case Lane::gpu: return command.flops * (slow ? 40 : 1 / speedup_of(command)) / gpu_flops / residency.gpus;
     case Lane::cpu: return (command.flops * (slow ? 4 : 1) / core_flops + bytes / core_bytes) / workers.cpu;
     case Lane::upload:
     case Lane::download: return bytes / link_bytes / residency.gpus;

@@ -267,6 +267,35 @@ def test_a_damaged_copy_of_a_held_result_is_made_again(outcore, spd, killed_batc
     check_solution(outcore, spd)
 
 
+def test_an_interrupted_job_that_is_edited_or_removed_leaves_no_checkpoint(outcore, spd, killed_batch):
+    (outcore.folder / "jobs.toml").write_text(BATCH.replace("tile = 2", 'dtype = "c128"'))
+    assert "starts over" in outcore("run", "jobs.toml").stderr
+    check_solution(outcore, spd)
+    assert set(contents(killed_batch)) == {"outcore.batch"}
+
+
+def test_a_job_is_never_applied_twice_to_its_own_input(outcore, spd):
+    batch_inputs(outcore, spd)
+    outcore("run", "jobs.toml", "--tile", "32")
+    outcore.save("two.npy", 2 * np.eye(9))
+    assert "job 'double' has replaced" in outcore.refusal(3, "run", "jobs.toml")
+    outcore.save("b.npy", np.ones((70, 9)))
+    outcore("run", "jobs.toml", "--tile", "32")
+    check_solution(outcore, spd)
+
+
+def test_a_file_that_a_later_job_replaced_is_made_again(outcore):
+    def run(alpha):
+        job = '[[job]]\nname = "{}"\ncommand = "gemm"\ninputs = ["{}", "one.npy"]\noutput = "{}"\nalpha = {}\n'
+        rows = ("make", "one.npy", "t.npy", 2), ("use", "t.npy", "x.npy", alpha), ("reuse", "one.npy", "t.npy", 7)
+        (outcore.folder / "jobs.toml").write_text("".join(job.format(*row) for row in rows))
+        outcore("run", "jobs.toml", "--checkpoint", "saved")
+        return [np.load(outcore.folder / name).item() for name in ("x.npy", "t.npy")]
+
+    outcore.save("one.npy", np.eye(1))
+    assert (run(3), run(5)) == ([6, 7], [10, 7])
+
+
 def test_a_stored_ledger_opens(outcore):
     shutil.copytree(SAMPLES / "batch", outcore.folder, dirs_exist_ok=True)
     assert [job.get("done_earlier") for job in outcore.report("run", "jobs.toml")["jobs"]] == [True, None]

@@ -75,6 +75,21 @@ def test_rows_far_outside_the_range_of_single_precision(gpus, assume):
     np.testing.assert_allclose(x, expected, rtol=1e-11)
 
 
+def test_columns_of_very_different_scales(gpus):
+    scales = np.geomspace(1e-12, 1e12, 90)
+    core = conditioned(90, 100, np.float64, spd=False)
+    x = outcore.solve(core * scales, core.sum(axis=1), refine=True, runtime=outcore.Runtime(gpus=gpus, tile=32))
+    assert not outcore.last_report()["result"]["fallback"]
+    np.testing.assert_allclose(x * scales, 1, rtol=1e-11)
+
+
+def test_a_singular_system_that_has_solutions_is_not_passed_in_silence():
+    root = np.random.default_rng(5).standard_normal((60, 59))
+    a = root @ np.random.default_rng(6).standard_normal((59, 60))
+    with pytest.warns(outcore.IllConditionedWarning):
+        outcore.solve(a, a.sum(axis=1), refine=True)
+
+
 @pytest.mark.parametrize("assume", ["spd", "general"])
 def test_it_moves_fewer_bytes_and_keeps_to_its_budgets(gpus, assume):
     a = conditioned(900, 10, np.float64, assume == "spd")

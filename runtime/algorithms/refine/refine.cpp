@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "algorithms/refine/gmres.hpp"
 #include "kernels/scalar.hpp"
@@ -97,6 +98,16 @@ class Iteration {
   Index iterations_ = 0;
 };
 
+/// A singular system may be solvable for the user's right-hand sides, but is not for a random one.
+void fill_probe(TileView column, const Scales& scales) {
+  std::mt19937 random(column.first_row);
+  dispatch(column.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < column.rows; ++i)
+      column.at<T>(i, 0) = scalar_cast<T>(static_cast<double>(random()) / std::mt19937::max() - 0.5);
+  });
+  scale_block(column, scales.rows, {}, -1);
+}
+
 }  // namespace
 
 RefineShapes::RefineShapes(Shape b, DType dtype, Index tile) {
@@ -104,7 +115,7 @@ RefineShapes::RefineShapes(Shape b, DType dtype, Index tile) {
   const Index affordable = 12 * tile * tile * size_of(single_of(dtype)) / column;
   columns = even_step(std::min(b.cols, tile), std::min(affordable / plain_vectors / 2, tile / 2));
   gmres_columns = std::clamp<Index>(affordable / gmres_vectors / 2, 1, columns);
-  heap = (plain_vectors * columns + gmres_vectors * gmres_columns + 4) * column;
+  heap = (plain_vectors * (columns + 1) + gmres_vectors * gmres_columns + 4) * column;
 }
 
 Refined refine(Graph& graph, ScaledSystem& system, TiledMatrix b, const Outlet& outlet) {
@@ -114,12 +125,14 @@ Refined refine(Graph& graph, ScaledSystem& system, TiledMatrix b, const Outlet& 
     const Index width = b(0, j).view().cols;
     for (Index first = 0; first < width; first += shapes.columns) {
       const Index count = std::min(shapes.columns, width - first);
-      const auto part = std::make_shared<Columns>(system.zeros(count));
-      for (Index i = 0; i < b.tile_rows(); ++i) {
-        graph.submit(
-            Inspect{[=](TileView tile) { convert_block(tile.columns(first, count), part->beside(tile)); }},
-            b(i, j));
-      }
+      const bool probes = j == 0 && first == 0;
+      const auto part = std::make_shared<Columns>(system.zeros(count + (probes ? 1 : 0)));
+      const auto beside = [=](TileView tile) { return part->beside(tile).columns(0, count); };
+      const auto take = [=, &scales = system.scales()](TileView tile) {
+        convert_block(tile.columns(first, count), beside(tile));
+        if (probes) fill_probe(part->beside(tile).columns(count, 1), scales);
+      };
+      for (Index i = 0; i < b.tile_rows(); ++i) graph.submit(Inspect{take}, b(i, j));
       graph.wait();
       scale_block(part->view(), system.scales().rows, {});
       Iteration iteration(system, std::move(*part), epsilon_of(b.dtype()));
@@ -127,10 +140,9 @@ Refined refine(Graph& graph, ScaledSystem& system, TiledMatrix b, const Outlet& 
       result.iterations = std::max(result.iterations, iteration.iterations());
       scale_block(part->view(), system.scales().cols, {});
       for (Index i = 0; i < b.tile_rows(); ++i) {
-        graph.submit(
-            Edit{[=](TileView tile) { convert_block(part->beside(tile), tile.columns(first, count)); },
-                 Access::update},
-            result.x(i, j));
+        graph.submit(Edit{[=](TileView tile) { convert_block(beside(tile), tile.columns(first, count)); },
+                          Access::update},
+                     result.x(i, j));
       }
     }
     for (Index i = 0; i < b.tile_rows(); ++i) {

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(outcore VERSION 0.1.0 LANGUAGES C CXX)
 
 option(OUTCORE_CUDA "Use the CUDA toolkit if there is one" ON)
+option(OUTCORE_MPI "Use MPI if there is one" ON)
 option(OUTCORE_TESTS "Build the tests and the benchmark's peers" OFF)
 option(OUTCORE_PYTHON "Build the Python package" OFF)
 option(OUTCORE_WERROR "Treat compiler warnings as errors" OFF)

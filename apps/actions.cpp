@@ -45,10 +45,11 @@ void run_doctor(const Job& job, Cancellation cancellation) {
 }  // namespace
 
 void carry_out(const Request& request, Cancellation cancellation) {
-  if (request.job.command == "info") return show_info(request.job, cancellation);
-  if (request.job.command == "run") return run_batch(request, cancellation);
-  if (request.job.command == "doctor") return run_doctor(request.job, cancellation);
-  run_job(request, cancellation);
+  const std::string& command = request.job.command;
+  if (command == "run") return run_batch(request, cancellation);
+  if (command != "info" && command != "doctor") return run_job(request, cancellation);
+  if (!std::exchange(cancellation.ranks, &Ranks::alone())->is_first()) return;
+  (command == "info" ? show_info : run_doctor)(request.job, cancellation);
 }
 
 }  // namespace outcore::cli

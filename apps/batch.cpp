@@ -41,8 +41,8 @@ void check_folders(const Job& job) {
 
 /// One pass over the jobs, in one context. A check plans each job, and stops at no failure.
 std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optional<Ledger>& ledger,
-                              bool check) {
-  Context context;
+                              const Ranks& ranks, bool check) {
+  Context context{&ranks};
   BatchResults results(batch);
   if (ledger) ledger->supply(results);
   std::vector<Outcome> outcomes;
@@ -56,9 +56,11 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optiona
       Hooks hooks = journal.follow(entry.name);
       if (check && !batch.common.job.dry_run) hooks.notify = Hooks{}.notify;
       try {
-        if (check) check_folders(*job);
-        outcome.record =
-            ledger && !check ? ledger->run(entry, *job, hooks, context) : run(*job, hooks, context);
+        ranks.together([&] {
+          if (check && ranks.is_first()) check_folders(*job);
+          outcome.record =
+              ledger && !check ? ledger->run(entry, *job, hooks, context) : run(*job, hooks, context);
+        });
       } catch (const Error& error) {
         outcome.error.emplace(error.kind(), fmt::format("{}: {}", entry.place, in_keys(error.what())));
         stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
@@ -145,9 +147,9 @@ void run_batch(const Request& command, Cancellation cancellation) {
   Journal journal(batch.common, taken, cancellation);
   std::optional<Ledger> ledger;
   if (batch.common.job.checkpoint && !batch.common.job.dry_run) ledger.emplace(batch, journal.follow({}));
-  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, true);
+  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, true);
   throw_failures(outcomes);
-  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, ledger, false);
+  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, false);
   if (ledger) ledger->close();
   PendingFile::publish(journal.close(to_json(outcomes)));
   if (!batch.common.quiet) std::cout << summarize(outcomes);

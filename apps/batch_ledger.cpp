@@ -76,14 +76,23 @@ Json stamp_of(const std::string& file) try {
 }  // namespace
 
 Ledger::Ledger(const Batch& batch, Hooks hooks)
-    : batch_(batch), hooks_(std::move(hooks)), folder_(batch.common.job.checkpoint.value()) {
+    : batch_(batch), hooks_(std::move(hooks)), folder_(batch.common.job.checkpoint.value(), ranks_) {
+  if (ranks_.is_first()) review();
+  Names needed;
+  for (const auto& [name, copy] : copies_) needed.insert(name);
+  const Json told = Json::parse(ranks_.from_first(Json{book_, needed}.dump()));
+  book_ = told[0];
+  for (const std::string& name : told[1].get<Names>()) copies_.try_emplace(name, open_source(copy_of(name)));
+}
+
+void Ledger::review() {
   book_ = Json::parse(folder_.read("batch").value_or("{}"), nullptr, false);
   for (const char* const part : {"done", "started", "files", "writers", "copies"}) {
     if (!book_.is_object() || !book_.emplace(part, Json::object()).first->is_object())
       folder_.refuse("is damaged: outcore.batch is not in the form that Outcore writes");
   }
   const Json earlier = std::exchange(book_["done"], Json::object());
-  for (const BatchJob& entry : batch.jobs) {
+  for (const BatchJob& entry : batch_.jobs) {
     if (!earlier.contains(entry.name)) {
       refuse_second_application(entry);
       continue;
@@ -236,12 +245,14 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
     book_["writers"].erase(hash_of(name));
   }
   book_["started"][entry.name] = signature_of(entry);
-  folder_.commit("batch", book_.dump());
+  if (ranks_.is_first()) folder_.commit("batch", book_.dump());
 
   Record record = outcore::run(job, hooks, context);
   try {
-    note_done(entry, record, context);
-    remove_checkpoint(entry.name);
+    ranks_.together([&] {
+      note_done(entry, record, context);
+      if (ranks_.is_first()) remove_checkpoint(entry.name);
+    });
   } catch (const Error& error) {
     hooks.warn(fmt::format("{} is done, but the checkpoint may not say so: {}", entry.place, error.what()));
   }
@@ -249,7 +260,7 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
 }
 
 void Ledger::note_done(const BatchJob& entry, const Record& record, Context& context) {
-  sync_results(record);
+  if (ranks_.is_first()) sync_results(record);
   for (const std::string& name : writes_of(entry)) {
     if (is_held(name)) continue;
     book_["files"][hash_of(name)] = stamp_of(name);
@@ -258,16 +269,16 @@ void Ledger::note_done(const BatchJob& entry, const Record& record, Context& con
   for (const Record::Result& result : record.results) {
     if (!result.source) continue;
     const std::string& name = result.source->info().name;
-    sync_results(outcore::run({.command = "convert",
-                               .inputs = {result.source},
-                               .output = copy_of(name),
-                               .limits = entry.job.limits},
-                              {}, context));
+    const Job copy{
+        .command = "convert", .inputs = {result.source}, .output = copy_of(name), .limits = entry.job.limits};
+    const Record copied = outcore::run(copy, {}, context);
+    if (!ranks_.is_first()) continue;
+    sync_results(copied);
     book_["copies"][name] = digest(open_source(copy_of(name)));
   }
   book_["done"][entry.name] = {{"signature", signature_of(entry)}, {"report", to_json(record)}};
   book_["started"].erase(entry.name);
-  folder_.commit("batch", book_.dump());
+  if (ranks_.is_first()) folder_.commit("batch", book_.dump());
 }
 
 void Ledger::remove_checkpoint(const std::string& job) const {
@@ -278,7 +289,7 @@ void Ledger::remove_checkpoint(const std::string& job) const {
 }
 
 void Ledger::close() {
-  if (book_["done"].size() < batch_.jobs.size()) return;
+  if (book_["done"].size() < batch_.jobs.size() || !ranks_.is_first()) return;
   std::error_code missing;
   for (const auto& copy : book_["copies"].items()) fs::remove(copy_of(copy.key()), missing);
 }

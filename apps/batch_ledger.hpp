@@ -10,7 +10,8 @@
 namespace outcore::cli {
 
 /// What a batch's checkpoint folder says of its jobs: which are done, with their reports, the stamps of the
-/// files that they used, and copies of the results that they held for later jobs.
+/// files that they used, and copies of the results that they held for later jobs. Of several ranks,
+/// the first keeps it and tells the others.
 class Ledger {
  public:
   /// Takes the folder, and forgets each job whose options or files have changed, or that depends on one.
@@ -33,6 +34,7 @@ class Ledger {
   [[nodiscard]] std::filesystem::path folder_of(const std::string& job) const;
   [[nodiscard]] std::uint64_t digest(const std::shared_ptr<const Source>& copy) const;
 
+  void review();
   void forget(const BatchJob& entry, std::string_view reason);
   // These two are true if they forgot any.
   bool forget_dependents();
@@ -45,6 +47,7 @@ class Ledger {
 
   const Batch& batch_;
   Hooks hooks_;
+  const Ranks& ranks_ = *hooks_.cancellation.ranks;
   CheckpointFolder folder_;
   nlohmann::json book_;  // docs/reliability.md describes it
   std::map<std::string, std::shared_ptr<const Source>> copies_;

@@ -22,6 +22,7 @@ std::vector<fs::path> files_of(const Job& job) {
 
 Journal::Journal(const Request& request, std::vector<fs::path> taken, Cancellation cancellation)
     : quiet_(request.quiet), has_terminal_(isatty(STDERR_FILENO) != 0), cancellation_(cancellation) {
+  if (!cancellation.ranks->is_first()) return;
   // A result may replace an input; a report or a trace would only destroy it.
   for (const auto& [option, path] :
        {std::pair{"--report", request.report}, std::pair{"--trace", request.trace}}) {

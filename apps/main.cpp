@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 #include <new>
@@ -6,6 +7,7 @@
 #include "apps/command_line.hpp"
 #include "apps/signals.hpp"
 #include "outcore/error.hpp"
+#include "starpu/mpi/join.hpp"
 
 namespace {
 
@@ -27,17 +29,12 @@ int complain(outcore::ErrorKind kind, const char* message) {
   return exit_status(kind);
 }
 
-int run_command_line(int argc, char** argv) {
+template <class Body>
+int status_of(Body body) {
   using namespace outcore;
   try {
-    const Cancellation cancellation = cli::handle_signals();
-    const auto parsed = cli::parse_command_line({argv + 1, argv + argc});
-    if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
-      std::cout << answer->text;
-    } else {
-      cli::carry_out(std::get<Request>(parsed), cancellation);
-    }
-    return std::cout.flush() ? 0 : complain(ErrorKind::resources, "cannot write to standard output");
+    body();
+    return 0;
   } catch (const Error& error) {
     return complain(error.kind(), error.what());
   } catch (const std::bad_alloc&) {
@@ -47,8 +44,38 @@ int run_command_line(int argc, char** argv) {
   }
 }
 
+void run_command_line(const std::vector<std::string>& arguments, const outcore::Ranks& ranks) {
+  using namespace outcore;
+  const Cancellation cancellation = cli::handle_signals(ranks);
+  const auto parsed = cli::parse_command_line(arguments);
+  if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
+    std::cout << answer->text;
+  } else {
+    cli::carry_out(std::get<Request>(parsed), cancellation);
+  }
+  if (ranks.is_first() && !std::cout.flush())
+    throw Error(ErrorKind::resources, "cannot write to standard output");
+}
+
+/// The first rank speaks for all.
+int run_as_rank(const std::vector<std::string>& arguments) {
+  std::shared_ptr<const outcore::Ranks> ranks;
+  if (const int status = status_of([&] { ranks = outcore::join_world(); }); status != 0) return status;
+  if (!ranks->is_first()) {
+    std::cout.rdbuf(nullptr);
+    std::cerr.rdbuf(nullptr);
+  }
+  const int status = status_of([&] { ranks->together([&] { run_command_line(arguments, *ranks); }); });
+  return std::ranges::max(ranks->join(std::vector{status}));  // a signal may have come to one alone
+}
+
+int run(const std::vector<std::string>& arguments) {
+  if (outcore::is_one_of_several()) return run_as_rank(arguments);
+  return status_of([&] { run_command_line(arguments, outcore::Ranks::alone()); });
+}
+
 }  // namespace
 
 // The libraries' destructors are skipped: CUDA's are slow, and OpenBLAS's waits for ever for a thread of its
 // own that could not get its buffer under `ulimit -v`.
-int main(int argc, char** argv) { std::quick_exit(run_command_line(argc, argv)); }
+int main(int argc, char** argv) { std::quick_exit(run({argv + 1, argv + argc})); }

@@ -13,12 +13,14 @@ constexpr unsigned grace_seconds = 2;  // freeing a large run's memory takes a f
 
 std::atomic<bool> cancel = false;
 std::atomic<bool> is_patient = false;
+std::atomic<bool> has_peers = false;
+std::atomic<bool> is_silent = false;
 std::atomic<int> caught_signal = 0;
 
 void end_now(int /*alarm*/) {
   constexpr std::string_view message = "outcore: stopped on request\n";
   PendingFile::remove_temporary_names();
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), is_silent ? 0 : message.size());
   _exit(signal_status());
 }
 
@@ -32,6 +34,8 @@ void on(int signal, void (*handler)(int)) {
 void request_stop(int signal) {
   caught_signal = signal;
   cancel = true;
+  if (has_peers && signal != SIGUSR1)
+    PendingFile::remove_temporary_names();  // a launcher's SIGKILL follows at once
   if (is_patient) return;
   on(SIGALRM, end_now);
   alarm(grace_seconds);
@@ -39,14 +43,17 @@ void request_stop(int signal) {
 
 }  // namespace
 
-Cancellation handle_signals() {
+Cancellation handle_signals(const Ranks& ranks) {
+  has_peers = ranks.count() > 1;
+  is_silent = !ranks.is_first();
+  if (has_peers) on(SIGUSR1, request_stop);  // mpirun passes it on, and leaves time to save
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction inherited {};
     sigaction(signal, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) on(signal, request_stop);  // as under nohup
   }
   std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
-  return {&cancel};
+  return {.requested = &cancel, .ranks = &ranks};
 }
 
 void wait_for_saves() { is_patient = true; }

@@ -6,8 +6,8 @@ namespace outcore::cli {
 
 /// From now on SIGINT, SIGTERM and SIGHUP set the returned flag, and the run stops in good order. If it has
 /// not after a few seconds, as in one long task, the process ends; so it does at a second signal of the same
-/// kind.
-Cancellation handle_signals();
+/// kind. With several ranks, SIGUSR1 is such a signal too.
+Cancellation handle_signals(const Ranks& ranks);
 
 /// Lifts that time limit, for a run that saves a checkpoint first.
 void wait_for_saves();

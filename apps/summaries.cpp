@@ -13,9 +13,13 @@ std::string problem(const Record& report) {
   const int gpus = report.resources.gpus;
   const int cpus = report.resources.cpus;
   const std::string gpu_part = gpus == 0 ? "" : fmt::format("{} GPU{} and ", gpus, gpus == 1 ? "" : "s");
-  return line(report.command, fmt::format("{} x {} {}, tile {}, on {}{} core{}", report.shape.rows,
-                                          report.shape.cols, name_of(report.dtype),
-                                          report.plan.residency.tile, gpu_part, cpus, cpus == 1 ? "" : "s"));
+  const Grid grid = report.plan.residency.grid;
+  const std::string ranks =
+      grid.size() == 1 ? "" : fmt::format("{} x {} ranks, each with ", grid.rows, grid.cols);
+  return line(report.command,
+              fmt::format("{} x {} {}, tile {}, on {}{}{} core{}", report.shape.rows, report.shape.cols,
+                          name_of(report.dtype), report.plan.residency.tile, ranks, gpu_part, cpus,
+                          cpus == 1 ? "" : "s"));
 }
 
 std::string memory_and_traffic(const Record& report) {
@@ -35,6 +39,9 @@ std::string memory_and_traffic(const Record& report) {
                              report.scratch_directory.string(), format_bytes(tally.disk_written),
                              format_bytes(tally.disk_read)));
   }
+  if (report.resources.ranks > 1)
+    text += line("network",
+                 fmt::format("{}; peaks are of one rank, and traffic of all", format_bytes(tally.sent)));
   return text;
 }
 
@@ -90,7 +97,8 @@ std::string summarize_plan(const Record& report) {
   return problem(report) + (stages.empty() ? line("blocks", blocks) : line("stages", stages)) +
          line("work", fmt::format("{:.4g} flops in {} GPU and {} CPU tasks", report.flops,
                                   report.tally.gpu_tasks, report.tally.cpu_tasks)) +
-         memory_and_traffic(report);
+         memory_and_traffic(report) +
+         line("time", fmt::format("about {:.1f} s, by a model", report.plan.seconds));
 }
 
 std::string summarize_source(const SourceInfo& info) {

@@ -6,7 +6,7 @@ namespace outcore::cli {
 namespace {
 
 std::string track_name(Route route) {
-  constexpr std::array<std::string_view, lane_count> names{"cpu",    "output",   "disk",
+  constexpr std::array<std::string_view, lane_count> names{"cpu",    "output",   "disk",   "network",
                                                            "upload", "download", "compute"};
   const std::string_view lane = names.at(static_cast<std::size_t>(route.lane));
   return route.on_gpu() ? fmt::format("gpu{} {}", route.gpu, lane) : std::string(lane);

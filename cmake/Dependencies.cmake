@@ -17,6 +17,16 @@ if(OUTCORE_CUDA)
 endif()
 message(STATUS "CUDA support: ${OUTCORE_HAVE_CUDA}")
 
+set(OUTCORE_HAVE_MPI OFF)
+if(OUTCORE_MPI)
+  find_package(MPI 3 QUIET COMPONENTS C)
+  if(MPI_C_FOUND AND MPI_C_COMPILER)
+    set(OUTCORE_HAVE_MPI ON)
+    target_compile_definitions(MPI::MPI_C INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  endif()
+endif()
+message(STATUS "MPI support: ${OUTCORE_HAVE_MPI}")
+
 # As headers alone, which spares an installed program one more library.
 find_path(OUTCORE_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 add_library(toml INTERFACE)

@@ -128,12 +128,20 @@ struct AddScaled {
   void operator()(Device& device, TileView x, TileView y) const;
 };
 
-/// Shows a tile to the caller, in host memory.
+/// Only brings a tile to host memory.
+struct Touch {
+  static constexpr KernelTraits traits{.name = "inspect", .placement = Placement::host};
+  static auto access() { return std::array{Access::read}; }
+  void operator()(Device& /*device*/, TileView /*a*/) const {}
+};
+
+/// Shows a tile to the caller, in host memory, on every rank.
 struct Inspect {
   std::function<void(TileView)> look;
 
   static constexpr KernelTraits traits{.name = "inspect", .placement = Placement::host};
   static auto access() { return std::array{Access::read}; }
+  static Reach reach() { return Reach::every; }
   void operator()(Device& /*device*/, TileView a) const { look(a); }
 };
 

@@ -10,6 +10,8 @@
 //   access()                               one Access for each tile
 //   operator()(Device&, TileView...)       the work
 //   flops(TileView...)                     optional: its count in real arithmetic, from the shapes alone
+//   reach()                                optional, for one that acts outside its tiles: the ranks that run
+//   it
 
 namespace outcore {
 
@@ -25,6 +27,14 @@ enum class Placement : std::uint8_t {
   arithmetic,  ///< a GPU where there is one, else a core; the kernel may only call its Device
   host,        ///< a core; the kernel may touch elements
   output,      ///< as host, on workers of its own, so that a slow file never holds up the input
+  network,     ///< the executor sends or receives the tile
+};
+
+/// The ranks that run a task. One that runs on several may only read its tiles.
+enum class Reach : std::uint8_t {
+  holder,  ///< one that has its tiles, or the most of them
+  first,
+  every,
 };
 
 /// A host kernel may allocate two buffers, each no larger than this or than its tile. The plan allows for

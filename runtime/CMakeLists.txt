@@ -1,6 +1,11 @@
 # One target for each layer, made of the sources in its folder.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(OUTCORE_HAVE_MPI)
+    list(FILTER sources EXCLUDE REGEX "/mpi/absent\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "/mpi/(communicator|network)\\.cpp$")
+  endif()
   add_library(outcore_${name} STATIC ${sources})
   target_link_libraries(outcore_${name} ${ARGN})
 endfunction()

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <functional>
 
-#include "outcore/error.hpp"
+#include "support/ranks.hpp"
 
 namespace outcore {
 
@@ -12,10 +12,12 @@ struct Cancellation {
   const std::atomic<bool>* requested = nullptr;
   /// Called first by each check, on whichever thread: a chance to look for a reason to set the flag.
   const std::function<void()>* heartbeat = nullptr;
+  const Ranks* ranks = &Ranks::alone();  ///< the failure of any stops the work too
 
   void check() const {
     if (heartbeat != nullptr) (*heartbeat)();
     if (requested != nullptr && *requested) throw Error(ErrorKind::cancelled, "stopped on request");
+    ranks->check();
   }
 };
 

@@ -84,6 +84,11 @@ void File::forget(Bytes offset, const std::byte* old, Bytes bytes) const {
   if (checksum_) *checksum_ -= linear_checksum(std::span(old, bytes), offset);
 }
 
+void File::pool_checksum(const Ranks& ranks) {
+  *checksum_ = ranks.sum(*checksum_);
+  if (!ranks.is_first()) checksum_.reset();
+}
+
 void File::check_contents(int threads, Bytes memory, Cancellation cancellation) const {
   if (!checksum_) return;
   const Bytes total = size();

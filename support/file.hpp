@@ -44,6 +44,8 @@ class File {
   /// forget() must see the old ones.
   void keep_checksum() { checksum_ = std::make_unique<std::atomic<std::uint64_t>>(0); }
   void forget(Bytes offset, const std::byte* old, Bytes bytes) const;
+  /// For one that all ranks have written: the first takes over their sums, and alone checks it.
+  void pool_checksum(const Ranks& ranks);
   /// Reads such a file, with `memory` for all threads, and throws unless it has what was written.
   void check_contents(int threads, Bytes memory, Cancellation cancellation) const;
 

@@ -52,6 +52,18 @@ PendingFile::PendingFile(const fs::path& path)
   replace_temporary_name(nullptr, temporary_.c_str());
 }
 
+PendingFile::PendingFile(const fs::path& path, const fs::path& address)
+    : temporary_(address),
+      file_(open(address.c_str(), O_RDWR | O_CLOEXEC), path.string(), ErrorKind::resources) {
+  if (file_.descriptor() < 0) file_.fail_with_errno("open");
+  replace_temporary_name(nullptr, temporary_.c_str());
+}
+
+fs::path PendingFile::address() const {
+  if (has_name_) return fs::absolute(temporary_);
+  return fmt::format("/proc/{}/fd/{}", getpid(), file_.descriptor());
+}
+
 File PendingFile::create(const fs::path& path) {
   struct stat earlier {};
   const bool replaces = stat(target_.c_str(), &earlier) == 0;
@@ -104,14 +116,16 @@ void PendingFile::publish(std::vector<PendingFile*> files) {
   }
 }
 
+void PendingFile::take_temporary_name() {
+  if (has_name_) return;
+  const std::string source = path_of_descriptor(file_.descriptor());
+  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    file_.fail_with_errno("name");
+  has_name_ = true;
+}
+
 void PendingFile::take_name(bool reversibly) {
-  if (!has_name_) {
-    const std::string source = path_of_descriptor(file_.descriptor());
-    if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      file_.fail_with_errno("name");
-    }
-    has_name_ = true;
-  }
+  take_temporary_name();
   if (replaces_ && reversibly) {
     earlier_ = temporary_name_beside(target_);
     // A file system that has no links cannot undo the step.

@@ -13,11 +13,18 @@ namespace outcore {
 class PendingFile {
  public:
   explicit PendingFile(const std::filesystem::path& path);
+  /// Another process's, by its address(). It is for that process to publish, and for either to remove when a
+  /// signal comes.
+  PendingFile(const std::filesystem::path& path, const std::filesystem::path& address);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
   [[nodiscard]] const File& file() const { return file_; }
+
+  /// Where processes of this machine can open it; after take_temporary_name(), those of any.
+  [[nodiscard]] std::filesystem::path address() const;
+  void take_temporary_name();
 
   /// Gives all the files their names, or after an error none. Null ones are skipped.
   static void publish(std::vector<PendingFile*> files);

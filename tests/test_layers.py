@@ -26,6 +26,7 @@ LAYERS = {
 }
 VENDORS = {
     r"starpu[._]|hwloc": "runtime/starpu",
+    r"mpi\.h": ("runtime/starpu/mpi", "runtime/include/outcore/mpi.hpp", "runtime/include/outcore/outcore_mpi.h"),
     r"cuda|cublas|cusolver": "kernels/cuda",
     r"cblas|lapack": "kernels/host",
     r"boost/|toml": "apps",
@@ -42,7 +43,7 @@ def reachable(layer):
 def is_allowed(layer, file, header):
     for pattern, folder in VENDORS.items():
         if re.match(pattern, header):
-            return file.startswith(folder + "/")
+            return file.startswith(folder)
     if layer in ("graph", "algorithms", "io", "residency", "checkpoint", "plan") and re.match(
         r"kernels/(cuda|host)/", header
     ):

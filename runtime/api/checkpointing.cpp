@@ -28,7 +28,7 @@ Checkpointing::Checkpointing(const Job& job, Operation& operation, const Hooks& 
       operation_(operation),
       hooks_(hooks),
       schedule_(job.checkpoint_every),
-      store_(job.checkpoint.value()),
+      store_(job.checkpoint.value(), *hooks.cancellation.ranks),
       start_(store_.found().value_or(Snapshot{.job = describe(job, operation)})) {
   if (job.refine && start_.job.contains("refine") && start_.job.at("refine") == refinement_given_up)
     throw Unrefined("it failed before the checkpoint was saved", 0);
@@ -84,7 +84,7 @@ void Checkpointing::check_inputs(const Plan& plan, bool now) {
 std::unique_ptr<Recorder> Checkpointing::record(const Plan& plan, Executor& executor) {
   if (!resumes()) start_.order = {plan.residency.room(), plan.residency.blocking};
   Bytes input_bytes = 0;
-  for (const auto& input : operation_.inputs) input_bytes += input->info().bytes;
+  for (const auto& input : operation_.inputs) input_bytes += input->info().bytes / store_.ranks().count();
   const Tiers& tiers = executor.tiers();
   return std::make_unique<Recorder>(
       executor, store_, std::move(start_),
@@ -92,14 +92,14 @@ std::unique_ptr<Recorder> Checkpointing::record(const Plan& plan, Executor& exec
           .schedule = schedule_,
           .read_out = [&tiers](const Binding& place, const TakePiece& take) { tiers.read_out(place, take); },
           .threads = std::min(plan.workers.cpu + plan.workers.output, Workers::most_disk),
-          .digest_inputs = [this, &plan] { return digest_inputs(plan, {}); },
+          .digest_inputs = [this, &plan] { return digest_inputs(plan, {.ranks = &store_.ranks()}); },
           .input_bytes = input_bytes,
           .stop = hooks_.cancellation.requested,
           .warn = hooks_.warn});
 }
 
 void Checkpointing::finish(const Record& record) {
-  if (job_.keeps_checkpoint) return;
+  if (job_.keeps_checkpoint || !store_.ranks().is_first()) return;
   try {
     if (resumes() || record.checkpoints.value().saves > 0) sync_results(record);
     store_.clear();

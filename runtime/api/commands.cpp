@@ -67,6 +67,8 @@ Options make_common_options() {
        [](Request& r, Text name, Text text) { r.job.checkpoint_every = parse_real(name, text); }},
       {"dry-run", "", "print the plan and stop",
        [](Request& r, Text /*name*/, Text /*text*/) { r.job.dry_run = true; }},
+      {"ranks", "N", "with --dry-run: plan for N ranks, each with these budgets, cores and GPUs",
+       [](Request& r, Text name, Text text) { r.job.ranks = parse_count(name, text, 1, 1024); }},
       {"report", "FILE", "write times, traffic, peaks and results as JSON",
        [](Request& r, Text /*name*/, Text text) { r.report = text; }},
       {"trace", "FILE", "write every task and transfer for Perfetto",

@@ -8,7 +8,8 @@
 
 namespace outcore {
 
-Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings& holdings)
+Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings& holdings,
+                   const Allowance& allowance)
     : form_(result.form), outcome_{form_.spec_for(computed), result.destination.file} {
   const MatrixSpec& spec = outcome_.spec;
   const Destination& destination = result.destination;
@@ -26,6 +27,11 @@ Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings&
     holdings.add(held);
     add(held);
   }
+  for (const auto& sink : sinks_) {
+    writers_.push_back(sink->choose_writers(allowance));
+    if (writers_.back() != Reach::first || allowance.ranks().is_first()) own_sinks_.push_back(sink);
+  }
+  can_read_back_ = sinks_.empty() || writers_.front() != Reach::first || allowance.ranks().count() == 1;
 }
 
 bool Delivery::overlaps(const SourceInfo& source) const {
@@ -37,10 +43,10 @@ bool Delivery::overlaps(const SourceInfo& source) const {
 }
 
 void Delivery::store(Graph& graph, Tile tile) const {
-  for (const auto& sink : sinks_) {
-    const Store store{sink, form_.structure, form_.as_adjoint, graph.room().task_threads};
+  for (std::size_t i = 0; i < sinks_.size(); ++i) {
+    const Store store{sinks_[i], form_.structure, form_.as_adjoint, graph.room().task_threads, writers_[i]};
     // A copy into memory never waits, so it may have all the cores.
-    if (sink->info().memory.empty()) {
+    if (store.sink->info().memory.empty()) {
       graph.submit(store, tile);
     } else {
       graph.submit(OnHost<Store>{store}, tile);
@@ -56,7 +62,7 @@ Outlet Delivery::outlet(Graph& graph, bool last) const {
       store(graph, tile);
     } else if (!form_.can_overflow) {
       // A result is not done while only a GPU has it.
-      graph.submit(Inspect{[](TileView /*on_host*/) {}}, tile);
+      graph.submit(Touch{}, tile);
     }
   };
   return {.on_final = deliver, .keep = !writes};

@@ -12,9 +12,13 @@ namespace outcore {
 /// The way of one result from its tiles to its destinations.
 class Delivery {
  public:
-  Delivery(const Result& result, DType computed, bool dry_run, Holdings& holdings);
+  /// Collective.
+  Delivery(const Result& result, DType computed, bool dry_run, Holdings& holdings,
+           const Allowance& allowance);
 
-  [[nodiscard]] const std::vector<std::shared_ptr<Sink>>& sinks() const { return sinks_; }
+  [[nodiscard]] bool has_sinks() const { return !sinks_.empty(); }
+  /// Those that this rank writes to.
+  [[nodiscard]] const std::vector<std::shared_ptr<Sink>>& own_sinks() const { return own_sinks_; }
   [[nodiscard]] const Record::Result& outcome() const { return outcome_; }
 
   /// Whether it would be written over the source's entries.
@@ -26,12 +30,17 @@ class Delivery {
 
   /// What the first destination has received.
   [[nodiscard]] TiledMatrix read_back(Graph& graph) const;
+  /// Not if only one of several ranks has it.
+  [[nodiscard]] bool can_read_back() const { return can_read_back_; }
 
  private:
   void store(Graph& graph, Tile tile) const;
 
   ResultForm form_;
   std::vector<std::shared_ptr<Sink>> sinks_;
+  std::vector<Reach> writers_;  // of each
+  std::vector<std::shared_ptr<Sink>> own_sinks_;
+  bool can_read_back_ = true;
   Record::Result outcome_;
 };
 

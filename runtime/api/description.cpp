@@ -48,6 +48,27 @@ Description describe(const Job& job, const Operation& operation) {
   return all;
 }
 
+void check_same_job(const Ranks& ranks, const Job& job, const Operation& operation) {
+  if (ranks.count() == 1) return;
+  Description all = describe(job, operation);
+  all["tile"] = std::to_string(job.limits.tile.value_or(0));
+  all["mode"] =
+      fmt::format("{} {} {} {}", job.verify, job.dry_run, job.checkpoint.has_value(), job.with_vectors);
+  for (const auto& input : operation.inputs) all["input types"] += input->info().stored_type;
+  for (const Result& result : operation.results) {
+    const Destination& place = result.destination;
+    all["results"] += fmt::format("{} {} {};", place.file.value_or("").string(), place.held_as.has_value(),
+                                  static_cast<bool>(place.buffer));
+  }
+  std::string text;
+  for (const auto& [key, value] : all) text += fmt::format("{} {}\n", key, value);
+  if (ranks.any(text != ranks.from_first(text))) {
+    fail(ErrorKind::usage,
+         "the ranks have different jobs: give all the same command, inputs, outputs and options. To run each "
+         "process on its own, set OUTCORE_MPI=0");
+  }
+}
+
 std::string first_difference(const Description& then, const Description& now) {
   const auto value = [](const Description& all, const std::string& key) {
     return all.contains(key) ? all.at(key) : "unset";

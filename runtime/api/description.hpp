@@ -12,6 +12,9 @@ inline constexpr const char* refinement_given_up = "given up";
 /// new option does not outdate a stored description.
 Description describe(const Job& job, const Operation& operation);
 
+/// Collective. Throws unless all ranks have the same job, as far as its tasks depend on it.
+void check_same_job(const Ranks& ranks, const Job& job, const Operation& operation);
+
 /// "jitter was 1e-06, and is now unset"; empty if they are the same.
 std::string first_difference(const Description& then, const Description& now);
 

@@ -6,6 +6,7 @@
 #include "kernels/host/host_device.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
+#include "starpu/mpi/join.hpp"
 
 namespace outcore {
 namespace {
@@ -61,6 +62,7 @@ void examine_scratch(const Limits& limits, const Tell& tell) {
 
 void examine_libraries(const Tell& tell) {
   tell({"StarPU", describe_starpu()});
+  tell({"MPI", describe_mpi()});
   const host::BlasInfo blas = host::describe_blas();
   tell({"OpenBLAS", blas.build});
   if (blas.misses_processor) {

@@ -47,6 +47,7 @@ struct Job {
   FileOptions files;
   bool verify = false;
   bool dry_run = false;
+  std::optional<int> ranks;  ///< that a dry run plans for, each with the limits as they are given
   std::optional<std::filesystem::path> checkpoint;
   std::optional<double> checkpoint_every;
   bool keeps_checkpoint = false;  ///< after success too, until the caller removes it

@@ -3,6 +3,24 @@
 #include <nlohmann/json.hpp>
 
 namespace outcore {
+namespace {
+
+nlohmann::ordered_json counts_of(const Record& report, const Tally& tally) {
+  nlohmann::ordered_json json{{"tasks", {{"cpu", tally.cpu_tasks}, {"gpu", tally.gpu_tasks}}},
+                              {"bytes",
+                               {{"to_gpu", tally.to_gpu},
+                                {"from_gpu", tally.from_gpu},
+                                {"disk_read", tally.disk_read},
+                                {"disk_written", tally.disk_written}}},
+                              {"peak",
+                               {{"gpu", report.plan.peak_gpu(tally)},
+                                {"host", report.plan.peak_host(tally)},
+                                {"scratch", tally.scratch_extent + report.staged}}}};
+  if (report.resources.ranks > 1) json["bytes"].update({{"sent", tally.sent}, {"received", tally.received}});
+  return json;
+}
+
+}  // namespace
 
 Scalar Record::sign() const {
   if (std::isinf(logdet.value_or(0))) return 0;
@@ -11,7 +29,6 @@ Scalar Record::sign() const {
 }
 
 std::string to_json(const Record& report) {
-  const Tally& tally = report.tally;
   nlohmann::ordered_json json{
       {"format_version", 1},
       {"command", report.command},
@@ -23,22 +40,14 @@ std::string to_json(const Record& report) {
        {{"total", report.seconds.total},
         {"setup", report.seconds.setup},
         {"compute", report.seconds.compute}}},
-      {"bytes",
-       {{"to_gpu", tally.to_gpu},
-        {"from_gpu", tally.from_gpu},
-        {"disk_read", tally.disk_read},
-        {"disk_written", tally.disk_written}}},
-      {"peak",
-       {{"gpu", report.plan.peak_gpu(tally)},
-        {"host", report.plan.peak_host(tally)},
-        {"scratch", report.peak_scratch()}}},
       {"budget", {{"gpu", report.resources.gpu_budget}, {"host", report.resources.host_budget}}},
       {"workers", {{"cpu", report.plan.workers.cpu}, {"gpu", report.resources.gpus}}},
-      {"tasks", {{"cpu", tally.cpu_tasks}, {"gpu", tally.gpu_tasks}}},
   };
+  json.update(counts_of(report, report.tally));
   if (report.dry_run) {
     json.erase("seconds");
     json["dry_run"] = true;
+    json["modelled_seconds"] = report.plan.seconds;
   }
   for (const Record::Stage& stage : report.stages) json["stages"][std::string(stage.name)] = stage.seconds;
   if (report.logdet) {
@@ -59,6 +68,10 @@ std::string to_json(const Record& report) {
   if (!report.warnings.empty()) json["warnings"] = report.warnings;
   if (const auto& counts = report.checkpoints)
     json["checkpoint"] = {{"saves", counts->saves}, {"bytes", counts->bytes}, {"seconds", counts->seconds}};
+  if (const Grid grid = report.plan.residency.grid; grid.size() > 1) {
+    json["grid"] = {grid.rows, grid.cols};
+    for (const Tally& tally : report.rank_tallies) json["ranks"].push_back(counts_of(report, tally));
+  }
   json["resumed"] = report.resumed;
   return json.dump(2) + '\n';
 }

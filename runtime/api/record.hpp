@@ -21,7 +21,8 @@ struct Record {
   Resources resources;
   std::filesystem::path scratch_directory;
   Plan plan;
-  Tally tally;
+  Tally tally;  ///< over all ranks
+  std::vector<Tally> rank_tallies;
   Bytes staged = 0;  ///< in scratch besides the tiles: copies of files, and held matrices
   bool dry_run = false;
   bool resumed = false;
@@ -58,6 +59,11 @@ struct Record {
   std::vector<Result> results;  ///< the main one first
 
   std::vector<std::string> warnings;  ///< reasons to distrust the result
+
+  void set_tallies(std::vector<Tally> of_ranks) {
+    tally = Tally::total_of(of_ranks);
+    rank_tallies = std::move(of_ranks);
+  }
 
   /// Of the determinant: 0, or of modulus 1.
   [[nodiscard]] Scalar sign() const;

@@ -31,10 +31,12 @@ struct Candidate {
   Bytes free = 0;
 };
 
-/// The GPUs that have room for tiles, the emptiest first. `obstacle` says what is wrong with the others.
-std::vector<Candidate> usable_gpus(const cuda::Census& census, std::string& obstacle) {
+/// This rank's GPUs that have room for tiles, the emptiest first. `obstacle` says what is wrong with the
+/// others.
+std::vector<Candidate> usable_gpus(const cuda::Census& census, const Ranks::Neighbours& neighbours,
+                                   std::string& obstacle) {
   std::vector<Candidate> usable;
-  for (int id = 0; id < census.gpus; ++id) {
+  for (int id = neighbours.gpu_place % std::max(census.gpus, 1); id < census.gpus; id += neighbours.on_gpus) {
     try {
       const Bytes free = cuda::free_memory(id);
       if (free >= gpu_library_cost + 16 * MiB) {
@@ -51,13 +53,14 @@ std::vector<Candidate> usable_gpus(const cuda::Census& census, std::string& obst
   return usable;
 }
 
-void choose_gpus(const Limits& limits, double flops, bool warm, const Notify& notify, Resources& resources) {
+void choose_gpus(const Limits& limits, double flops, bool warm, const Notify& notify,
+                 const Ranks::Neighbours& neighbours, Resources& resources) {
   const bool worthwhile =
       flops >= (warm ? flops_worth_a_warm_gpu : flops_worth_a_cold_gpu) || (flops > 0 && limits.gpu_memory);
   if (limits.gpus ? *limits.gpus == 0 : !worthwhile) return;
   std::string obstacle;
   const cuda::Census census = cuda::count_gpus();
-  std::vector<Candidate> gpus = usable_gpus(census, obstacle);
+  std::vector<Candidate> gpus = usable_gpus(census, neighbours, obstacle);
   if (limits.gpus > std::ssize(gpus)) {
     const std::string reason = census.why_none + obstacle;
     fail(ErrorKind::resources,
@@ -74,8 +77,11 @@ void choose_gpus(const Limits& limits, double flops, bool warm, const Notify& no
   }));
   resources.gpus = static_cast<int>(gpus.size());
   for (const Candidate gpu : gpus) resources.gpu_ids.push_back(gpu.id);
-  resources.gpu_budget =
-      within(limits.gpu_memory, gpus.back().free / 10 * 9, gpus.back().free, "--gpu-memory", notify);
+  // Each rank on the GPU pays for the libraries. A batch system may hide that their GPUs differ, so a budget
+  // that is given counts.
+  const Index sharers = ceil_div(neighbours.on_gpus, census.gpus);
+  const Bytes share = std::max<Bytes>(gpus.back().free - (sharers - 1) * gpu_library_cost, 0) / sharers;
+  resources.gpu_budget = within(limits.gpu_memory, share / 10 * 9, gpus.back().free, "--gpu-memory", notify);
 }
 
 /// Under `ulimit -v`, StarPU aborts if it cannot start a thread, and OpenBLAS retries for ever if it cannot
@@ -96,8 +102,20 @@ void fit_address_space(Bytes left, Resources& resources) {
   resources.host_budget = std::min(resources.host_budget, left - fixed - resources.cpus * core);
 }
 
-int choose_cpus(const Limits& limits) {
-  return std::min(limits.cpus ? *limits.cpus : usable_cores(), most_cpus);
+int choose_cpus(const Limits& limits, const Ranks& ranks) {
+  return std::clamp(limits.cpus ? *limits.cpus : usable_cores() / ranks.neighbours().on_cores, 1, most_cpus);
+}
+
+/// The ranks have one plan, so each takes what the poorest has.
+void agree(const Ranks& ranks, const Notify& notify, Resources& resources) {
+  const auto least = [&](auto own) { return std::ranges::min(ranks.join(std::vector{own})); };
+  const int gpus = least(resources.gpus);
+  if (ranks.any(gpus < resources.gpus))
+    notify(fmt::format("a rank has only {} GPUs to use, so each uses that many", gpus));
+  resources.gpu_ids.resize(resources.gpus = gpus);
+  resources.gpu_budget = least(resources.gpu_budget);
+  resources.host_budget = least(resources.host_budget);
+  resources.cpus = least(resources.cpus);
 }
 
 /// Asking the kernel takes longer than a tiny job, which cannot come near any limit.
@@ -114,21 +132,37 @@ Allowance choose_allowance(const Limits& limits, Cancellation cancellation) {
   constexpr Bytes ample = 128 * MiB;
   return {
       .scratch = choose_scratch_directory(limits),
-      .threads = choose_cpus(limits),
+      .threads = choose_cpus(limits, *cancellation.ranks),
       .memory = std::min(limits.host_memory.value_or(ample), ample) / 2,  // held matrices may have the rest
       .cancellation = cancellation};
 }
 
 Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
-                           const Notify& notify) {
-  Resources resources{.cpus = choose_cpus(limits), .tile = limits.tile};
-  choose_gpus(limits, workload.flops, gpus_are_warm, notify, resources);
+                           const Notify& notify, const Ranks& ranks) {
+  Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
+  choose_gpus(limits, workload.flops, gpus_are_warm, notify, ranks.neighbours(), resources);
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory_for(workload);
-  resources.host_budget =
-      within(limits.host_memory, host.available / 5 * 4, host.total / 10 * 9, "--host-memory", notify);
+  const int sharers = ranks.neighbours().on_node;
+  resources.host_budget = within(limits.host_memory, host.available / 5 * 4 / sharers,
+                                 host.total / 10 * 9 / sharers, "--host-memory", notify);
 
   if (const auto left = address_space_left()) fit_address_space(*left, resources);
+  agree(ranks, notify, resources);
+  return resources;
+}
+
+Resources model_resources(const Limits& limits, int ranks) {
+  const int gpus = std::min<int>(limits.gpus.value_or(limits.gpu_memory ? 1 : 0), most_gpus);
+  if (gpus > 0 && !limits.gpu_memory)
+    fail(ErrorKind::usage, "--ranks plans for other machines than this one, so --gpus needs --gpu-memory");
+  Resources resources{.cpus = choose_cpus(limits, Ranks::alone()),
+                      .gpus = gpus,
+                      .gpu_budget = gpus > 0 ? limits.gpu_memory.value_or(0) : 0,
+                      .host_budget = limits.host_memory.value_or(host_memory().available / 5 * 4),
+                      .tile = limits.tile,
+                      .ranks = ranks};
+  for (int gpu = 0; gpu < gpus; ++gpu) resources.gpu_ids.push_back(gpu);
   return resources;
 }
 

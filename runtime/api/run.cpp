@@ -6,10 +6,12 @@
 #include "algorithms/refine/refine.hpp"
 #include "api/checkpointing.hpp"
 #include "api/delivery.hpp"
+#include "api/description.hpp"
 #include "api/stage_clock.hpp"
 #include "api/turn.hpp"
 #include "checkpoint/replay.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "residency/distributed_graph.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
 
@@ -29,10 +31,12 @@ class Run {
         allowance_(choose_allowance(job.limits, hooks.cancellation)),
         operation_(make_operation(job, pass("scanning"))) {
     Workload& workload = operation_->workload;
+    check_same_job(ranks_, job, *operation_);
     for (const Result& result : operation_->results)
-      deliveries_.emplace_back(result, workload.dtype, job.dry_run, context.holdings);
-    overwrites_ = job.overwrite || overwrites_input();
-    writes_last_ = overwrites_ || job.checkpoint;
+      deliveries_.emplace_back(result, workload.dtype, job.dry_run, context.holdings, allowance_);
+    overwrites_ = ranks_.any(job.overwrite || overwrites_input());
+    writes_last_ = overwrites_ || job.checkpoint ||
+                   (job.verify && !std::ranges::all_of(deliveries_, &Delivery::can_read_back));
     if (overwrites_ && !operation_->can_overwrite)
       fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own",
            job.command);
@@ -72,11 +76,12 @@ class Run {
       early_seconds_ += seconds_since(start);
       if (checkpoint_) checkpoint_->check_inputs(report_.plan, overwrites_);
       try {
-        execute();
+        ranks_.together([&] { execute(); });
       } catch (const Error& error) {
         // Tiles load only when needed, so a failure may hide the true cause: an invalid entry not yet seen.
-        if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical) check_inputs();
-        if (error.kind() == ErrorKind::numerical && checkpoint_)
+        if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical)
+          ranks_.together([&] { check_inputs(); });
+        if (error.kind() == ErrorKind::numerical && checkpoint_ && ranks_.is_first())
           checkpoint_->abandon();  // it leads only here
         throw;
       }
@@ -89,8 +94,11 @@ class Run {
     report_.seconds.total = seconds_since(start_);
     std::vector<PendingFile*> files;
     hooks_.before_publishing(report_, files);
-    if (!job_.dry_run) for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
-    PendingFile::publish(files);
+    ranks_.barrier();
+    if (ranks_.is_first()) {
+      if (!job_.dry_run) for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
+      PendingFile::publish(files);
+    }
     for (const Delivery& delivery : deliveries_) report_.results.push_back(delivery.outcome());
     if (checkpoint_) checkpoint_->finish(report_);
     // They would keep the inputs alive.
@@ -108,7 +116,7 @@ class Run {
 
   void for_each_sink(const std::function<void(Sink&)>& action) const {
     for (const Delivery& delivery : deliveries_) {
-      for (const auto& sink : delivery.sinks()) action(*sink);
+      for (const auto& sink : delivery.own_sinks()) action(*sink);
     }
   }
 
@@ -121,13 +129,17 @@ class Run {
 
   void plan() {
     Resources& resources = report_.resources =
-        choose_resources(job_.limits, operation_->workload, !context_.gpus.devices.empty(), hooks_.notify);
+        job_.ranks ? model_resources(job_.limits, *job_.ranks)
+                   : choose_resources(job_.limits, operation_->workload, !context_.gpus.devices.empty(),
+                                      hooks_.notify, ranks_);
     if (operation_->workload.sweeps && resources.gpus > 1) {
-      if (job_.limits.gpus) hooks_.notify(job_.command + " uses only one GPU");
+      if (job_.limits.gpus)
+        hooks_.notify(job_.command + " uses only one GPU" + (resources.ranks > 1 ? " of each rank" : ""));
       resources.gpu_ids.resize(resources.gpus = 1);
     }
     if (checkpoint_) checkpoint_->constrain(resources);
-    const Bytes held = context_.holdings.fit(resources.host_budget / 2, job_.dry_run, allowance_);
+    const Bytes held = std::ranges::max(
+        ranks_.join(std::vector{context_.holdings.fit(resources.host_budget / 2, job_.dry_run, allowance_)}));
     try {
       plan_beside(held);
     } catch (const Error& error) {
@@ -147,13 +159,13 @@ class Run {
     };
     report_.plan = make_plan(operation_->workload, left, program, hooks_.cancellation);
     report_.plan.host_overhead += held;
-    report_.tally = report_.plan.tally;
+    report_.set_tallies(report_.plan.rank_tallies);
   }
 
   void check_scratch() {
-    Bytes needed = report_.tally.scratch_extent;
+    Bytes needed = report_.plan.tally.scratch_extent;
     for_each_sink([&](Sink& sink) { needed += sink.info().scratch; });
-    report_.staged = needed - report_.tally.scratch_extent;
+    report_.staged = needed - report_.plan.tally.scratch_extent;
     for (const auto& input : operation_->inputs) report_.staged += input->info().scratch;
     if (needed > 0 && !job_.dry_run) DiskStore::check_room(report_.scratch_directory, needed);
     if (report_.peak_scratch() > 0 && is_in_memory(report_.scratch_directory)) {
@@ -165,11 +177,11 @@ class Run {
 
   void execute() {
     const Plan& plan = report_.plan;
-    report_.tally = {};
+    Tally tally;
     double effort = 0;
     StageClock stages(report_);
     const auto count = [&](const Completion& done) {
-      report_.tally.add(done.command);
+      tally.add(done.command);
       stages.add(done);
       effort += plan.effort_of(done.command);
       hooks_.on_completion(done, effort < plan.effort ? effort / plan.effort : 1);
@@ -192,15 +204,25 @@ class Run {
     };
     check_pinning();
     const std::unique_ptr<Recorder> recorder = checkpoint_ ? checkpoint_->record(plan, *executor) : nullptr;
-    TieredGraph graph(plan.residency, recorder ? *recorder : static_cast<CommandSink&>(*executor));
-    matrices = graph.matrices();
-    report_.seconds.setup = seconds_since(start_) - early_seconds_;
-    stages.start();
-    submit(graph, report_, recorder.get());
+    const std::unique_ptr<Graph> graph =
+        make_graph(plan.residency,
+                   {{ranks_.index(), recorder ? recorder.get() : static_cast<CommandSink*>(executor.get())}});
+    matrices = graph->matrices();
+    try {
+      ranks_.together([&] {
+        report_.seconds.setup = seconds_since(start_) - early_seconds_;
+        stages.start();
+        submit(*graph, report_, recorder.get());
+      });
+    } catch (...) {
+      executor->abandon();
+      throw;
+    }
+    report_.set_tallies(ranks_.join(std::vector{tally}));
     check_pinning();  // some is pinned in the background
     if (recorder) {
       // Passes over copies in scratch are still to come, and no tiles will exist for a signal to save.
-      if (report_.staged > 0) recorder->save();
+      if (ranks_.any(report_.staged > 0)) recorder->save();
       report_.checkpoints = recorder->counts();
     }
 
@@ -231,12 +253,9 @@ class Run {
   /// The whole program, for dry runs and the real one alike.
   void submit(Graph& tiers, Record& report, Recorder* recorder = nullptr) {
     std::optional<Replay> replay;
-    const auto on_seal = [recorder](Index steps) {
-      if (recorder != nullptr) recorder->stop_counting_at(steps);
-    };
-    Graph& graph = job_.checkpoint
-                       ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr, on_seal)
-                       : tiers;
+    Graph& graph = job_.checkpoint ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr,
+                                                    report_.resources.ranks)
+                                   : tiers;
     std::vector<Outlet> outlets;
     outlets.reserve(deliveries_.size());
     for (const Delivery& delivery : deliveries_) outlets.push_back(delivery.outlet(graph, writes_last_));
@@ -269,7 +288,7 @@ class Run {
     std::vector<Factor> found;
     for (std::size_t i = 0; i < deliveries_.size(); ++i) {
       // Where the result has been written, it is that copy which is checked.
-      const bool is_written = !writes_last_ && !deliveries_[i].sinks().empty();
+      const bool is_written = !writes_last_ && deliveries_[i].has_sinks();
       if (is_written) matrices[i] = deliveries_[i].read_back(graph);
       found.push_back({.matrix = &matrices[i], .reloadable = is_written});
     }
@@ -297,6 +316,7 @@ class Run {
   const Job& job_;
   const Hooks& hooks_;
   Context& context_;
+  const Ranks& ranks_ = *context_.ranks;
   Allowance allowance_;
   std::unique_ptr<Operation> operation_;
   std::vector<Delivery> deliveries_;  // for each result
@@ -307,11 +327,18 @@ class Run {
   Record report_;
 };
 
+template <class Attempt>
+Record on_all_ranks(const Context& context, Attempt attempt) {
+  Record record;
+  context.ranks->together([&] { record = attempt(); });
+  return record;
+}
+
 Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
   const auto start = Clock::now();
   std::optional<Unrefined> failure;
   try {
-    return Run(job, hooks, context).perform();
+    return on_all_ranks(context, [&] { return Run(job, hooks, context).perform(); });
   } catch (const Unrefined& unrefined) {
     failure.emplace(unrefined);
   } catch (const Error& error) {
@@ -330,14 +357,22 @@ Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
 }  // namespace
 
 Record run(const Job& job, const Hooks& hooks, Context& context) {
-  check_checkpoint_options(job);
   const Turn turn(hooks.cancellation);
   const cuda::KeepCurrentGpu callers_gpu;
-  return job.refine ? refine_or_fall_back(job, hooks, context) : Run(job, hooks, context).perform();
+  Hooks shared = hooks;
+  shared.cancellation.ranks = context.ranks;
+  return on_all_ranks(context, [&] {
+    check_checkpoint_options(job);
+    if (job.ranks && (!job.dry_run || context.ranks->count() > 1))
+      fail(ErrorKind::usage,
+           "--ranks is for a --dry-run in one process. To run as {0} ranks, start with mpirun -n {0}",
+           *job.ranks);
+    return job.refine ? refine_or_fall_back(job, shared, context) : Run(job, shared, context).perform();
+  });
 }
 
 Record run(const Job& job, const Hooks& hooks) {
-  Context context;
+  Context context{hooks.cancellation.ranks};
   return run(job, hooks, context);
 }
 

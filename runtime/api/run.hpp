@@ -34,14 +34,16 @@ struct Hooks {
 
 /// What the jobs of one runtime share.
 struct Context {
+  const Ranks* ranks = &Ranks::alone();
   Holdings holdings;
   WarmGpus gpus;
 };
 
 /// Plans the job and, unless it is a dry run, runs it. After an Error there is no output file.
+/// It is collective over the context's ranks, which all get the same Record or the same Error.
 Record run(const Job& job, const Hooks& hooks, Context& context);
 
-/// In a context of its own.
+/// In a context of its own, with the ranks of the hooks' cancellation.
 Record run(const Job& job, const Hooks& hooks = {});
 
 }  // namespace outcore

@@ -10,9 +10,7 @@ namespace outcore {
 struct Fingerprint {
   std::uint64_t value = 0;
 
-  /// `operands` have a tile and an access.
-  template <class Operands>
-  void add_task(const Kernel& kernel, const Operands& operands) {
+  void add_task(const Kernel& kernel, const std::vector<Operand>& operands) {
     for (const char letter : kernel.traits().name) add(letter);
     for (const auto& operand : operands) add(operand.tile, static_cast<Index>(operand.access));
   }

@@ -54,9 +54,17 @@ std::string first_line(std::string_view kind, std::string_view text) {
 
 }  // namespace
 
-CheckpointFolder::CheckpointFolder(fs::path path) : path_(std::move(path)), lock_(lock()) {}
-
-CheckpointFolder::~CheckpointFolder() { unlink(lock_.label().c_str()); }
+CheckpointFolder::CheckpointFolder(fs::path path, const Ranks& ranks) : path_(std::move(path)) {
+  if (ranks.is_first()) {
+    lock_.reset(new File(lock()), [](const File* file) {
+      unlink(file->label().c_str());
+      delete file;
+    });
+  }
+  ranks.barrier();
+  if (access(name_of(path_, "lock").c_str(), F_OK) != 0)
+    fail(ErrorKind::usage, "--checkpoint {} is not a folder that all ranks see", path_.string());
+}
 
 File CheckpointFolder::lock() const {
   std::error_code error;

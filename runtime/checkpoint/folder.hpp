@@ -10,10 +10,11 @@ namespace outcore {
 /// A checkpoint folder, created if need be, that no other run can have while this lives.
 class CheckpointFolder {
  public:
-  explicit CheckpointFolder(std::filesystem::path path);
+  /// Of several ranks, the first takes it for all.
+  explicit CheckpointFolder(std::filesystem::path path, const Ranks& ranks = Ranks::alone());
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
-  ~CheckpointFolder();
+  ~CheckpointFolder() = default;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -36,7 +37,7 @@ class CheckpointFolder {
   [[nodiscard]] File lock() const;
 
   std::filesystem::path path_;
-  File lock_;
+  std::shared_ptr<const File> lock_;  // it removes its file
 };
 
 }  // namespace outcore

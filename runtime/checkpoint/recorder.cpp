@@ -9,15 +9,20 @@ Recorder::Recorder(CommandSink& executor, CheckpointStore& store, Snapshot start
       store_(store),
       next_(std::move(start)),
       options_(std::move(options)),
-      fingerprint_{next_.fingerprint},
       saved_steps_(next_.steps) {}
 
 void Recorder::push(Command command) {
   follow(command);
-  // A cache may have given up a tile for the task that comes next, so only the moment after one is safe.
-  const bool is_task = command.kind == Command::Kind::task;
   executor_.push(std::move(command));
-  if (is_task) consider_saving();
+}
+
+// A cache may have given up a tile for the task that comes next, but does so only after the mark.
+void Recorder::mark(const Mark& mark) {
+  next_.steps = mark.steps;
+  next_.fingerprint = mark.fingerprint;
+  for (const Tile tile : mark.outdated) next_.tiles.erase(TileKey::of(tile));
+  is_sealed_ = mark.is_sealed;
+  consider_saving();
 }
 
 void Recorder::follow(const Command& command) {
@@ -28,28 +33,19 @@ void Recorder::follow(const Command& command) {
     if (found != changed_.end() && to.memory.tier > command.bindings.front().memory.tier) found->second = to;
     return;
   }
-  if (command.kind != Command::Kind::task || &command.kernel->traits() == &Restore::traits ||
-      next_.steps == last_step_) {
+  if (command.kind != Command::Kind::task || is_sealed_ || &command.kernel->traits() == &Restore::traits ||
+      route_of(command).lane == Lane::network) {
     return;
   }
-  fingerprint_.add_task(*command.kernel, command.bindings);
-  next_.fingerprint = fingerprint_.value;
-  ++next_.steps;
   for (const Binding& binding : command.bindings) {
     if (!writes(binding.access)) continue;
-    drop(binding.tile);
+    forget(binding.tile);
     changed_[binding.tile] = binding;
     changed_bytes_ += binding.tile.view().bytes();
   }
 }
 
 void Recorder::forget(Tile tile) {
-  fingerprint_.add_discard(tile);
-  drop(tile);
-}
-
-void Recorder::drop(Tile tile) {
-  next_.tiles.erase(TileKey::of(tile));
   if (changed_.erase(tile) > 0) changed_bytes_ -= tile.view().bytes();
 }
 
@@ -63,14 +59,16 @@ Bytes Recorder::bytes_to_move() const {
 }
 
 void Recorder::consider_saving() {
-  if (options_.stop != nullptr && *options_.stop) {
+  const bool must_stop = options_.stop != nullptr && *options_.stop;
+  const std::chrono::duration<double> waited = Clock::now() - last_save_;
+  if (!store_.ranks().any(must_stop || options_.schedule.is_due(waited.count(), bytes_to_move()))) return;
+  if (store_.ranks().any(must_stop)) {
     fail(ErrorKind::cancelled, "stopped on request; {}",
          save() ? fmt::format("the same command continues from the checkpoint in {}",
                               store_.folder().path().string())
                 : "the work since the last checkpoint could not be saved");
   }
-  const std::chrono::duration<double> waited = Clock::now() - last_save_;
-  if (options_.schedule.is_due(waited.count(), bytes_to_move())) save();
+  save();
 }
 
 bool Recorder::save() {

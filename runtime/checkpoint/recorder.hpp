@@ -3,13 +3,12 @@
 #include <chrono>
 #include <unordered_map>
 
-#include "checkpoint/fingerprint.hpp"
 #include "checkpoint/schedule.hpp"
 #include "checkpoint/store.hpp"
 
 namespace outcore {
 
-/// Stands between the caches and the executor, and follows where each changed tile is. Between two tasks it
+/// Stands between the caches and the executor, and follows where each changed tile is. At a mark it
 /// can let the executor finish, and save those tiles from where they lie. That adds no command, so the plan
 /// holds however often it happens.
 class Recorder final : public CommandSink {
@@ -29,12 +28,11 @@ class Recorder final : public CommandSink {
 
   void push(Command command) override;
   void forget(Tile tile) override;
+  void mark(const Mark& mark) override;
   void drain() override;
 
-  /// Takes the number of tasks up to Graph::seal().
-  void stop_counting_at(Index steps) { last_step_ = steps; }
   void ignore_stops() { options_.stop = nullptr; }
-  /// False if the folder could not be written.
+  /// Collective. False if the folder could not be written.
   bool save();
 
   [[nodiscard]] const SaveCounts& counts() const { return counts_; }
@@ -43,17 +41,15 @@ class Recorder final : public CommandSink {
   using Clock = std::chrono::steady_clock;
 
   void follow(const Command& command);
-  void drop(Tile tile);
   void consider_saving();
   [[nodiscard]] Bytes bytes_to_move() const;
 
   CommandSink& executor_;
   CheckpointStore& store_;
-  Snapshot next_;  // it lists the saved tiles that are still current
+  Snapshot next_;  // it lists the saved tiles that are still current, of all ranks
   Options options_;
-  Fingerprint fingerprint_;
   Index saved_steps_;
-  Index last_step_ = std::numeric_limits<Index>::max();
+  bool is_sealed_ = false;
   std::unordered_map<Tile, Binding, TileHash> changed_;
   Bytes changed_bytes_ = 0;
   Clock::time_point last_save_ = Clock::now();

@@ -16,36 +16,56 @@ Room room_for(const Graph& behind, const Snapshot* saved) {
 
 }  // namespace
 
-Replay::Replay(Graph& behind, const CheckpointStore* store, std::function<void(Index)> on_seal)
+Replay::Replay(Graph& behind, const CheckpointStore* store, int ranks)
     : Graph(room_for(behind, snapshot_in(store)),
             snapshot_in(store) != nullptr ? snapshot_in(store)->order.blocking : behind.blocking(), behind),
       behind_(behind),
       store_(store),
       saved_(snapshot_in(store)),
-      on_seal_(std::move(on_seal)) {
+      ranks_(ranks) {
   if (saved_ != nullptr) unrestored_ = saved_->tiles;
 }
 
 void Replay::enqueue(Task task) {
-  if (is_catching_up()) {
+  const bool is_done = is_catching_up();
+  if (!next_.is_sealed) {
     fingerprint_.add_task(*task.kernel, task.operands);
-    if (++steps_ == saved_->steps && fingerprint_.value != saved_->fingerprint) refuse();
+    next_.fingerprint = fingerprint_.value;
+    ++next_.steps;
+  }
+  if (is_done) {
+    if (!is_catching_up() && next_.fingerprint != saved_->fingerprint) refuse();
     return;
   }
-  ++steps_;
   for (const auto& [tile, access] : task.operands) {
     if (writes(access) && tile.matrix->id < sealed_matrices_)
       fail(ErrorKind::internal, "a {} task changes a tile after the last checkpoint",
            task.kernel->traits().name);
     if (const auto saved = unrestored_.extract(TileKey::of(tile)); saved && reads(access))
       behind_.submit(Restore{store_, saved.mapped()}, tile);
+    if (writes(access) && !next_.is_sealed) next_.outdated.push_back(tile);
   }
+  // At each mark the ranks agree whether to save, which should cost little beside the tasks.
+  unmarked_ += std::max(1.0 / 16, task.flops / 1e11);
   behind_.enqueue(std::move(task));
+  if (ranks_ == 1 || unmarked_ >= ranks_) put_mark();
+}
+
+void Replay::put_mark() {
+  behind_.mark(std::make_shared<const Mark>(next_));
+  next_.outdated.clear();
+  unmarked_ = 0;
+}
+
+void Replay::wait() {
+  if (unmarked_ > 0) put_mark();
+  behind_.wait();
 }
 
 void Replay::discard(Tile tile) {
-  if (is_catching_up()) return fingerprint_.add_discard(tile);
-  if (tile.matrix->id < sealed_matrices_) return;
+  fingerprint_.add_discard(tile);
+  if (is_catching_up() || tile.matrix->id < sealed_matrices_) return;
+  if (!next_.is_sealed) next_.outdated.push_back(tile);
   unrestored_.erase(TileKey::of(tile));
   behind_.discard(tile);
 }
@@ -55,10 +75,11 @@ void Replay::release(Tile tile) {
 }
 
 void Replay::seal() {
-  if (sealed_matrices_ > 0) return;
+  if (next_.is_sealed) return;
   if (is_catching_up()) refuse();
   sealed_matrices_ = matrix_count();
-  on_seal_(steps_);
+  next_.is_sealed = true;
+  put_mark();
 }
 
 void Replay::refuse() const {

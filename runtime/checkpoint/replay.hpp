@@ -18,31 +18,32 @@ struct Restore {
 };
 
 /// What a program with a checkpoint is written against. It drops the tasks that the checkpoint has done, and
-/// restores each saved tile when a later task first reads it.
+/// restores each saved tile when a later task first reads it. Between the other tasks it puts marks.
 class Replay final : public Graph {
  public:
   /// Without a store, or with an empty one, the program starts from its first task, in `behind`'s order.
-  /// `on_seal` gets the number of tasks up to seal().
-  Replay(Graph& behind, const CheckpointStore* store, std::function<void(Index)> on_seal);
+  Replay(Graph& behind, const CheckpointStore* store, int ranks);
 
   void enqueue(Task task) override;
   void discard(Tile tile) override;
   void release(Tile tile) override;
-  void wait() override { behind_.wait(); }
+  void wait() override;
 
   /// The tiles of the matrices that exist now are kept, for a last save.
   void seal() override;
 
  private:
-  [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && steps_ < saved_->steps; }
+  [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && next_.steps < saved_->steps; }
   [[noreturn]] void refuse() const;
+  void put_mark();
 
   Graph& behind_;
   const CheckpointStore* store_;
   const Snapshot* saved_;
-  std::function<void(Index)> on_seal_;
+  int ranks_;
   std::map<TileKey, Extent> unrestored_;
-  Index steps_ = 0;
+  Mark next_;
+  double unmarked_ = 0;  // the work since the last mark, in the work between two on each rank
   Fingerprint fingerprint_;
   Index sealed_matrices_ = 0;
 };

@@ -21,7 +21,8 @@ void writing(Body body) try {
 
 }  // namespace
 
-CheckpointStore::CheckpointStore(const std::filesystem::path& path) : folder_(path) {
+CheckpointStore::CheckpointStore(const std::filesystem::path& path, const Ranks& ranks)
+    : ranks_(ranks), folder_(path, ranks) {
   const std::optional<std::string> text = folder_.read("checkpoint");
   if (!text) return;
   found_ = parse_snapshot(*text);
@@ -45,8 +46,9 @@ void CheckpointStore::check(Extent extent, std::uint64_t found) const {
 void CheckpointStore::check_tiles(int threads, Cancellation cancellation) const {
   std::vector<Extent> extents;
   for (const auto& [key, extent] : found_.value().tiles) extents.push_back(extent);
-  parallel_for(std::ssize(extents), threads, [&](Index index) {
-    const Extent extent = extents[index];
+  const Range own = ranks_.part_of(std::ssize(extents));
+  parallel_for(own.size(), threads, [&](Index index) {
+    const Extent extent = extents[own.first + index];
     std::vector<std::byte> staging(std::min(staging_limit, extent.bytes));
     std::uint64_t sum = 0;
     for (Bytes done = 0; done < extent.bytes; done += staging_limit) {
@@ -74,53 +76,78 @@ Bytes CheckpointStore::protected_end() const {
   return protected_.empty() ? std::ssize(tiles_header()) : protected_.rbegin()->second;
 }
 
-// Each takes the smallest gap that holds it.
-std::vector<Extent> CheckpointStore::find_room(const std::vector<Binding>& tiles) const {
-  std::multimap<Bytes, Bytes> gaps{{Box::unbounded, protected_end()}};  // from size to offset
-  Bytes start = std::ssize(tiles_header());
+// Each takes the smallest gap that holds it. Ranks get whole pages, which is how a remote file is written.
+void CheckpointStore::find_room(std::vector<Entry>& entries) const {
+  const Bytes grain = ranks_.count() > 1 ? 4 * KiB : 1;
+  std::multimap<Bytes, Bytes> gaps{
+      {Box::unbounded, round_up(protected_end(), grain)}};  // from size to offset
+  Bytes start = round_up(std::ssize(tiles_header()), grain);
   for (const auto& [offset, end] : protected_) {
     if (offset > start) gaps.emplace(offset - start, start);
-    start = end;
+    start = round_up(end, grain);
   }
-  std::vector<Extent> extents;
-  for (const Binding& place : tiles) {
-    const Bytes bytes = place.tile.view().bytes();
+  for (Entry& entry : entries) {
+    const Bytes bytes = round_up(entry.extent.bytes, grain);
     const auto gap = gaps.extract(gaps.lower_bound(bytes));
-    extents.push_back({gap.mapped(), bytes});
+    entry.extent.offset = gap.mapped();
     if (gap.key() > bytes) gaps.emplace(gap.key() - bytes, gap.mapped() + bytes);
   }
-  return extents;
+}
+
+/// A SaveFailure on any rank is one on all.
+void CheckpointStore::write_on_all(const std::function<void()>& body) const {
+  std::string own;
+  try {
+    body();
+  } catch (const SaveFailure& failure) {
+    own = failure.what();
+  }
+  for (const std::string& message : ranks_.gather(own)) {
+    if (!message.empty()) throw SaveFailure(ErrorKind::resources, message);
+  }
 }
 
 void CheckpointStore::save(Snapshot& snapshot, const std::vector<Binding>& changed, const ReadOut& read_out,
                            int threads) {
-  std::vector<Extent> extents = find_room(changed);
+  std::vector<Entry> entries;
+  entries.reserve(changed.size());
+  for (const Binding& place : changed)
+    entries.push_back({TileKey::of(place.tile), {.bytes = place.tile.view().bytes()}, ranks_.index()});
+  entries = ranks_.join(entries);
+  find_room(entries);
+  std::erase_if(entries, [&](const Entry& entry) { return entry.rank != ranks_.index(); });
   try {
-    writing([&] {
-      if (!tiles_) tiles_.emplace(folder_.open_own("tiles"));
-      write_string(*tiles_, 0, tiles_header());
-    });
-    parallel_for(std::ssize(changed), threads, [&](Index index) {
-      Extent& extent = extents[index];
-      read_out(changed[index], [&](std::span<const std::byte> piece, Bytes offset) {
-        extent.checksum += checksum(piece, offset);
-        writing([&] { tiles_.value().write(extent.offset + offset, piece.data(), std::ssize(piece)); });
+    write_on_all([&] {
+      writing([&] {
+        if (!tiles_) tiles_.emplace(folder_.open_own("tiles"));
+        write_string(*tiles_, 0, tiles_header());
       });
+      parallel_for(std::ssize(changed), threads, [&](Index index) {
+        Extent& extent = entries[index].extent;
+        read_out(changed[index], [&](std::span<const std::byte> piece, Bytes offset) {
+          extent.checksum += checksum(piece, offset);
+          writing([&] { tiles_.value().write(extent.offset + offset, piece.data(), std::ssize(piece)); });
+        });
+      });
+      writing([&] { tiles_.value().sync(); });
     });
-    writing([&] { tiles_.value().sync(); });
   } catch (const SaveFailure&) {
-    if (tiles_) writing([&] { tiles_->truncate(std::min(tiles_->size(), protected_end())); });
+    if (tiles_ && ranks_.is_first())
+      writing([&] { tiles_->truncate(std::min(tiles_->size(), protected_end())); });
     throw;
   }
 
-  for (std::size_t i = 0; i < changed.size(); ++i) snapshot.tiles[TileKey::of(changed[i].tile)] = extents[i];
+  for (const Entry& entry : ranks_.join(entries)) snapshot.tiles[entry.key] = entry.extent;
   protect(snapshot);  // if the commit fails late, a crash may leave either snapshot
-  writing([&] {
-    folder_.commit("checkpoint", to_text(snapshot));
-    protected_.clear();
-    protect(snapshot);
-    tiles_.value().truncate(protected_end());
-  });
+  const auto write_on_first = [&](const auto& body) {
+    write_on_all([&] {
+      if (ranks_.is_first()) writing(body);
+    });
+  };
+  write_on_first([&] { folder_.commit("checkpoint", to_text(snapshot)); });
+  protected_.clear();
+  protect(snapshot);
+  write_on_first([&] { tiles_.value().truncate(protected_end()); });
 }
 
 void CheckpointStore::clear() {

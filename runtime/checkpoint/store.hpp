@@ -15,16 +15,19 @@ struct SaveFailure : Error {
 using ReadOut = std::function<void(const Binding& place, const TakePiece& take)>;
 
 /// One job's checkpoint on disk: a snapshot, and a file of tiles. New tiles go only where the current
-/// snapshot has none, so it stays usable until a rename replaces it.
+/// snapshot has none, so it stays usable until a rename replaces it. All ranks write their tiles to
+/// that file, and the first writes the snapshot.
 class CheckpointStore {
  public:
-  explicit CheckpointStore(const std::filesystem::path& path);
+  /// Collective, as save() is.
+  CheckpointStore(const std::filesystem::path& path, const Ranks& ranks);
 
   [[nodiscard]] const CheckpointFolder& folder() const { return folder_; }
+  [[nodiscard]] const Ranks& ranks() const { return ranks_; }
   /// What the folder had when it was opened.
   [[nodiscard]] const std::optional<Snapshot>& found() const { return found_; }
 
-  /// Throws if any tile of found() is damaged.
+  /// Throws if any tile in this rank's part of found() is damaged.
   void check_tiles(int threads, Cancellation cancellation) const;
   /// Throws if this one is.
   void read(Extent extent, std::span<std::byte> target) const;
@@ -35,11 +38,19 @@ class CheckpointStore {
   void clear();
 
  private:
+  struct Entry {
+    TileKey key;
+    Extent extent;
+    int rank = 0;
+  };
+
+  void write_on_all(const std::function<void()>& body) const;
   void check(Extent extent, std::uint64_t found) const;
   void protect(const Snapshot& snapshot);
-  [[nodiscard]] std::vector<Extent> find_room(const std::vector<Binding>& tiles) const;
+  void find_room(std::vector<Entry>& entries) const;
   [[nodiscard]] Bytes protected_end() const;
 
+  const Ranks& ranks_;
   CheckpointFolder folder_;
   std::optional<Snapshot> found_;
   std::optional<File> tiles_;

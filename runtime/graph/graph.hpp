@@ -60,6 +60,7 @@ class Graph {
     if constexpr (requires { body.flops(tiles.view()...); }) {
       task.flops = body.flops(tiles.view()...) * flop_weight(task.operands.front().tile.matrix->dtype);
     }
+    if constexpr (requires { body.reach(); }) task.reach = body.reach();
     task.kernel = erase(std::move(body));
     enqueue(std::move(task));
   }
@@ -120,6 +121,8 @@ class Graph {
 
   /// What submit() comes down to.
   virtual void enqueue(Task task) = 0;
+  /// Hands a mark to what stands behind the caches, in its place among the tasks.
+  virtual void mark(const std::shared_ptr<const Mark>& /*mark*/) {}
 
  protected:
   /// A graph that hands its tasks to another, and so shares its matrices.

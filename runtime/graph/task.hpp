@@ -43,12 +43,28 @@ struct Operand {
   Access access = Access::read;
 };
 
+/// One trip of a tile between two ranks.
+struct Message {
+  Index number = 0;  ///< in the order of the program, among those of all ranks
+  int peer = 0;
+};
+
+/// A moment between two tasks, at which a checkpoint can be saved.
+struct Mark {
+  Index steps = 0;
+  std::uint64_t fingerprint = 0;
+  std::vector<Tile> outdated;  ///< written or discarded since the last mark
+  bool is_sealed = false;
+};
+
 struct Task {
   std::shared_ptr<const Kernel> kernel;
   std::vector<Operand> operands;
   double flops = 0;
   std::string_view stage;
   bool tf32 = false;
+  Reach reach = Reach::holder;
+  Message message;  ///< of a task on the network
 };
 
 }  // namespace outcore

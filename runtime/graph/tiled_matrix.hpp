@@ -22,6 +22,9 @@ struct MatrixLayout {
   /// Without it, a tile's first task must write it.
   std::shared_ptr<const Kernel> origin;
 
+  [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
+  [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }
+
   /// The bytes of a full tile. Ragged tiles take as many, so that freed space fits the next tile.
   [[nodiscard]] Bytes tile_bytes() const {
     return std::min(tile.rows, shape.rows) * std::min(tile.cols, shape.cols) * size_of(dtype);

@@ -1,11 +1,14 @@
 #include "io/held.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
 #include "support/pages.hpp"
+#include "support/shared_file.hpp"
 
 namespace outcore {
 
@@ -36,8 +39,33 @@ File HeldMatrix::create_file(const Allowance& allowance) const {
   return file;
 }
 
+Reach HeldMatrix::choose_writers(const Allowance& allowance) {
+  if (allowance.ranks().count() == 1) return Reach::holder;
+  for (const std::filesystem::path& folder : {allowance.scratch, std::filesystem::path(".")}) {
+    if (!can_share(allowance.ranks(), folder / "outcore-held")) continue;
+    shared_path_ = folder / "outcore-held";
+    info_.scratch = info_.bytes;
+    return Reach::holder;
+  }
+  return Reach::every;
+}
+
+void HeldMatrix::finish(const Allowance& allowance) {
+  if (!shared_path_) return;
+  if (!allowance.ranks().has_one_node()) file_.value().sync();
+  file_.value().pool_checksum(allowance.ranks());
+}
+
 void HeldMatrix::open(const Allowance& allowance) {
-  if (info_.scratch > 0) {
+  if (shared_path_) {
+    // It never gets that name, and lives for as long as it is open.
+    const std::unique_ptr<PendingFile> shared = create_shared(allowance.ranks(), *shared_path_);
+    file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
+                  fmt::format("{} in {}", info_.name, shared_path_->parent_path().string()),
+                  ErrorKind::resources);
+    if (allowance.ranks().is_first()) file_->allocate(std::max<Bytes>(info_.bytes, 1));
+    file_->keep_checksum();
+  } else if (info_.scratch > 0) {
     file_.emplace(create_file(allowance));
   } else {
     memory_ = map_pages(info_.bytes);

@@ -10,6 +10,7 @@ namespace outcore {
 
 /// A result that outlives its job, in RAM or in scratch. It is stored as columns of tiles, and of a
 /// structured matrix only the tiles on and below the diagonal. Until open() it is a shape, for dry runs.
+/// Several ranks hold it in one file, or if they share no folder, each holds all of it.
 class HeldMatrix final : public Sink {
  public:
   HeldMatrix(std::string name, const MatrixSpec& spec);
@@ -26,8 +27,10 @@ class HeldMatrix final : public Sink {
     if (file_) file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
   }
   void read(TileView block) const override;
+  Reach choose_writers(const Allowance& allowance) override;
   void open(const Allowance& allowance) override;
   void write(TileView block) const override;
+  void finish(const Allowance& allowance) override;
 
  private:
   static constexpr Index panel_width = 256;
@@ -44,6 +47,7 @@ class HeldMatrix final : public Sink {
   std::vector<BinaryArray> panels_;
   std::shared_ptr<std::byte> memory_;
   std::optional<File> file_;
+  std::optional<std::filesystem::path> shared_path_;
 };
 
 }  // namespace outcore

@@ -200,7 +200,7 @@ void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation
 std::uint64_t Input::digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
   std::atomic<std::uint64_t> sum = 0;
   scan(threads, buffer_bytes, cancellation, [&](TileView block) { sum += digest_of(block); });
-  return sum;
+  return cancellation.ranks->sum(sum);
 }
 
 void Input::scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
@@ -211,17 +211,20 @@ void Input::scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
   std::mutex mutex;
   std::optional<Defect> first;
   std::atomic<Index> end_row = shape.rows;
+  const Range own = cancellation.ranks->part_of(shape.rows);
+  cancellation.ranks = &Ranks::alone();  // an alarm from a later row must not hide an earlier one
 
-  parallel_for(ceil_div(shape.rows, side), threads, [&](Index band) {
-    const Index row = band * side;
+  parallel_for(ceil_div(own.size(), side), threads, [&](Index band) {
+    const Index row = own.first + band * side;
     if (row >= end_row) return;
-    const Index rows = std::min(side, shape.rows - row);
+    const Index rows = std::min(side, own.end - row);
     const Index end_col = reading_.structure == Structure::general ? shape.cols : row + rows;
     std::vector<std::byte> buffer(rows * std::min(side, end_col) * size_of(reading_.dtype));
-    for (Index col = 0; col < end_col && row < end_row; col += side) {
+    for (Index col = 0, cols = 0; col < end_col && row < end_row; col += cols) {
       cancellation.check();
-      const TileView block =
-          TileView::packed(buffer.data(), reading_.dtype, {rows, std::min(side, end_col - col)}, row, col);
+      // A block meets the diagonal corner to corner, or not at all.
+      cols = std::min(side, (col < row && reading_.structure != Structure::general ? row : end_col) - col);
+      const TileView block = TileView::packed(buffer.data(), reading_.dtype, {rows, cols}, row, col);
       const auto defect = fill(block);
       if (!defect) visit(block);
       const std::lock_guard lock(mutex);

@@ -39,9 +39,10 @@ class Input {
 
   /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by
   /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
+  /// Several ranks read a part each, and the lowest one's error is the first.
   void check_all(int threads, Bytes buffer_bytes, Cancellation cancellation = {}) const;
 
-  /// The same, and a hash of the entries as tiles get them, whatever the file's format or order.
+  /// The same, and a hash of the entries as tiles get them, whatever the file's format or order. Collective.
   [[nodiscard]] std::uint64_t digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const;
 
   /// The same, and shows each block to `visit`, on any of the threads.

@@ -55,6 +55,11 @@ Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance
     const std::lock_guard lock(mutex);
     std::transform(own.begin(), own.end(), all, all, [](auto a, auto b) { return std::max(a, b); });
   });
+  const Scales::Exponents of_ranks = allowance.ranks().join(exponents);
+  for (std::size_t i = 0; i < of_ranks.size(); ++i) {
+    std::int16_t& exponent = exponents[i % exponents.size()];
+    exponent = std::max(exponent, of_ranks[i]);
+  }
   for (std::int16_t& exponent : exponents)
     exponent = static_cast<std::int16_t>(exponent == exponent_of_zero ? 0 : top - exponent);
   return exponents;

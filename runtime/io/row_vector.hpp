@@ -33,6 +33,7 @@ class RowSink final : public AsRow<Sink> {
  public:
   using AsRow::AsRow;
 
+  Reach choose_writers(const Allowance& allowance) override { return column->choose_writers(allowance); }
   void open(const Allowance& allowance) override { column->open(allowance); }
   void write(TileView block) const override { column->write(block); }
   void finish(const Allowance& allowance) override { column->finish(allowance); }

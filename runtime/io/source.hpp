@@ -20,6 +20,8 @@ struct Allowance {
   Cancellation cancellation;
   /// Takes the fraction of the pass that is done, on the thread that started the pass.
   std::function<void(double)> progress = [](double /*fraction*/) {};
+
+  [[nodiscard]] const Ranks& ranks() const { return *cancellation.ranks; }
 };
 
 struct SourceInfo {
@@ -75,6 +77,9 @@ class Source {
 /// caller's memory.
 class Sink : public Source {
  public:
+  /// Collective, and before open(): the ranks that write each block. If that is the first, the others leave
+  /// the sink alone. If it is the holder, open() and finish() are collective.
+  virtual Reach choose_writers(const Allowance& /*allowance*/) { return Reach::first; }
   /// Creates the file under a temporary name, and sets its space aside. Until then only info() works.
   virtual void open(const Allowance& allowance) = 0;
   /// The mirror image of read().

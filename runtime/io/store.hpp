@@ -14,9 +14,11 @@ struct Store {
   Structure structure = Structure::general;
   bool as_adjoint = false;  ///< a triangular or general matrix is written as its adjoint
   int threads = 1;
+  Reach writers = Reach::holder;
 
   static constexpr KernelTraits traits{.name = "write", .placement = Placement::output};
   static auto access() { return std::array{Access::read}; }
+  [[nodiscard]] Reach reach() const { return writers; }
   void operator()(Device& device, TileView tile) const;
 };
 

@@ -78,6 +78,7 @@ class CallersMemory final : public Sink {
     if (gpu_ != View::host) cuda::synchronize_gpu(gpu_);
   }
 
+  Reach choose_writers(const Allowance& /*allowance*/) override { return Reach::every; }
   void open(const Allowance& allowance) override { prepare(allowance); }
 
   void read(TileView block) const override {

@@ -125,6 +125,13 @@ int outcore_runtime_create(const outcore_options* limits, outcore_runtime** runt
   return create(runtime, [&] { return outcore_runtime{Runtime(parse_limits(settings_of(limits)))}; });
 }
 
+int outcore_runtime_create_fortran(int communicator, const outcore_options* limits,
+                                   outcore_runtime** runtime) {
+  return create(runtime, [&] {
+    return outcore_runtime{Runtime::on_fortran_communicator(communicator, parse_limits(settings_of(limits)))};
+  });
+}
+
 void outcore_runtime_destroy(outcore_runtime* runtime) { delete runtime; }
 
 int outcore_matrix_open(const char* name, const outcore_options* file_options, outcore_matrix** matrix) {

@@ -73,7 +73,7 @@ Report report_of(const Record& record, std::vector<std::string> notes) {
   return {.tile = record.plan.residency.tile,
           .flops = record.flops,
           .seconds = {record.seconds.total, record.seconds.setup, record.seconds.compute},
-          .bytes = {tally.to_gpu, tally.from_gpu, tally.disk_read, tally.disk_written},
+          .bytes = {tally.to_gpu, tally.from_gpu, tally.disk_read, tally.disk_written, tally.sent},
           .peak = {record.plan.peak_gpu(tally), record.plan.peak_host(tally), record.peak_scratch()},
           .tasks = {tally.cpu_tasks, tally.gpu_tasks},
           .resumed = record.resumed,

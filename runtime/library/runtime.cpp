@@ -1,6 +1,7 @@
 #include "api/file_option_rows.hpp"
 #include "library/boundary.hpp"
 #include "library/state.hpp"
+#include "starpu/mpi/join.hpp"
 #include "support/fail.hpp"
 
 namespace outcore {
@@ -64,6 +65,17 @@ FileOptions parse_file_options(const Settings& settings) {
 Runtime::Runtime(Limits limits) : state_(std::make_shared<State>()) {
   check(limits);
   state_->limits = std::move(limits);
+}
+
+Runtime Runtime::on_fortran_communicator(int communicator, const Limits& limits) {
+  return at_boundary([&] {
+    const std::shared_ptr<const Ranks> ranks = join_communicator(communicator);
+    Runtime runtime;
+    ranks->together([&] { runtime = Runtime(limits); });
+    runtime.state_->ranks = ranks;
+    runtime.state_->context.ranks = ranks.get();
+    return runtime;
+  });
 }
 
 Runtime Runtime::plan() const {

@@ -15,6 +15,7 @@ struct Matrix::State {
 
 struct Runtime::State {
   Limits limits;
+  std::shared_ptr<const Ranks> ranks;  ///< of the context, if it has several
   Context context;
 
   /// Completes the job from the runtime and the call, and runs it.

@@ -60,14 +60,38 @@ Box host_block(Box extent, Index slots, Box unit) {
           even_step(ceil_div(extent.cols, unit.cols), cols / unit.cols) * unit.cols, unit.depth};
 }
 
+/// With several ranks, the blocks so far are one rank's share. Each panel of the host's block is received
+/// once, and kept while the rank's tiles of that block need it.
+void spread_blocks(Residency& residency, Box extent, Index host_slots, bool all_fits, const Tiling& tiling) {
+  auto& [outer, inner] = residency.blocking;
+  const bool has_gpus = residency.gpus > 0;
+  // At this depth a GPU does enough work on a tile to pay for moving it in and out.
+  const Box unit = has_gpus
+                       ? Box{inner.rows, inner.cols, round_up(std::min<Index>(inner.cols, 8), inner.depth)}
+                       : Box{1, 1, 1};
+  const auto copies_for = [&](Box block) { return (block.rows + 2 * unit.cols + 2) * unit.depth; };
+  const Box block = all_fits
+                        ? Box{round_up(extent.rows, unit.rows), round_up(extent.cols, unit.cols), unit.depth}
+                        : host_block(extent, host_slots, unit);
+  (has_gpus ? outer : inner) = block;
+  residency.copies = std::max(std::min(copies_for(block), host_slots / 2) * tiling.slot(),
+                              std::min(2 * tiling.largest_task(), residency.host.capacity / 2));
+  for (Box* const box : {&outer, &inner}) {
+    if (box->rows != Box::unbounded)
+      *box = {box->rows * residency.grid.rows, box->cols * residency.grid.cols, box->depth};
+  }
+}
+
 /// As many workers as the budget affords: their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
   Workers workers{.gpu_ids = resources.gpu_ids,
                   .cpu = std::max(resources.cpus - resources.gpus, 1),
                   .output = Workers::most_output,
-                  .disk = Workers::most_disk};
-  workers.window = std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command,
-                                     fewest_submitted, std::min<Index>(tiling.most_commands(), 4096));
+                  .disk = Workers::most_disk,
+                  .network = resources.ranks > 1 ? 1 : 0};
+  workers.window =
+      std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command, fewest_submitted,
+                        std::min<Index>(tiling.most_commands(), resources.ranks > 1 ? 2048 : 4096));
   const Bytes allowed = std::min(resources.host_budget / 3, resources.host_budget - tiling.largest_task());
   while (tiling.host_overhead(workers, lookahead) > allowed) {
     if (workers.output > 1 && workers.cpu <= 4 * workers.output) {
@@ -79,7 +103,7 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
       break;
     }
   }
-  workers.serial = tiling.loop_points() == 1 && resources.gpus <= 1;
+  workers.serial = tiling.loop_points() == 1 && resources.gpus <= 1 && resources.ranks == 1;
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
     workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 6 : 1;
@@ -130,18 +154,22 @@ Bytes Tiling::least_host_budget() const {
 Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use) {
   const Tiling tiling(workload, tile, resources.gpus);
   const Bytes slot = tiling.slot();
-  const Box extent = tiling.extent();
-  const auto data_slots = static_cast<Index>(
-      workload.elements * static_cast<double>(size_of(workload.tile_dtype())) / static_cast<double>(slot));
+  const Grid grid = Grid::of(resources.ranks);
+  const Box extent{ceil_div(tiling.extent().rows, grid.rows), ceil_div(tiling.extent().cols, grid.cols),
+                   tiling.extent().depth};
+  const auto data_slots =
+      static_cast<Index>(workload.elements * static_cast<double>(size_of(workload.tile_dtype())) /
+                         static_cast<double>(slot) / resources.ranks);
   Plan plan{.may_spill_more = workload.iterates};
   Residency& residency = plan.residency;
   residency.tile = tile;
+  residency.grid = grid;
   residency.gpus = resources.gpus;
 
   const Bytes above_least = resources.host_budget - tiling.least_host_budget();
   residency.lookahead =
       std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command,
-                tiling.most_commands(), Index{1} << 16});
+                tiling.most_commands(), std::max(Index{1 << 16} / resources.ranks, Index{4096})});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
   if (plan.workers.serial && workload.flops < flops_worth_threads) plan.workers.cpu = 1;
   residency.cores = plan.workers.cpu;
@@ -168,7 +196,9 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
   residency.host.reserve = host_reserve * slot;
 
-  if (resources.gpus == 0) {
+  if (resources.ranks > 1) {
+    spread_blocks(residency, extent, host_slots - host_reserve, data_slots * 5 / 4 < host_slots, tiling);
+  } else if (resources.gpus == 0) {
     residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});
   } else if (host_use == HostUse::own_blocks) {
     // At this depth the GPU does enough work on a block to pay for moving it in and out.

@@ -47,6 +47,7 @@ struct Workload {
   [[nodiscard]] DType tile_dtype() const { return narrow.value_or(dtype); }
 };
 
+/// Those of each rank.
 struct Resources {
   int cpus = 1;
   int gpus = 0;
@@ -55,6 +56,7 @@ struct Resources {
   std::optional<Index> tile;
   bool resumes = false;      ///< the tile is a checkpoint's
   std::vector<int> gpu_ids;  ///< CUDA's number for each of the GPUs
+  int ranks = 1;
 };
 
 struct Workers {
@@ -65,10 +67,14 @@ struct Workers {
   int cpu = 1;
   int output = 1;
   int disk = 1;
+  int network = 0;
   int streams = 0;          ///< that compute, on each GPU; it has one more for each direction of copy
   Bytes gpu_workspace = 0;  ///< of each such stream
   Index window = 1;         ///< the most commands that are submitted and not finished
   bool serial = false;      ///< the problem is one tile, and the caller's thread does it all
+
+  /// The threads that mostly wait.
+  [[nodiscard]] int helpers() const { return output + disk + network; }
 };
 
 struct Plan {
@@ -79,7 +85,9 @@ struct Plan {
   bool may_spill_more = false;  ///< than its dry run, since it iterates
 
   // From the dry run:
-  Tally tally;
+  Tally tally;  ///< this rank's
+  std::vector<Tally> rank_tallies;
+  double seconds = 0;                    ///< a model: the effort of the busiest lane of any rank
   double effort = 0;                     ///< the sum of effort_of over all commands
   double gpu_effort = 0;                 ///< that of the GPUs' arithmetic
   std::vector<std::string_view> stages;  ///< in the order in which they begin
@@ -99,6 +107,7 @@ struct Plan {
 using Program = std::function<void(Graph&)>;
 
 /// Plans and dry-runs `program`. Throws, naming the minimum, if a budget is too small.
+/// It is collective over the cancellation's ranks. A single process that is given several plans for them all.
 Plan make_plan(const Workload& workload, const Resources& resources, const Program& program,
                Cancellation cancellation = {});
 

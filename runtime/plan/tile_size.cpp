@@ -42,7 +42,7 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   const double elements =
       static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.tile_dtype()));
   const double side = std::sqrt(elements);  // of a square tile as large
-  const double tiles = workload.elements / elements;
+  const double tiles = workload.elements / elements / resources.ranks;
   const Index host_slots = resources.host_budget / tiling.slot();
   const Bytes smallest_budget =
       resources.gpus > 0 ? std::min(resources.gpu_budget, resources.host_budget) : resources.host_budget;

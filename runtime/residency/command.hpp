@@ -43,21 +43,23 @@ struct Binding {
 /// Its only dependencies are on earlier commands that use its buffers, or the buffers that it overwrites. So
 /// the oldest unfinished command can always run: no budget and no schedule can make a run hang.
 struct Command {
-  enum class Kind : std::uint8_t { task, load, copy, discard, release };
+  enum class Kind : std::uint8_t { task, load, copy, discard, release, mark };
 
-  Kind kind = Kind::task;  ///< a load runs a matrix's origin; the last two never reach an executor
+  Kind kind = Kind::task;  ///< a load runs a matrix's origin; the last three never reach an executor
   std::shared_ptr<const Kernel> kernel;
   std::vector<Binding> bindings;
   std::vector<BufferId> overwrites;  ///< older buffers at the addresses that this command is first to write
   double flops = 0;
   std::string_view stage;  ///< of a task, in an algorithm that has stages
   bool tf32 = false;
+  Message message;
+  std::shared_ptr<const Mark> mark;
 };
 
 /// The kind of worker that runs a command.
-enum class Lane : std::uint8_t { cpu, output, disk, upload, download, gpu };
+enum class Lane : std::uint8_t { cpu, output, disk, network, upload, download, gpu };
 
-inline constexpr std::size_t lane_count = 6;
+inline constexpr std::size_t lane_count = 7;
 
 struct Route {
   Lane lane = Lane::cpu;
@@ -71,7 +73,9 @@ inline Route route_of(const Command& command) {
   const Memory last = command.bindings.back().memory;
   if (command.kernel) {
     if (first.tier == Tier::gpu) return {Lane::gpu, first.gpu};
-    return {command.kernel->traits().placement == Placement::output ? Lane::output : Lane::cpu};
+    const Placement placement = command.kernel->traits().placement;
+    if (placement == Placement::network) return {Lane::network};
+    return {placement == Placement::output ? Lane::output : Lane::cpu};
   }
   if (last.tier == Tier::gpu) return {Lane::upload, last.gpu};
   if (first.tier == Tier::gpu) return {Lane::download, first.gpu};
@@ -95,6 +99,8 @@ class CommandSink {
   virtual void push(Command command) = 0;
   /// Tells what stands behind the last cache of a discard, in its place among the commands.
   virtual void forget(Tile /*tile*/) {}
+  /// Likewise, of a mark.
+  virtual void mark(const Mark& /*mark*/) {}
   /// Returns when every command so far has run.
   virtual void drain() = 0;
 };

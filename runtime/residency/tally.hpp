@@ -10,6 +10,8 @@ struct Tally {
   Bytes from_gpu = 0;
   Bytes disk_read = 0;
   Bytes disk_written = 0;
+  Bytes sent = 0;
+  Bytes received = 0;
   Index cpu_tasks = 0;
   Index gpu_tasks = 0;
   /// The end of the highest buffer in each tier; for GPUs, on the fullest.
@@ -18,6 +20,8 @@ struct Tally {
   Bytes scratch_extent = 0;
 
   void add(const Command& command);
+  /// Over ranks: the sums of the counts, and the largest extents.
+  static Tally total_of(const std::vector<Tally>& ranks);
 
   friend bool operator==(const Tally&, const Tally&) = default;
 };

@@ -19,7 +19,7 @@ Room Residency::room() const {
 }
 
 TieredGraph::TieredGraph(const Residency& residency, CommandSink& executor)
-    : Graph(residency.room(), residency.blocking), gpus_(residency.gpus) {
+    : Graph(residency.room(), residency.blocking), gpus_(residency.gpus), grid_(residency.grid) {
   // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
   caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0,
                         executor);
@@ -35,10 +35,17 @@ void TieredGraph::tell_caches(Command::Kind kind, Tile tile) {
   caches_.front().push(std::move(command));
 }
 
+void TieredGraph::mark(const std::shared_ptr<const Mark>& mark) {
+  caches_.front().push({.kind = Command::Kind::mark, .mark = mark});
+}
+
 void TieredGraph::enqueue(Task task) {
   const Memory memory = place(task);
-  Command command{
-      .kernel = std::move(task.kernel), .flops = task.flops, .stage = task.stage, .tf32 = task.tf32};
+  Command command{.kernel = std::move(task.kernel),
+                  .flops = task.flops,
+                  .stage = task.stage,
+                  .tf32 = task.tf32,
+                  .message = task.message};
   command.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     command.bindings.push_back({operand.tile, operand.access, memory});
@@ -46,14 +53,15 @@ void TieredGraph::enqueue(Task task) {
 }
 
 // Cores get no arithmetic beside a GPU: one tile that is hundreds of times late would stall it.
-// The GPUs take the rows of result tiles in turn, so each holds its share of every block.
+// The GPUs take their rank's rows of result tiles in turn, so each holds its share of every block.
 Memory TieredGraph::place(const Task& task) const {
   if (gpus_ == 0 || task.kernel->traits().placement != Placement::arithmetic) return {Tier::host};
   const auto result = std::find_if(task.operands.begin(), task.operands.end(),
                                    [](const Operand& operand) { return writes(operand.access); });
   const Tile tile = result->tile;
-  const bool single_row = tile.matrix->shape.rows <= tile.matrix->tile.rows;
-  return {Tier::gpu, static_cast<int>((single_row ? tile.j : tile.i) % gpus_)};
+  const Index row = tile.i / (tile.matrix->has_one_tile_column() ? grid_.size() : grid_.rows);
+  return {Tier::gpu,
+          static_cast<int>((tile.matrix->has_one_tile_row() ? tile.j / grid_.size() : row) % gpus_)};
 }
 
 }  // namespace outcore

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "graph/graph.hpp"
+#include "residency/grid.hpp"
 #include "residency/tile_cache.hpp"
 
 namespace outcore {
@@ -19,6 +20,8 @@ struct Residency {
   Index lookahead = 0;
   int cores = 1;
   int task_threads = 1;
+  Grid grid;
+  Bytes copies = 0;  ///< that a rank keeps of other ranks' tiles
 
   [[nodiscard]] Room room() const;
 };
@@ -29,6 +32,7 @@ class TieredGraph final : public Graph {
   TieredGraph(const Residency& residency, CommandSink& executor);
 
   void enqueue(Task task) override;
+  void mark(const std::shared_ptr<const Mark>& mark) override;
   void discard(Tile tile) override { tell_caches(Command::Kind::discard, tile); }
   void release(Tile tile) override { tell_caches(Command::Kind::release, tile); }
   void wait() override { caches_.front().drain(); }
@@ -38,6 +42,7 @@ class TieredGraph final : public Graph {
   [[nodiscard]] Memory place(const Task& task) const;
 
   int gpus_;
+  Grid grid_;
   std::deque<TileCache> caches_;
 };
 

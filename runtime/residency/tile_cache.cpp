@@ -65,7 +65,9 @@ void TileCache::pass_on_oldest() {
   pending_.pop_front();
   ++passed_;
   if (command.kind == Command::Kind::release) return expect_use(command.bindings.front().tile, never);
-  if (command.kind == Command::Kind::discard) {
+  if (command.kind == Command::Kind::mark) {
+    if (memory_.tier == Tier::scratch) return next_.mark(*command.mark);
+  } else if (command.kind == Command::Kind::discard) {
     drop(command.bindings.front().tile);
     spilled_.erase(command.bindings.front().tile);
     if (memory_.tier == Tier::scratch) return next_.forget(command.bindings.front().tile);

@@ -30,10 +30,13 @@ struct ExecutorOptions {
 };
 
 /// Runs commands. After one fails, later ones are skipped, and push() or drain() throws the error of the
-/// earliest failed command once nothing is running any more.
+/// earliest failed command once nothing is running any more. With several ranks they throw at once, and
+/// drain() is collective.
 class Executor : public CommandSink {
  public:
   [[nodiscard]] virtual const Tiers& tiers() const = 0;
+  /// Collective: after a failure on any rank, it must come before the executor ends.
+  virtual void abandon() {}
 };
 
 /// Allocates the plan's memory and starts its workers. Only one executor may live in a process at a time.

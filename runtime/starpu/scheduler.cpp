@@ -8,7 +8,7 @@
 namespace outcore {
 namespace {
 
-constexpr std::size_t cpu_stations = 3;
+constexpr std::size_t cpu_stations = 4;
 constexpr int urgent_streams = 2;
 
 Scheduler* current = nullptr;
@@ -52,11 +52,11 @@ void Scheduler::assign_workers() {
     } else if (const int index = cpu_workers++; index < workers_.disk + workers_.output) {
       posts_.push_back({{index < workers_.disk ? Lane::disk : Lane::output}});
     } else {
-      posts_.push_back({{Lane::cpu}});
+      posts_.push_back({{index < workers_.helpers() ? Lane::network : Lane::cpu}});
     }
   }
   // A lane without a worker would hang the run.
-  if (cpu_workers <= workers_.disk + workers_.output) {
+  if (cpu_workers <= workers_.helpers()) {
     fail(ErrorKind::resources, "StarPU started only {} CPU workers: build it with a larger --enable-maxcpus",
          cpu_workers);
   }

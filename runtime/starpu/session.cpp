@@ -46,7 +46,7 @@ Session::Session(const Plan& plan, starpu_sched_policy& policy) {
   calibrate_in_child();
   starpu_conf conf{};
   starpu_conf_init(&conf);
-  conf.ncpus = workers.cpu + workers.output + workers.disk;
+  conf.ncpus = workers.cpu + workers.helpers();
   conf.ncuda = plan.residency.gpus;
   conf.use_explicit_workers_cuda_gpuid = 1;
   std::copy(workers.gpu_ids.begin(), workers.gpu_ids.end(), conf.workers_cuda_gpuid);

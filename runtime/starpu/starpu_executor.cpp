@@ -10,6 +10,7 @@
 
 #include "kernels/host/host_device.hpp"
 #include "starpu/handles.hpp"
+#include "starpu/mpi/network.hpp"
 #include "starpu/scheduler.hpp"
 #include "starpu/session.hpp"
 #include "starpu/tiers.hpp"
@@ -28,6 +29,7 @@ class StarpuExecutor final : public Executor {
     describe_codelet(gpu_codelet_).cuda_funcs[0] = run;
     gpu_codelet_.cuda_flags[0] = STARPU_CUDA_ASYNC;
     scheduler_.assign_workers();
+    if (plan.workers.network > 0) network_ = start_network(*options_.cancellation.ranks);
   }
 
   StarpuExecutor(const StarpuExecutor&) = delete;
@@ -36,6 +38,7 @@ class StarpuExecutor final : public Executor {
   ~StarpuExecutor() override {
     first_failed_ = 0;  // if the submitter threw, what it left behind is skipped
     starpu_task_wait_for_all();
+    network_.reset();
     scheduler_.release_workers();
   }
 
@@ -49,6 +52,12 @@ class StarpuExecutor final : public Executor {
 
   void drain() override {
     collect_until([&] { return in_flight_ == 0; });
+    if (network_) options_.cancellation.ranks->barrier();  // what one rank has written, another may now read
+  }
+
+  void abandon() override {
+    first_failed_ = 0;
+    if (network_) network_->settle();
   }
 
  private:
@@ -101,6 +110,7 @@ class StarpuExecutor final : public Executor {
       task->epilogue_callback_func = check_gpu;
       task->epilogue_callback_arg = task->cl_arg;
     }
+    if (item->route.lane == Lane::network) network_->expect(item->command.message);
     seconds_ahead_ += seconds_of(item->command);
     item->buffers = handles_.attach(item->command, *task);
     if (const int status = starpu_task_submit(task); status != 0)
@@ -138,6 +148,9 @@ class StarpuExecutor final : public Executor {
       if (item.route.on_gpu()) {
         self.tiers_.value().queue_on_gpu(item.command, current_stream(),
                                          self.scheduler_.post_of(item.worker).index);
+      } else if (item.route.lane == Lane::network) {
+        const Binding& place = item.command.bindings.front();
+        self.network_->start(item.command.message, place.access, self.tiers_.value().on_host(place));
       } else {
         self.tiers_.value().run_on_core(item.command);
       }
@@ -175,10 +188,11 @@ class StarpuExecutor final : public Executor {
     std::unique_ptr<Item> item(&item_of(argument));
     StarpuExecutor& self = *item->executor;
     item->end = Clock::now();
-    // On a stream, a command starts when the one before it ends, however early it was queued.
-    item->start = std::max(item->start, std::exchange(self.worker_free_since_[item->worker], item->end));
     self.scheduler_.task_finished(item->route);
     const std::lock_guard lock(self.mutex_);
+    // On a stream, a command starts when the one before it ends, however early it was queued.
+    item->start =
+        std::clamp(std::exchange(self.worker_free_since_[item->worker], item->end), item->start, item->end);
     self.finished_.push_back(std::move(item));
     self.progress_.notify_one();
   }
@@ -187,8 +201,11 @@ class StarpuExecutor final : public Executor {
   template <class Predicate>
   void collect_until(Predicate enough) {
     collect(false);
-    while (in_flight_ > 0 && (first_failed_ != none || !enough())) collect(true);
-    if (first_failed_ != none) std::rethrow_exception(error_);
+    // A message may never find its peer after a failure.
+    while (in_flight_ > 0 && (first_failed_ != none ? !network_ : !enough())) collect(true);
+    if (first_failed_ == none) return;
+    const std::lock_guard lock(mutex_);
+    std::rethrow_exception(error_);
   }
 
   void collect(bool wait) {
@@ -205,6 +222,8 @@ class StarpuExecutor final : public Executor {
       seconds_ahead_ -= seconds_of(item->command);
       if (item->ran) options_.on_completion({item->command, item->worker, item->start, item->end});
     }
+    // No worker may be running to notice.
+    if (network_ && first_failed_ == none) options_.cancellation.check();
   }
 
   ExecutorOptions options_;
@@ -216,6 +235,7 @@ class StarpuExecutor final : public Executor {
   Session session_;
   std::optional<Tiers> tiers_;
   Handles handles_;
+  std::unique_ptr<Network> network_;
 
   // The submitting thread's.
   Index submitted_ = 0;

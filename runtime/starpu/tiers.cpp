@@ -178,7 +178,7 @@ void Tiers::queue_on_gpu(const Command& command, cuda::Stream stream, int stream
 void Tiers::read_out(const Binding& place, const TakePiece& take) const {
   const Bytes bytes = place.tile.view().bytes();
   if (place.memory.tier == Tier::scratch) return disk_.value().read_out(place.buffer.offset, bytes, take);
-  if (place.memory.tier == Tier::host) return take(std::span(address(place), bytes), 0);
+  if (place.memory.tier == Tier::host) return take(on_host(place), 0);
   cuda::select(gpus_.at(place.memory.gpu).id);
   std::vector<std::byte> staging(std::min(staging_limit, bytes));
   for (Bytes done = 0; done < bytes; done += staging_limit) {

@@ -33,6 +33,9 @@ class Tiers {
 
   /// Queues a command of a GPU's lanes. `stream_index` picks the workspace of a compute stream.
   void queue_on_gpu(const Command& command, cuda::Stream stream, int stream_index) const;
+  [[nodiscard]] std::span<std::byte> on_host(const Binding& place) const {
+    return {address(place), static_cast<std::size_t>(place.tile.view().bytes())};
+  }
   /// The tile at that place, while no command runs. Several threads may call it at once.
   void read_out(const Binding& place, const TakePiece& take) const;
 

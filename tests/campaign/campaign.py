@@ -1,18 +1,32 @@
 """What the campaigns share: their command line, budgets near the least, and the list of failures."""
 
 import argparse
+import os
 import re
+import subprocess
+from pathlib import Path
 
+import numpy as np
 from judge import require
 
+BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
 
-def parse_arguments(description, count):
+
+def mpirun(ranks):
+    """What goes before a command. Open MPI takes a second to end the ranks of a failed run, unless told not to."""
+    options = "--allow-run-as-root --oversubscribe --mca odls_base_sigkill_timeout 0"
+    return ["mpirun", *options.split(), "-n", str(ranks)]
+
+
+def parse_arguments(description, count, ranks=None):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--count", type=int, default=count)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--gpu", action="store_true", help="run on a GPU, with all three tiers squeezed")
     parser.add_argument("--jobs", type=int, default=1, help="cases at once")
     parser.add_argument("--case", type=int, help="replay this case alone")
+    if ranks:
+        parser.add_argument("--ranks", type=int, default=ranks, help="the most that a run has")
     return parser.parse_args()
 
 
@@ -29,6 +43,30 @@ def least_budgets(refusal_of, gpus):
     return budgets
 
 
+def word_for(folder, name, value):
+    """An option's value as text. An array goes to a file."""
+    if isinstance(value, np.ndarray):
+        np.save(folder / f"{name}.npy", value)
+        return f"{name}.npy"
+    return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def flags_for(folder, options):
+    return [
+        "--" + key.replace("_", "-") + ("" if value is True else "=" + word_for(folder, key, value))
+        for key, value in options.items()
+    ]
+
+
+def least_for_command(command, folder, gpus, ranks):
+    def refusal_of(budgets):
+        options = budgets | {"gpus": gpus, "ranks": ranks, "dry_run": True}
+        done = subprocess.run(command + flags_for(folder, options), cwd=folder, capture_output=True, text=True, timeout=300)
+        return done.stderr if done.returncode else None
+
+    return least_budgets(refusal_of, gpus)
+
+
 def loosened(dice, budgets, most):
     """Up to `most` times the budgets, and mostly close to them."""
     return {
@@ -38,4 +76,6 @@ def loosened(dice, budgets, most):
 
 def announce_failure(arguments, number, text):
     replay = f"--seed {arguments.seed} --case {number}" + " --gpu" * arguments.gpu
+    if hasattr(arguments, "ranks"):
+        replay += f" --ranks {arguments.ranks}"
     print(f"FAILED {replay}: {text}", flush=True)

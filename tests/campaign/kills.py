@@ -14,11 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from campaign import announce_failure, least_budgets, loosened, parse_arguments
+from campaign import BINARY, announce_failure, flags_for, least_for_command, loosened, mpirun, parse_arguments, word_for
 from judge import difference, judge, require, worst_of
 from problems import MAKERS, Dice, eigh, inverse, solve
 
-BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
 ROTA = [*MAKERS[:7], inverse, solve, eigh, *MAKERS[7:]]
 PATIENCE = 300
 SAVES_IN_A_RUN = 10
@@ -31,48 +30,35 @@ class Case:
     def __init__(self, arguments, number, folder):
         self.dice = Dice([arguments.seed, number], tiles=(40, 48, 57, 64), extents=(190, 300), edges=0)
         self.problem = ROTA[number % len(ROTA)](self.dice)
-        self.gpus, self.folder = int(arguments.gpu), folder
+        self.gpus, self.most_ranks, self.folder = int(arguments.gpu), arguments.ranks, folder
         self.checkpoint = folder / "saved/outcore.checkpoint"
         self.least = {}
         for name in ("scratch", "out"):
             (folder / name).mkdir()
-        inputs = [self.word_for(name, a) for name, a in zip("ab", self.problem.inputs, strict=False)]
+        inputs = [word_for(folder, name, a) for name, a in zip("ab", self.problem.inputs, strict=False)]
         outputs = {name: f"out/{name}.npy" for name in self.problem.outputs}
         folders = {"scratch": "scratch", "checkpoint": "saved", "tile": self.dice.tile}
         self.job = [BINARY, self.problem.command, *inputs, "--quiet", "--report=/dev/stdout"]
-        self.job += self.words_for(self.problem.options | outputs | folders)
-
-    def word_for(self, name, value):
-        if isinstance(value, np.ndarray):
-            np.save(self.folder / f"{name}.npy", value)
-            return f"{name}.npy"
-        return ":".join(map(str, value)) if isinstance(value, tuple) else str(value)
-
-    def words_for(self, options):
-        return [
-            "--" + key.replace("_", "-") + ("" if value is True else "=" + self.word_for(key, value))
-            for key, value in options.items()
-        ]
+        self.job += flags_for(folder, self.problem.options | outputs | folders)
 
     @contextlib.contextmanager
     def start(self, options, **environment):
-        command = self.job + self.words_for(options)
+        options = dict(options)
+        ranks = options.pop("ranks")
+        command = mpirun(ranks) * (ranks > 1) + self.job + flags_for(self.folder, options)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, cwd=self.folder, env=os.environ | environment, **pipes) as process:
             try:
                 yield process
             finally:
-                process.kill()
+                process.send_signal(signal.SIGTERM if ranks > 1 else signal.SIGKILL)
 
     def draw_limits(self, gpus):
-        def refusal_of(budgets):
-            with self.start(budgets | {"gpus": gpus, "dry_run": True}) as process:
-                _, message = process.communicate(timeout=PATIENCE)
-            return message if process.returncode else None
-
-        if gpus not in self.least:
-            self.least[gpus] = least_budgets(refusal_of, gpus)
-        return loosened(self.dice, self.least[gpus], 2) | {"gpus": gpus, "cpus": self.dice.between(1, 4)}
+        ranks = self.dice.between(1, self.most_ranks) if self.most_ranks > 1 else 1
+        if (gpus, ranks) not in self.least:
+            self.least[gpus, ranks] = least_for_command(self.job, self.folder, gpus, ranks)
+        budgets = loosened(self.dice, self.least[gpus, ranks], 2)
+        return budgets | {"gpus": gpus, "cpus": self.dice.between(1, 4), "ranks": ranks}
 
     def take_results(self):
         """Also checks that nothing else is left."""
@@ -99,7 +85,11 @@ class Case:
             while self.save_in_place() == earlier and process.poll() is None and time.monotonic() < deadline:
                 time.sleep(0.001)
         time.sleep(seconds)
-        process.kill()
+        if process.args[0] != "mpirun":
+            return process.kill()
+        with contextlib.suppress(OSError):
+            if ranks := Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+                os.kill(int(self.dice.pick(*ranks)), signal.SIGKILL)
 
     def kill_in_save(self, saves):
         """The environment in which tests/faults/io_faults.cpp kills the run, at about that save."""
@@ -118,7 +108,7 @@ class Case:
             if kill_after:
                 self.kill_later(process, *kill_after)
             report, message = process.communicate(timeout=PATIENCE)
-        if process.returncode == -signal.SIGKILL and (kill_after or environment):
+        if process.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL) and (kill_after or environment):
             return None
         status = process.returncode
         if status == 5 and "resuming from the checkpoint needs" in message:  # its tasks had more room
@@ -184,7 +174,7 @@ def try_case(arguments, number):
 def summarize(tally):
     print(
         f"{tally['kills']} kills of a live process, {tally['inside a save']} of them set off inside a save, "
-        f"and {tally['followed by other limits']} followed by other budgets and cores"
+        f"and {tally['followed by other limits']} followed by other budgets, cores or ranks"
     )
     print(", ".join(f"{maker.__name__} {tally[maker.__name__]}" for maker in MAKERS))
     print(
@@ -195,7 +185,7 @@ def summarize(tally):
 
 
 def main():
-    arguments = parse_arguments(__doc__, count=200)
+    arguments = parse_arguments(__doc__, count=200, ranks=1)
     is_replay = arguments.case is not None
     # The cases run out only if most kills come too late.
     numbers = iter([arguments.case] if is_replay else range(2 * arguments.count + 10))

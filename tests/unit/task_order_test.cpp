@@ -28,8 +28,8 @@ std::uint64_t fingerprint_of(const Job& job, const Order& order) {
   std::deque<Delivery> deliveries;
   std::vector<Outlet> outlets;
   for (const Result& result : operation->results)
-    outlets.push_back(
-        deliveries.emplace_back(result, operation->workload.dtype, true, holdings).outlet(graph, true));
+    outlets.push_back(deliveries.emplace_back(result, operation->workload.dtype, true, holdings, Allowance{})
+                          .outlet(graph, true));
   operation->compute_all(graph, outlets);
   return graph.fingerprint.value;
 }

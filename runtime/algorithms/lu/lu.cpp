@@ -38,8 +38,7 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
   };
 
   // Or their loads would queue behind those of the whole first block.
-  for (const Tile tile : {z, through_l.tile, through_u.tile})
-    graph.submit(Inspect{[](TileView /*loaded*/) {}}, tile);
+  for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.submit(Touch{}, tile);
 
   const Index across = even_step(count_, shapes_.resident / std::max<Index>(std::ssize(slices.of(0, 1)), 1));
   for (Index first = 0; first < count_; first += across) {

@@ -80,6 +80,9 @@ OUTCORE_API void outcore_options_destroy(outcore_options* options);
 
 /* The keys are gpu_memory, host_memory, scratch, gpus, cpus and tile. */
 OUTCORE_API int outcore_runtime_create(const outcore_options* limits, outcore_runtime** runtime);
+/* outcore_runtime_create_mpi() of <outcore/outcore_mpi.h>, for a communicator as Fortran names it. */
+OUTCORE_API int outcore_runtime_create_fortran(int communicator, const outcore_options* limits,
+                                               outcore_runtime** runtime);
 OUTCORE_API void outcore_runtime_destroy(outcore_runtime* runtime);
 
 OUTCORE_API int outcore_matrix_open(const char* name, const outcore_options* file_options,

@@ -22,6 +22,7 @@ struct Report {
     Bytes from_gpu = 0;
     Bytes disk_read = 0;
     Bytes disk_written = 0;
+    Bytes sent = 0;  ///< from rank to rank
   } bytes;
   struct Peak {
     Bytes gpu = 0;

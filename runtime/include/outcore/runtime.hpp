@@ -37,6 +37,8 @@ struct SvdResult {
 class OUTCORE_API Runtime {
  public:
   explicit Runtime(Limits limits = {});
+  /// What runtime_on() of <outcore/mpi.hpp> comes down to.
+  static Runtime on_fortran_communicator(int communicator, const Limits& limits = {});
   // There is no move, so no handle is ever empty.
   Runtime(const Runtime&) = default;
   Runtime& operator=(const Runtime&) = default;

@@ -6,7 +6,7 @@
 #include "io/limits.hpp"
 #include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
-#include "support/pending_file.hpp"
+#include "support/shared_file.hpp"
 
 namespace outcore {
 namespace {
@@ -66,32 +66,48 @@ class BinarySink final : public Sink {
   BinarySink(std::filesystem::path path, SourceInfo info, BinaryFormat format)
       : path_(std::move(path)), info_(std::move(info)), format_(std::move(format)) {}
 
-  void open(const Allowance& /*allowance*/) override {
-    const File& file = pending_.emplace(path_).file();
-    format_.check_replaceable();
+  Reach choose_writers(const Allowance& allowance) override {
+    if (!can_share(allowance.ranks(), path_)) return Reach::first;
+    is_shared_ = true;
+    return Reach::holder;
+  }
+
+  void open(const Allowance& allowance) override {
+    const Ranks& writers = is_shared_ ? allowance.ranks() : Ranks::alone();
+    pending_ = create_shared(writers, path_);
+    const File& file = pending_->file();
+    Bytes offset = 0;
+    if (writers.is_first()) {
+      format_.check_replaceable();
+      offset = format_.write_header(file);
+      if (const Bytes size = offset + info_.bytes; size > 0) file.allocate(size);
+    }
     const StoredType type =
         format_.as_integers ? StoredType{StoredType::Kind::signed_integer} : StoredType::of(info_.dtype);
-    array_ = Storage::full(info_, type, format_.write_header(file)).array;
-    if (const Bytes size = array_.offset + info_.bytes; size > 0) file.allocate(size);
+    array_ = Storage::full(info_, type, writers.join(std::vector{offset}).front()).array;
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
-  void read(TileView block) const override { array_.read(pending_.value().file(), block); }
+  void read(TileView block) const override { array_.read(pending_->file(), block); }
 
   void write(TileView block) const override {
-    if (!format_.as_integers) return array_.write(pending_.value().file(), block);
+    if (!format_.as_integers) return array_.write(pending_->file(), block);
     for_each_patch(block, false, [&](TileView part, TileView patch) {
       for (Index j = 0; j < part.cols; ++j) {
         for (Index i = 0; i < part.rows; ++i)
           patch.at<std::int64_t>(i, j) = static_cast<std::int64_t>(part.at<double>(i, j));
       }
-      array_.write(pending_.value().file(), patch);
+      array_.write(pending_->file(), patch);
     });
+  }
+
+  void finish(const Allowance& allowance) override {
+    if (is_shared_ && !allowance.ranks().has_one_node()) pending_->file().sync();
   }
 
   PendingFile* finished_file() override {
     format_.check_replaceable();  // a run can take hours
-    return &pending_.value();
+    return pending_.get();
   }
 
  private:
@@ -99,7 +115,8 @@ class BinarySink final : public Sink {
   SourceInfo info_;
   BinaryFormat format_;
   BinaryArray array_;
-  std::optional<PendingFile> pending_;
+  bool is_shared_ = false;
+  std::unique_ptr<PendingFile> pending_;
 };
 
 }  // namespace

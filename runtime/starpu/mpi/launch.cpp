@@ -1,0 +1,60 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "starpu/mpi/join.hpp"
+
+namespace outcore {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+bool is_one_of_several() {
+  if (variable("OUTCORE_MPI") == "0") return false;
+  const auto is_several = [](std::string_view size) { return !size.empty() && size != "1"; };
+  return is_several(variable("OMPI_COMM_WORLD_SIZE")) || is_several(variable("PMI_SIZE")) ||
+         (!variable("PMIX_RANK").empty() && is_several(variable("SLURM_STEP_NUM_TASKS")));
+}
+
+void take_launchers_cores() {
+  if (variable("OMPI_MCA_orte_bound_at_launch").empty()) return;
+  for (const char* const choice :
+       {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+        "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_orte_rankfile"}) {
+    if (!variable(choice).empty()) return;
+  }
+  cpu_set_t mask{};
+  if (sched_getaffinity(getppid(), sizeof mask, &mask) == 0) sched_setaffinity(0, sizeof mask, &mask);
+}
+
+Ranks::Neighbours find_neighbours(const Ranks& ranks) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  cpu_set_t mask{};
+  sched_getaffinity(0, sizeof mask, &mask);
+  const std::vector<std::string> nodes = ranks.gather(host.data());
+  const std::vector<std::string> gpus = ranks.gather(variable("CUDA_VISIBLE_DEVICES"));
+  const std::vector<cpu_set_t> masks = ranks.join(std::vector{mask});
+
+  Ranks::Neighbours neighbours;
+  for (int other = 0; other < ranks.count(); ++other) {
+    if (other == ranks.index() || nodes[other] != nodes[ranks.index()]) continue;
+    ++neighbours.on_node;
+    cpu_set_t common{};
+    CPU_AND(&common, &mask, &masks[other]);
+    if (CPU_COUNT(&common) > 0) ++neighbours.on_cores;
+    if (gpus[other] != gpus[ranks.index()]) continue;
+    ++neighbours.on_gpus;
+    if (other < ranks.index()) ++neighbours.gpu_place;
+  }
+  return neighbours;
+}
+
+}  // namespace outcore

@@ -56,9 +56,11 @@ class Bench:
         """The latest such run, if another case has made one."""
         return self.runs.get(arguments) or self.outcore(arguments)
 
-    def outcore(self, arguments: str, *files: object, trace: str | None = None) -> Run:
+    def outcore(self, arguments: str, *files: object, trace: str | None = None, ranks: int = 1) -> Run:
+        """With several ranks, the peak RSS is the largest of any."""
         report = self.folder / "report.json"
-        command = [self.binaries / "outcore", *arguments.split(), *files, "--quiet"]
+        launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", ranks] if ranks > 1 else []
+        command = [*launcher, self.binaries / "outcore", *arguments.split(), *files, "--quiet"]
         command += ["--report", report, "--scratch", self.folder]
         if trace and self.traces:
             command += ["--trace", self.traces / f"{trace}.json"]
@@ -68,9 +70,10 @@ class Bench:
         wall = time.perf_counter() - start
         if status != 0:
             raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+        arguments += f" on {ranks} ranks" * (ranks > 1)
         run = self.runs[arguments] = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
         report.unlink()
-        seconds = run.report["seconds"] | run.report.get("stages", {}) | {"wall": wall}
+        seconds = run.report.get("seconds", {}) | run.report.get("stages", {}) | {"wall": wall}
         times = ", ".join(f"{name} {value:.3f}" for name, value in seconds.items())
         print(f"{arguments}: {times}", file=sys.stderr, flush=True)
         return run

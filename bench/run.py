@@ -15,6 +15,7 @@ from general_cases import GeneralCases
 from measure import Bench, output_of
 from mixed_cases import MixedCases
 from python_cases import PythonCases
+from rank_cases import RankCases
 from reliability_cases import ReliabilityCases
 from sweep_cases import SweepCases
 
@@ -27,6 +28,7 @@ SUITES = (
     PythonCases,
     FileCases,
     ReliabilityCases,
+    RankCases,
 )
 CASES = tuple(name for suite in SUITES for name in suite.NAMES)
 CPU_CASES = (
@@ -37,6 +39,7 @@ CPU_CASES = (
     "python_small",
     *FileCases.NAMES,
     *ReliabilityCases.NAMES,
+    *(name for name in RankCases.NAMES if name != "rank_gpu"),
 )
 
 

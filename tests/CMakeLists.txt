@@ -16,6 +16,11 @@ file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)
 add_executable(outcore-library-tests ${sources})
 target_link_libraries(outcore-library-tests PRIVATE outcore::outcore GTest::gtest_main PkgConfig::OpenBLAS)
 
+if(OUTCORE_HAVE_MPI)
+  add_executable(outcore-mpi-tests mpi/communicator_test.cpp)
+  target_link_libraries(outcore-mpi-tests PRIVATE outcore::outcore GTest::gtest mpi_for_cxx)
+endif()
+
 if(OUTCORE_HAVE_CUDA)
   add_library(simulated-cuda MODULE simulated_cuda/runtime.cpp simulated_cuda/libraries.cpp)
   target_link_libraries(simulated-cuda PRIVATE outcore_host CUDA::toolkit)

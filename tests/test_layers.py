@@ -26,7 +26,11 @@ LAYERS = {
 }
 VENDORS = {
     r"starpu[._]|hwloc": "runtime/starpu",
-    r"mpi\.h": ("runtime/starpu/mpi", "runtime/include/outcore/mpi.hpp", "runtime/include/outcore/outcore_mpi.h"),
+    r"mpi\.h": (
+        "runtime/starpu/mpi",
+        "runtime/include/outcore/mpi.hpp",
+        "runtime/include/outcore/outcore_mpi.h",
+    ),
     r"cuda|cublas|cusolver": "kernels/cuda",
     r"cblas|lapack": "kernels/host",
     r"boost/|toml": "apps",

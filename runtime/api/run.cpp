@@ -1,12 +1,10 @@
 #include "api/run.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "algorithms/refine/refine.hpp"
 #include "api/checkpointing.hpp"
-#include "api/delivery.hpp"
-#include "api/description.hpp"
+#include "api/job_program.hpp"
 #include "api/stage_clock.hpp"
 #include "api/turn.hpp"
 #include "checkpoint/replay.hpp"
@@ -18,10 +16,6 @@
 namespace outcore {
 namespace {
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
 class Run {
  public:
   Run(const Job& job, const Hooks& hooks, Context& context)
@@ -29,21 +23,9 @@ class Run {
         hooks_(hooks),
         context_(context),
         allowance_(choose_allowance(job.limits, hooks.cancellation)),
-        operation_(make_operation(job, pass("scanning"))) {
-    Workload& workload = operation_->workload;
-    check_same_job(ranks_, job, *operation_);
-    for (const Result& result : operation_->results)
-      deliveries_.emplace_back(result, workload.dtype, job.dry_run, context.holdings, allowance_);
-    overwrites_ = ranks_.any(job.overwrite || overwrites_input());
-    writes_last_ = overwrites_ || job.checkpoint ||
-                   (job.verify && !std::ranges::all_of(deliveries_, &Delivery::can_read_back));
-    if (overwrites_ && !operation_->can_overwrite)
-      fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own",
-           job.command);
-    if (job.verify) {
-      const Index longest = std::max({workload.extent.rows, workload.extent.cols, workload.extent.depth});
-      workload.shapes.push_back({longest, probe_columns});
-    }
+        operation_(make_operation(job, pass("scanning"))),
+        program_(job, *operation_, context.holdings, allowance_) {
+    const Workload& workload = operation_->workload;
     report_ = {.command = job.command,
                .dtype = workload.dtype,
                .shape = operation_->inputs.front()->info().shape,
@@ -69,12 +51,12 @@ class Run {
     plan();
     check_scratch();
     if (!job_.dry_run) {
-      for_each_sink([&](Sink& sink) { sink.open(allowance_); });
+      program_.for_each_sink([&](Sink& sink) { sink.open(allowance_); });
       const auto start = Clock::now();
       operation_->prepare(pass("parsing"));
       report_.jitter = operation_->jitter;
       early_seconds_ += seconds_since(start);
-      if (checkpoint_) checkpoint_->check_inputs(report_.plan, overwrites_);
+      if (checkpoint_) checkpoint_->check_inputs(report_.plan, program_.overwrites());
       try {
         ranks_.together([&] { execute(); });
       } catch (const Error& error) {
@@ -87,7 +69,7 @@ class Run {
       }
       const auto end = Clock::now();
       check_copies();
-      for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
+      program_.for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
       report_.seconds.compute += early_seconds_ + seconds_since(end);
     }
     if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
@@ -96,10 +78,10 @@ class Run {
     hooks_.before_publishing(report_, files);
     ranks_.barrier();
     if (ranks_.is_first()) {
-      if (!job_.dry_run) for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
+      if (!job_.dry_run) program_.for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
       PendingFile::publish(files);
     }
-    for (const Delivery& delivery : deliveries_) report_.results.push_back(delivery.outcome());
+    report_.results = program_.outcomes();
     if (checkpoint_) checkpoint_->finish(report_);
     // They would keep the inputs alive.
     report_.plan.samples.clear();
@@ -114,23 +96,10 @@ class Run {
     return allowance;
   }
 
-  void for_each_sink(const std::function<void(Sink&)>& action) const {
-    for (const Delivery& delivery : deliveries_) {
-      for (const auto& sink : delivery.own_sinks()) action(*sink);
-    }
-  }
-
-  [[nodiscard]] bool overwrites_input() const {
-    return std::any_of(operation_->inputs.begin(), operation_->inputs.end(), [&](const auto& input) {
-      return std::any_of(deliveries_.begin(), deliveries_.end(),
-                         [&](const Delivery& delivery) { return delivery.overlaps(input->info()); });
-    });
-  }
-
   void plan() {
     Resources& resources = report_.resources =
         job_.ranks ? model_resources(job_.limits, *job_.ranks)
-                   : choose_resources(job_.limits, operation_->workload, !context_.gpus.devices.empty(),
+                   : choose_resources(job_.limits, operation_->workload, !context_.warm.devices.empty(),
                                       hooks_.notify, ranks_);
     if (operation_->workload.sweeps && resources.gpus > 1) {
       if (job_.limits.gpus)
@@ -154,8 +123,9 @@ class Run {
     Resources left = report_.resources;
     left.host_budget -= held;
     const auto program = [&](Graph& graph) {
+      std::optional<Replay> replay;
       Record unused;
-      submit(graph, unused);
+      program_.submit(resumed(graph, replay), unused, {});
     };
     report_.plan = make_plan(operation_->workload, left, program, hooks_.cancellation);
     report_.plan.host_overhead += held;
@@ -164,7 +134,7 @@ class Run {
 
   void check_scratch() {
     Bytes needed = report_.plan.tally.scratch_extent;
-    for_each_sink([&](Sink& sink) { needed += sink.info().scratch; });
+    program_.for_each_sink([&](Sink& sink) { needed += sink.info().scratch; });
     report_.staged = needed - report_.plan.tally.scratch_extent;
     for (const auto& input : operation_->inputs) report_.staged += input->info().scratch;
     if (needed > 0 && !job_.dry_run) DiskStore::check_room(report_.scratch_directory, needed);
@@ -190,7 +160,7 @@ class Run {
     constexpr std::chrono::milliseconds set_up_time{850};
     const auto early =
         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(early_seconds_));
-    ExecutorOptions options{report_.scratch_directory, count, hooks_.cancellation, &context_.gpus,
+    ExecutorOptions options{report_.scratch_directory, count, hooks_.cancellation, &context_.warm,
                             start_ + early + set_up_time};
     if (checkpoint_) {
       options.cancellation.requested = nullptr;  // the recorder stops the run, between two tasks
@@ -212,7 +182,12 @@ class Run {
       ranks_.together([&] {
         report_.seconds.setup = seconds_since(start_) - early_seconds_;
         stages.start();
-        submit(*graph, report_, recorder.get());
+        std::optional<Replay> replay;
+        program_.submit(resumed(*graph, replay), report_,
+                        {.is_real = true, .before_overwriting = [&] {
+                           if (recorder)
+                             recorder->ignore_stops();  // a checkpoint is of no use without the input
+                         }});
       });
     } catch (...) {
       executor->abandon();
@@ -225,80 +200,11 @@ class Run {
       if (ranks_.any(report_.staged > 0)) recorder->save();
       report_.checkpoints = recorder->counts();
     }
-
-    if (const double rcond = report_.rcond.value_or(1);
-        operation_->needs_conditioning && rcond < epsilon_of(report_.dtype)) {
-      report_.warnings.push_back(
-          fmt::format("the matrix is singular to working precision, or badly scaled: its reciprocal "
-                      "condition number is about {:.1g}, "
-                      "so the result may have no correct digit. lstsq and pinv give the minimum-norm answer",
-                      rcond));
-    }
   }
 
-  void judge(std::string_view what, std::optional<double> figure) const {
-    // The inputs and the result are known to be finite by now.
-    if (std::isnan(figure.value_or(0))) {
-      fail(ErrorKind::numerical,
-           "--verify cannot judge this result, since its own sums overflow {}: scale the input down, or "
-           "leave --verify out",
-           name_of(report_.dtype));
-    }
-    if (figure.value_or(0) >= residual_limit) {
-      fail(ErrorKind::numerical, "--verify failed: the scaled {} is {:.3g}, and it must be below {}. {}",
-           what, figure.value_or(0), residual_limit, operation_->if_verify_fails);
-    }
-  }
-
-  /// The whole program, for dry runs and the real one alike.
-  void submit(Graph& tiers, Record& report, Recorder* recorder = nullptr) {
-    std::optional<Replay> replay;
-    Graph& graph = job_.checkpoint ? replay.emplace(tiers, checkpoint_ ? &checkpoint_->store() : nullptr,
-                                                    report_.resources.ranks)
-                                   : tiers;
-    std::vector<Outlet> outlets;
-    outlets.reserve(deliveries_.size());
-    for (const Delivery& delivery : deliveries_) outlets.push_back(delivery.outlet(graph, writes_last_));
-    auto start = Clock::now();
-    std::vector<TiledMatrix> matrices = operation_->compute_all(graph, outlets);
-    graph.begin_stage({});
-    graph.seal();
-    if (operation_->iterations) report.iterations = operation_->iterations;
-    for (const auto& [scalar, figure] :
-         {std::pair{&operation_->logdet, &report.logdet}, std::pair{&operation_->angle, &report.angle},
-          std::pair{&operation_->rank, &report.rank}, std::pair{&operation_->rcond, &report.rcond}}) {
-      if (auto matrix = std::exchange(*scalar, std::nullopt))
-        *figure = graph.await_scalar(std::move(*matrix));
-    }
-    graph.wait();
-    report.seconds.compute = seconds_since(start);
-    if (job_.verify) verify(graph, matrices, report);
-    if (!writes_last_) return;
-
-    // A checkpoint is of no use without the input.
-    if (overwrites_ && recorder != nullptr) recorder->ignore_stops();
-    start = Clock::now();
-    for (std::size_t i = 0; i < deliveries_.size(); ++i) deliveries_[i].store_all(graph, matrices[i]);
-    graph.wait();
-    report.seconds.compute += seconds_since(start);
-  }
-
-  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record& report) {
-    const auto start = Clock::now();
-    std::vector<Factor> found;
-    for (std::size_t i = 0; i < deliveries_.size(); ++i) {
-      // Where the result has been written, it is that copy which is checked.
-      const bool is_written = !writes_last_ && deliveries_[i].has_sinks();
-      if (is_written) matrices[i] = deliveries_[i].read_back(graph);
-      found.push_back({.matrix = &matrices[i], .reloadable = is_written});
-    }
-    const Verdict verdict = operation_->verify_all(graph, found);
-    report.residual = verdict.residual;
-    report.orthogonality = verdict.orthogonality;
-    report.seconds.verify = seconds_since(start);
-    if (&report != &report_) return;  // a dry run's figures mean nothing
-    judge("residual", report.residual);
-    judge("loss of orthogonality", report.orthogonality);
+  Graph& resumed(Graph& graph, std::optional<Replay>& replay) {
+    if (!job_.checkpoint) return graph;
+    return replay.emplace(graph, checkpoint_ ? &checkpoint_->store() : nullptr, report_.resources.ranks);
   }
 
   void check_copies() const {
@@ -319,10 +225,8 @@ class Run {
   const Ranks& ranks_ = *context_.ranks;
   Allowance allowance_;
   std::unique_ptr<Operation> operation_;
-  std::vector<Delivery> deliveries_;  // for each result
+  JobProgram program_;
   std::optional<Checkpointing> checkpoint_;
-  bool overwrites_ = false;
-  bool writes_last_ = false;  // so that a failure leaves the inputs whole, or a checkpoint has the results
   double early_seconds_ = 0;  // of work before the first task
   Record report_;
 };

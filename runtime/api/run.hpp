@@ -11,9 +11,6 @@
 
 namespace outcore {
 
-/// A scaled residual must be below this, as in LAPACK's tests.
-inline constexpr double residual_limit = 30;
-
 /// How a front end follows a run. All calls come from the thread that called run().
 struct Hooks {
   Notify notify = [](const std::string& /*message*/) {};
@@ -36,7 +33,7 @@ struct Hooks {
 struct Context {
   const Ranks* ranks = &Ranks::alone();
   Holdings holdings;
-  WarmGpus gpus;
+  WarmStart warm;
 };
 
 /// Plans the job and, unless it is a dry run, runs it. After an Error there is no output file.

@@ -60,8 +60,8 @@ Bytes Recorder::bytes_to_move() const {
 
 void Recorder::consider_saving() {
   const bool must_stop = options_.stop != nullptr && *options_.stop;
-  const std::chrono::duration<double> waited = Clock::now() - last_save_;
-  if (!store_.ranks().any(must_stop || options_.schedule.is_due(waited.count(), bytes_to_move()))) return;
+  if (!store_.ranks().any(must_stop || options_.schedule.is_due(seconds_since(last_save_), bytes_to_move())))
+    return;
   if (store_.ranks().any(must_stop)) {
     fail(ErrorKind::cancelled, "stopped on request; {}",
          save() ? fmt::format("the same command continues from the checkpoint in {}",
@@ -95,7 +95,7 @@ bool Recorder::save() {
       options_.warn(fmt::format("a checkpoint was not saved, and any earlier one stays: {}", failure.what()));
   }
   last_save_ = Clock::now();
-  const double seconds = std::chrono::duration<double>(last_save_ - start).count();
+  const double seconds = seconds_since(start);
   options_.schedule.note_save(seconds, moved);
   counts_.seconds += seconds;
   return saved_steps_ == next_.steps;

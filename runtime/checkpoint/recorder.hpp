@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <unordered_map>
 
 #include "checkpoint/schedule.hpp"
 #include "checkpoint/store.hpp"
+#include "support/clock.hpp"
 
 namespace outcore {
 
@@ -38,8 +38,6 @@ class Recorder final : public CommandSink {
   [[nodiscard]] const SaveCounts& counts() const { return counts_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void follow(const Command& command);
   void consider_saving();
   [[nodiscard]] Bytes bytes_to_move() const;

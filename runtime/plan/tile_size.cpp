@@ -56,6 +56,8 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
     return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
            (tiles >= (workload.sweeps ? 8.0 : 64.0) * resources.gpus || side <= 1024);
   }
+  // The copies that a rank keeps, and its excess over an even share, are a row or two of its tiles.
+  if (resources.ranks > 1 && tiles < 320 && side > 384) return false;
   return side <= 1024 && host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&
          (tiles >= std::max(48, 12 * resources.cpus) || side <= 256);
 }

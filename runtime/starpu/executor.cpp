@@ -13,7 +13,7 @@ class SerialExecutor final : public Executor {
   SerialExecutor(const Plan& plan, ExecutorOptions options)
       : options_(std::move(options)),
         blas_threads_(plan.workers.cpu),
-        tiers_(plan, options_.scratch_directory, options_.gpus, options_.start_by),
+        tiers_(plan, options_.scratch_directory, options_.warm, options_.start_by),
         gpu_ids_(plan.workers.gpu_ids) {}
 
   void push(Command command) override {

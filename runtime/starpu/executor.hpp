@@ -23,7 +23,7 @@ struct ExecutorOptions {
   /// Called for each command, on the submitting thread.
   std::function<void(const Completion&)> on_completion;
   Cancellation cancellation;
-  WarmGpus* gpus = nullptr;  ///< needed if the plan has any
+  WarmStart* warm = nullptr;  ///< needed if the plan has a GPU
   Clock::time_point start_by = Clock::time_point::max();
   /// Limits the work that is submitted and not finished, and so the time that drain() takes.
   double seconds_ahead = std::numeric_limits<double>::infinity();

@@ -23,7 +23,7 @@ class StarpuExecutor final : public Executor {
   StarpuExecutor(const Plan& plan, ExecutorOptions options)
       : options_(std::move(options)), plan_(plan), scheduler_(plan), session_(plan, scheduler_.policy()) {
     // After StarPU's start, since an unpatched StarPU resets the GPUs when it calibrates.
-    tiers_.emplace(plan, options_.scratch_directory, options_.gpus, options_.start_by);
+    tiers_.emplace(plan, options_.scratch_directory, options_.warm, options_.start_by);
     worker_free_since_.resize(starpu_worker_get_count());
     describe_codelet(core_codelet_).cpu_funcs[0] = run;
     describe_codelet(gpu_codelet_).cuda_funcs[0] = run;

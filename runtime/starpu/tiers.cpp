@@ -30,7 +30,7 @@ void fill_on_gpu(std::byte* target, Bytes bytes, std::span<const std::byte> patt
 constexpr std::size_t most_remembered = 4096;
 constexpr Bytes largest_kept_arena = 256 * MiB;
 
-std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmGpus* warm) {
+std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmStart* warm) {
   if (warm != nullptr && warm->arena) {
     const Bytes size = warm->arena->size();
     if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity)
@@ -71,7 +71,7 @@ std::string kind_and_shape(const Command& command) {
 
 }  // namespace
 
-Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm,
+Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmStart* warm,
              Clock::time_point deadline)
     : host_(arena_for(plan, warm)),
       gpus_(plan.residency.gpus),

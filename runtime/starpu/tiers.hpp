@@ -3,26 +3,23 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <vector>
-
-#include <chrono>
 #include <thread>
+#include <vector>
 
 #include "kernels/cuda/gpu.hpp"
 #include "plan/plan.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/host_arena.hpp"
-#include "starpu/warm_gpus.hpp"
+#include "starpu/warm_start.hpp"
+#include "support/clock.hpp"
 
 namespace outcore {
-
-using Clock = std::chrono::steady_clock;
 
 /// The memory of a run, allocated once to the plan's measure, and the means to run a command on it.
 class Tiers {
  public:
   /// If the run is long enough to hide it, what is not pinned by `deadline` is pinned in the background.
-  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmGpus* warm,
+  Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, WarmStart* warm,
         Clock::time_point deadline);
 
   /// Whether copies to and from the GPUs run at full speed.
@@ -42,7 +39,7 @@ class Tiers {
  private:
   struct Gpu {
     std::shared_ptr<std::byte> memory;  // the tiles, then a workspace for each stream
-    WarmGpus::Gpu* warm = nullptr;
+    WarmStart::Gpu* warm = nullptr;
     int id = 0;  // CUDA's
   };
 

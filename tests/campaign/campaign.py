@@ -13,7 +13,7 @@ BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "buil
 
 
 def mpirun(ranks):
-    """What goes before a command. Open MPI takes a second to end the ranks of a failed run, unless told not to."""
+    """What goes before a command. By default, Open MPI would take a second to end a failed run."""
     options = "--allow-run-as-root --oversubscribe --mca odls_base_sigkill_timeout 0"
     return ["mpirun", *options.split(), "-n", str(ranks)]
 
@@ -61,7 +61,9 @@ def flags_for(folder, options):
 def least_for_command(command, folder, gpus, ranks):
     def refusal_of(budgets):
         options = budgets | {"gpus": gpus, "ranks": ranks, "dry_run": True}
-        done = subprocess.run(command + flags_for(folder, options), cwd=folder, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(
+            command + flags_for(folder, options), cwd=folder, capture_output=True, text=True, timeout=300
+        )
         return done.stderr if done.returncode else None
 
     return least_budgets(refusal_of, gpus)

@@ -14,7 +14,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from campaign import BINARY, announce_failure, flags_for, least_for_command, loosened, mpirun, parse_arguments, word_for
+from campaign import (
+    BINARY,
+    announce_failure,
+    flags_for,
+    least_for_command,
+    loosened,
+    mpirun,
+    parse_arguments,
+    word_for,
+)
 from judge import difference, judge, require, worst_of
 from problems import MAKERS, Dice, eigh, inverse, solve
 

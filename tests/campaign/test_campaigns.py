@@ -22,6 +22,13 @@ def test_a_slice(script, count):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize(("script", "count"), [("ranks.py", 4), ("kills.py", 3)])
+def test_a_slice_on_one_to_four_ranks(mpirun, script, count):
+    command = [sys.executable, Path(__file__).with_name(script), "--count", str(count), "--ranks", "4"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("maker", MAKERS, ids=lambda maker: maker.__name__)
 def test_the_judge_sees_one_wrong_entry_in_any_result(maker):
     for seed in range(6):

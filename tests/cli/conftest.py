@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from campaign import BINARY
 from hazards import Inversion
-
-BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
 
 
 class Outcore:

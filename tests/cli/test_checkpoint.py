@@ -286,8 +286,14 @@ def test_a_job_is_never_applied_twice_to_its_own_input(outcore, spd):
 
 def test_a_file_that_a_later_job_replaced_is_made_again(outcore):
     def run(alpha):
-        job = '[[job]]\nname = "{}"\ncommand = "gemm"\ninputs = ["{}", "one.npy"]\noutput = "{}"\nalpha = {}\n'
-        rows = ("make", "one.npy", "t.npy", 2), ("use", "t.npy", "x.npy", alpha), ("reuse", "one.npy", "t.npy", 7)
+        job = (
+            '[[job]]\nname = "{}"\ncommand = "gemm"\ninputs = ["{}", "one.npy"]\noutput = "{}"\nalpha = {}\n'
+        )
+        rows = (
+            ("make", "one.npy", "t.npy", 2),
+            ("use", "t.npy", "x.npy", alpha),
+            ("reuse", "one.npy", "t.npy", 7),
+        )
         (outcore.folder / "jobs.toml").write_text("".join(job.format(*row) for row in rows))
         outcore("run", "jobs.toml", "--checkpoint", "saved")
         return [np.load(outcore.folder / name).item() for name in ("x.npy", "t.npy")]

@@ -129,3 +129,16 @@ def test_half_inputs_cross_the_link_as_halves(outcore, simulate):
         for name in (outcore.save(f"{kind}.npy", np.ones((90, 70), kind)) for kind in ("f2", "f4"))
     ]
     assert traffic == [90 * 70 * 2, 90 * 70 * 4]
+
+
+@pytest.mark.parametrize(("cards", "each"), [(1, 1), (4, 2)])
+def test_two_ranks_share_out_the_gpus(outcore, simulate, mpirun, cards, each):
+    options = "--gpus", each, "--host-memory", "330KiB"
+    report, _ = checked_inverse(outcore, *options, launcher=mpirun(2), **simulate(*[2048] * cards))
+    assert report["workers"]["gpu"] == each
+    assert (report["budget"]["gpu"] < 512 << 20) == (cards == 1)
+    assert all(rank["tasks"]["gpu"] > 0 and rank["bytes"]["disk_written"] > 0 for rank in report["ranks"])
+    refusal = outcore.refusal(
+        5, *INVERSE, "--gpus", each + 1, launcher=mpirun(2), **simulate(*[2048] * cards)
+    )
+    assert f"but {each} can be used" in refusal

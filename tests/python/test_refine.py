@@ -78,7 +78,9 @@ def test_rows_far_outside_the_range_of_single_precision(gpus, assume):
 def test_columns_of_very_different_scales(gpus):
     scales = np.geomspace(1e-12, 1e12, 90)
     core = conditioned(90, 100, np.float64, spd=False)
-    x = outcore.solve(core * scales, core.sum(axis=1), refine=True, runtime=outcore.Runtime(gpus=gpus, tile=32))
+    x = outcore.solve(
+        core * scales, core.sum(axis=1), refine=True, runtime=outcore.Runtime(gpus=gpus, tile=32)
+    )
     assert not outcore.last_report()["result"]["fallback"]
     np.testing.assert_allclose(x * scales, 1, rtol=1e-11)
 

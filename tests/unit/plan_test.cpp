@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/operation.hpp"
+#include "residency/distributed_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {
@@ -47,6 +48,60 @@ TEST(Plan, DiskTrafficFollowsTheHostBudgetNotTheGpus) {
   const Plan plan = plan_for(cholesky(n), {16, 1, 2 * GiB, 32 * GiB});
   EXPECT_LT(plan.tally.disk_read, 2 * lower_bound(n, cholesky_share, 32 * GiB));
   EXPECT_LT(plan.tally.disk_written, 1.1 * 4 * n * n);
+}
+
+TEST(Plan, EachOfManyRanksHoldsItsShareAndReceivesEachPanelOnce) {
+  constexpr Index n = 65'536;
+  const Plan alone = plan_for(cholesky(n), {4, 0, 0, 64 * GiB});
+  for (const int ranks : {2, 3, 4, 6, 16}) {
+    const Plan plan = plan_for(cholesky(n), {.cpus = 4, .host_budget = 64 * GiB, .ranks = ranks});
+    const Tally total = Tally::total_of(plan.rank_tallies);
+    const auto [rows, cols] = plan.residency.grid;
+    EXPECT_LT(plan.peak_host(total) * ranks, alone.peak_host(alone.tally) / 4 * 5) << ranks;
+    EXPECT_LT(total.sent, Index{rows + cols - 2} * 4 * n * n / 10 * 11) << ranks;
+    EXPECT_EQ(total.sent, total.received);
+  }
+}
+
+TEST(Plan, NoRankGathersTheMatrix) {
+  for (const Job& job : {Job{.command = "lu"}, Job{.command = "inverse"}, Job{.command = "qr"},
+                         Job{.command = "svd"}, Job{.command = "eigh", .with_vectors = true}}) {
+    Job large = job;
+    large.inputs = {"gen:symmetric:6144"};
+    const auto peak_on = [&](int ranks) {
+      return Tally::total_of(
+                 plan_for(large, {.cpus = 4, .host_budget = 64 * GiB, .tile = 256, .ranks = ranks})
+                     .rank_tallies)
+          .host_extent;
+    };
+    EXPECT_LT(peak_on(4), peak_on(1) / 2) << job.command;
+  }
+}
+
+TEST(Plan, TheGpusOfEachRankGetEqualShares) {
+  struct FlopCounter final : CommandSink {
+    void push(Command command) override {
+      if (route_of(command).lane == Lane::gpu) flops.at(route_of(command).gpu) += command.flops;
+    }
+    void drain() override {}
+    std::array<double, 4> flops{};
+  };
+  for (const int ranks : {1, 4}) {
+    const Job job = cholesky(200'000);
+    const Plan plan = plan_for(
+        job, {.cpus = 16, .gpus = 4, .gpu_budget = 4 * GiB, .host_budget = 512 * GiB, .ranks = ranks});
+    std::deque<FlopCounter> counters(ranks);
+    std::map<int, CommandSink*> executors;
+    for (int rank = 0; rank < ranks; ++rank) executors[rank] = &counters[rank];
+    const auto graph = make_graph(plan.residency, executors);
+    const auto operation = make_operation(job, {});
+    operation->compute_all(*graph, std::vector<Outlet>(1));
+    graph->wait();
+    const double share = operation->workload.flops / 4 / ranks;
+    for (const FlopCounter& counter : counters) {
+      for (const double flops : counter.flops) EXPECT_NEAR(flops, share, 0.15 * share) << ranks;
+    }
+  }
 }
 
 TEST(Plan, ThreeTightTiersMoveLittle) {

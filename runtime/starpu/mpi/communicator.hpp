@@ -3,9 +3,9 @@
 #include <mpi.h>
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 
+#include "support/clock.hpp"
 #include "support/ranks.hpp"
 
 namespace outcore {
@@ -25,8 +25,6 @@ class Communicator final : public Ranks {
   [[nodiscard]] std::vector<std::string> gather(std::string_view own) const override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   [[nodiscard]] std::vector<std::string> gather_failures(std::string_view own) const override;
   [[nodiscard]] std::vector<std::string> exchange(std::string_view own, int tag) const;
   [[nodiscard]] std::string receive(int source, int tag) const;

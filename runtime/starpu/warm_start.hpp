@@ -12,7 +12,7 @@
 namespace outcore {
 
 /// What one run's start leaves for the next.
-struct WarmGpus {
+struct WarmStart {
   struct Gpu {
     std::unique_ptr<cuda::GpuDevice> device;
     std::set<std::string> loaded;  ///< the kinds and shapes of task whose code it has

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "api/delivery.hpp"
+
+namespace outcore {
+
+/// All the tasks of a job, for its dry runs and the real one alike: the operation, the check of its results,
+/// and their delivery.
+class JobProgram {
+ public:
+  struct Occasion {
+    bool is_real = false;  ///< a dry run's figures mean nothing
+    std::function<void()> before_overwriting = [] {};
+  };
+
+  /// Collective.
+  JobProgram(const Job& job, Operation& operation, Holdings& holdings, const Allowance& allowance);
+
+  /// Puts the figures and times in `report`.
+  void submit(Graph& graph, Record& report, const Occasion& occasion);
+
+  /// Whether a result takes the place of an input.
+  [[nodiscard]] bool overwrites() const { return overwrites_; }
+  /// Those that this rank writes to.
+  void for_each_sink(const std::function<void(Sink&)>& action) const;
+  [[nodiscard]] std::vector<Record::Result> outcomes() const;
+
+ private:
+  [[nodiscard]] bool overlaps_input() const;
+  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record& report);
+  void judge(std::string_view what, std::optional<double> figure) const;
+  void warn_if_singular(Record& report) const;
+
+  const Job& job_;
+  Operation& operation_;
+  std::vector<Delivery> deliveries_;  // for each result
+  bool overwrites_ = false;
+  bool writes_last_ = false;  // so that a failure leaves the inputs whole, or the results stay in tiles
+};
+
+}  // namespace outcore

@@ -62,19 +62,23 @@ Box host_block(Box extent, Index slots, Box unit) {
 
 /// With several ranks, the blocks so far are one rank's share. Each panel of the host's block is received
 /// once, and kept while the rank's tiles of that block need it.
-void spread_blocks(Residency& residency, Box extent, Index host_slots, bool all_fits, const Tiling& tiling) {
+void spread_blocks(Residency& residency, Box extent, Index host_slots, Index data_slots,
+                   const Tiling& tiling) {
   auto& [outer, inner] = residency.blocking;
   const bool has_gpus = residency.gpus > 0;
-  // At this depth a GPU does enough work on a tile to pay for moving it in and out.
-  const Box unit = has_gpus
-                       ? Box{inner.rows, inner.cols, round_up(std::min<Index>(inner.cols, 8), inner.depth)}
-                       : Box{1, 1, 1};
-  const auto copies_for = [&](Box block) { return (block.rows + 2 * unit.cols + 2) * unit.depth; };
-  const Box block = all_fits
+  Box unit{1, 1, 1};
+  if (has_gpus) {
+    // From a depth of 4, a GPU does enough work on a tile to pay for moving it in and out.
+    const Index depth = std::clamp<Index>(data_slots / 6 / (extent.rows + 2 * inner.cols), 4, 8);
+    unit = {inner.rows, inner.cols, round_up(std::min(inner.cols, depth), inner.depth)};
+  }
+  const Box block = data_slots * 5 / 4 < host_slots
                         ? Box{round_up(extent.rows, unit.rows), round_up(extent.cols, unit.cols), unit.depth}
                         : host_block(extent, host_slots, unit);
+  const Index copies =
+      block.rows * (unit.depth - unit.depth / residency.grid.cols) + 2 * (unit.cols + 1) * unit.depth;
   (has_gpus ? outer : inner) = block;
-  residency.copies = std::max(std::min(copies_for(block), host_slots / 2) * tiling.slot(),
+  residency.copies = std::max(std::min(copies, host_slots / 2) * tiling.slot(),
                               std::min(2 * tiling.largest_task(), residency.host.capacity / 2));
   for (Box* const box : {&outer, &inner}) {
     if (box->rows != Box::unbounded)
@@ -197,7 +201,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   residency.host.reserve = host_reserve * slot;
 
   if (resources.ranks > 1) {
-    spread_blocks(residency, extent, host_slots - host_reserve, data_slots * 5 / 4 < host_slots, tiling);
+    spread_blocks(residency, extent, host_slots - host_reserve, data_slots, tiling);
   } else if (resources.gpus == 0) {
     residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});
   } else if (host_use == HostUse::own_blocks) {

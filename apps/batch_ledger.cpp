@@ -46,8 +46,18 @@ Names uses_of(const BatchJob& entry) {
   return names;
 }
 
+/// The last job before `end` that writes the file.
+const BatchJob* maker_of(const std::string& file, const Batch& batch, const BatchJob* end) {
+  const BatchJob* maker = nullptr;
+  for (const BatchJob& entry : batch.jobs) {
+    if (&entry == end) break;
+    if (writes_of(entry).contains(file)) maker = &entry;
+  }
+  return maker;
+}
+
 /// All that the job's results depend on, but the contents of files.
-std::string signature_of(const BatchJob& entry) {
+std::string signature_of(const BatchJob& entry, const Batch& batch) {
   const auto in_full = [](const std::string& name) {
     return is_held(name) || name.starts_with("gen:") ? name : fs::absolute(name).lexically_normal().string();
   };
@@ -62,6 +72,11 @@ std::string signature_of(const BatchJob& entry) {
       return option.name == name && (option.input != nullptr || option.output != nullptr);
     });
     text += '\0' + name + '=' + (is_matrix ? in_full(value) : value);
+  }
+  for (const std::string& file : uses_of(entry)) {
+    if (is_held(file)) continue;
+    const BatchJob* const maker = reads_of(entry).contains(file) ? maker_of(file, batch, &entry) : nullptr;
+    text += '\0' + file + '\0' + (maker != nullptr ? maker->name : "");
   }
   return hash_of(text);
 }
@@ -99,7 +114,8 @@ void Ledger::review() {
     }
     book_["done"][entry.name] = earlier[entry.name];
     remove_checkpoint(entry.name);
-    if (earlier[entry.name].at("signature") != signature_of(entry)) forget(entry, "its options have changed");
+    if (earlier[entry.name].at("signature") != signature_of(entry, batch_))
+      forget(entry, "its options have changed");
     for (const std::string& name : uses_of(entry)) {
       if (has_changed(name)) forget(entry, name + " has changed");
     }
@@ -157,27 +173,29 @@ bool Ledger::forget_dependents() {
   return book_["done"].size() < before;
 }
 
-bool Ledger::forget_makers_of_lost_files() {
-  const std::vector<BatchJob>& jobs = batch_.jobs;
-  for (auto job = jobs.begin(); job != jobs.end(); ++job) {
-    for (const std::string& name : is_done(*job) ? Names{} : reads_of(*job)) {
-      const std::string writer = book_["writers"].value(hash_of(name), "");
-      const auto is_writer = [&](const BatchJob& other) { return other.name == writer; };
-      if (has_changed(name) || std::none_of(job, jobs.end(), is_writer)) continue;
-      const auto maker = std::find_if(std::make_reverse_iterator(job), jobs.rend(),
-                                      [&](const BatchJob& other) { return writes_of(other).contains(name); });
-      if (maker == jobs.rend()) {
-        folder_.refuse(
-            fmt::format("says that job '{}' has replaced {}, which job '{}' now has to read as it was: put "
-                        "that file back",
-                        writer, name, job->name));
-      }
-      if (!is_done(*maker)) continue;
-      forget(*maker, fmt::format("{} is needed, and job '{}' has replaced it", name, writer));
-      return true;
-    }
+bool Ledger::forget_maker_if_replaced(const std::string& file, const BatchJob* reader) {
+  const std::string writer = book_["writers"].value(hash_of(file), "");
+  if (writer.empty() || has_changed(file)) return false;
+  if (const BatchJob* const maker = maker_of(file, batch_, reader)) {
+    if (!is_done(*maker) || maker->name == writer) return false;
+    forget(*maker, fmt::format("job '{}' has replaced {}", writer, file));
+    return true;
   }
-  return false;
+  if (maker_of(file, batch_, nullptr) == nullptr) return false;  // it is a plain input by now
+  folder_.refuse(fmt::format(
+      "says that job '{}' has replaced {}, which job '{}' now has to read as it was: put that file back",
+      writer, file, reader->name));
+}
+
+bool Ledger::forget_makers_of_lost_files() {
+  bool has_forgotten = false;
+  for (const BatchJob& entry : batch_.jobs) {
+    // A job that is to run needs its inputs, and the user each file as the whole batch leaves it.
+    const BatchJob* const reader = is_done(entry) ? nullptr : &entry;
+    for (const std::string& file : reader != nullptr ? reads_of(entry) : writes_of(entry))
+      has_forgotten = forget_maker_if_replaced(file, reader) || has_forgotten;
+  }
+  return has_forgotten;
 }
 
 void Ledger::remove_outdated_checkpoints() {
@@ -185,12 +203,12 @@ void Ledger::remove_outdated_checkpoints() {
   Names rewritten;
   for (const BatchJob& entry : batch_.jobs) {
     const Names inputs = reads_of(entry);
-    const bool is_current = outdated.value(entry.name, "") == signature_of(entry) &&
+    const bool is_current = outdated.value(entry.name, "") == signature_of(entry, batch_) &&
                             std::none_of(inputs.begin(), inputs.end(), [&](const std::string& name) {
                               return has_changed(name) || rewritten.contains(name);
                             });
     if (is_current) {
-      book_["started"][entry.name] = signature_of(entry);
+      book_["started"][entry.name] = signature_of(entry, batch_);
       outdated.erase(entry.name);
     } else if (outdated.contains(entry.name)) {
       hooks_.notify(fmt::format("{} starts over: its options or its inputs have changed", entry.place));
@@ -211,8 +229,7 @@ fs::path Ledger::folder_of(const std::string& job) const {
 std::uint64_t Ledger::digest(const std::shared_ptr<const Source>& copy) const {
   const Allowance allowance = choose_allowance(batch_.common.job.limits);
   return Input(copy, {.dtype = copy->info().dtype, .allow_non_finite = true})
-      .digest(allowance.threads, std::clamp(allowance.memory / 4 / allowance.threads, KiB, staging_limit),
-              {});
+      .digest(allowance.threads, allowance.buffer_bytes(), {});
 }
 
 bool Ledger::open_copy(const std::string& held) try {
@@ -244,7 +261,8 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
     book_["files"][hash_of(name)] = stamp_of(name);
     book_["writers"].erase(hash_of(name));
   }
-  book_["started"][entry.name] = signature_of(entry);
+  remove_copies("@" + entry.name);
+  book_["started"][entry.name] = signature_of(entry, batch_);
   if (ranks_.is_first()) folder_.commit("batch", book_.dump());
 
   Record record = outcore::run(job, hooks, context);
@@ -276,7 +294,7 @@ void Ledger::note_done(const BatchJob& entry, const Record& record, Context& con
     sync_results(copied);
     book_["copies"][name] = digest(open_source(copy_of(name)));
   }
-  book_["done"][entry.name] = {{"signature", signature_of(entry)}, {"report", to_json(record)}};
+  book_["done"][entry.name] = {{"signature", signature_of(entry, batch_)}, {"report", to_json(record)}};
   book_["started"].erase(entry.name);
   if (ranks_.is_first()) folder_.commit("batch", book_.dump());
 }
@@ -288,10 +306,16 @@ void Ledger::remove_checkpoint(const std::string& job) const {
   fs::remove(folder_of(job), not_empty);
 }
 
+void Ledger::remove_copies(const std::optional<std::string>& of_job) {
+  for (const auto& [name, digest] : book_["copies"].get<std::map<std::string, Json>>()) {
+    if (of_job && name != *of_job && !name.starts_with(*of_job + '.')) continue;
+    book_["copies"].erase(name);
+    if (std::error_code missing; ranks_.is_first()) fs::remove(copy_of(name), missing);
+  }
+}
+
 void Ledger::close() {
-  if (book_["done"].size() < batch_.jobs.size() || !ranks_.is_first()) return;
-  std::error_code missing;
-  for (const auto& copy : book_["copies"].items()) fs::remove(copy_of(copy.key()), missing);
+  if (book_["done"].size() == batch_.jobs.size()) remove_copies(std::nullopt);
 }
 
 }  // namespace outcore::cli

@@ -36,14 +36,17 @@ class Ledger {
 
   void review();
   void forget(const BatchJob& entry, std::string_view reason);
-  // These two are true if they forgot any.
+  // These three are true if they forgot any.
   bool forget_dependents();
   bool forget_makers_of_lost_files();
+  bool forget_maker_if_replaced(const std::string& file, const BatchJob* reader);
   bool open_copy(const std::string& held);
   void refuse_second_application(const BatchJob& entry) const;
   void note_done(const BatchJob& entry, const Record& record, Context& context);
   void remove_checkpoint(const std::string& job) const;
   void remove_outdated_checkpoints();
+  /// Those of one job's @name, or all.
+  void remove_copies(const std::optional<std::string>& of_job);
 
   const Batch& batch_;
   Hooks hooks_;

@@ -59,6 +59,7 @@ void run_command_line(const std::vector<std::string>& arguments, const outcore::
 
 /// The first rank speaks for all.
 int run_as_rank(const std::vector<std::string>& arguments) {
+  outcore::cli::handle_signals(outcore::Ranks::alone());  // starting MPI takes a while
   std::shared_ptr<const outcore::Ranks> ranks;
   if (const int status = status_of([&] { ranks = outcore::join_world(); }); status != 0) return status;
   if (!ranks->is_first()) {

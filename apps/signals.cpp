@@ -46,8 +46,7 @@ void request_stop(int signal) {
 Cancellation handle_signals(const Ranks& ranks) {
   has_peers = ranks.count() > 1;
   is_silent = !ranks.is_first();
-  if (has_peers) on(SIGUSR1, request_stop);  // mpirun passes it on, and leaves time to save
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
     struct sigaction inherited {};
     sigaction(signal, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) on(signal, request_stop);  // as under nohup

@@ -1,5 +1,7 @@
 #include "api/description.hpp"
 
+#include "io/formats.hpp"
+
 namespace outcore {
 namespace {
 
@@ -9,6 +11,16 @@ template <class Choice>
 std::string pick(Choice choice, std::initializer_list<const char*> names) {
   return *std::next(names.begin(), static_cast<int>(choice));
 }
+
+/// A file's size and time, or else the name.
+std::string stamp_of(const SourceInfo& info) try {
+  const FileStamp stamp = File::open_input(file_of(info.name)).stamp();
+  return fmt::format("{} {}", stamp.size, stamp.modified);
+} catch (const Error&) {
+  return info.name;
+}
+
+bool differs(const Ranks& ranks, const std::string& own) { return ranks.any(own != ranks.from_first(own)); }
 
 }  // namespace
 
@@ -62,10 +74,24 @@ void check_same_job(const Ranks& ranks, const Job& job, const Operation& operati
   }
   std::string text;
   for (const auto& [key, value] : all) text += fmt::format("{} {}\n", key, value);
-  if (ranks.any(text != ranks.from_first(text))) {
+  if (differs(ranks, text)) {
     fail(ErrorKind::usage,
          "the ranks have different jobs: give all the same command, inputs, outputs and options. To run each "
          "process on its own, set OUTCORE_MPI=0");
+  }
+}
+
+void check_same_inputs(const Operation& operation, const Allowance& allowance) {
+  const Ranks& ranks = allowance.ranks();
+  for (const auto& input : operation.inputs) {
+    if (ranks.count() == 1 || !differs(ranks, stamp_of(input->info()))) continue;
+    Cancellation whole = allowance.cancellation;
+    whole.ranks = &Ranks::alone();
+    if (differs(ranks, std::to_string(input->digest(allowance.threads, allowance.buffer_bytes(), whole)))) {
+      fail(ErrorKind::input,
+           "{} is not the same matrix on all ranks: put it in a folder that they share, or copy it again",
+           input->info().name);
+    }
   }
 }
 

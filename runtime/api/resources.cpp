@@ -113,8 +113,15 @@ void agree(const Ranks& ranks, const Notify& notify, Resources& resources) {
   if (ranks.any(gpus < resources.gpus))
     notify(fmt::format("a rank has only {} GPUs to use, so each uses that many", gpus));
   resources.gpu_ids.resize(resources.gpus = gpus);
-  resources.gpu_budget = least(resources.gpu_budget);
-  resources.host_budget = least(resources.host_budget);
+  for (const auto& [option, budget] :
+       {std::pair{"--gpu-memory", &resources.gpu_budget}, {"--host-memory", &resources.host_budget}}) {
+    const std::vector<Bytes> all = ranks.join(std::vector{*budget});
+    const auto [poorest, richest] = std::minmax_element(all.begin(), all.end());
+    *budget = *poorest;
+    if (*poorest > 0 && *poorest < *richest / 2)
+      notify(fmt::format("rank {} has {} {}, so each uses that much", poorest - all.begin(), option,
+                         format_bytes(*poorest)));
+  }
   resources.cpus = least(resources.cpus);
 }
 

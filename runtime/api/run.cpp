@@ -4,6 +4,7 @@
 
 #include "algorithms/refine/refine.hpp"
 #include "api/checkpointing.hpp"
+#include "api/description.hpp"
 #include "api/job_program.hpp"
 #include "api/stage_clock.hpp"
 #include "api/turn.hpp"
@@ -54,6 +55,7 @@ class Run {
       program_.for_each_sink([&](Sink& sink) { sink.open(allowance_); });
       const auto start = Clock::now();
       operation_->prepare(pass("parsing"));
+      check_same_inputs(*operation_, allowance_);
       report_.jitter = operation_->jitter;
       early_seconds_ += seconds_since(start);
       if (checkpoint_) checkpoint_->check_inputs(report_.plan, program_.overwrites());
@@ -77,10 +79,7 @@ class Run {
     std::vector<PendingFile*> files;
     hooks_.before_publishing(report_, files);
     ranks_.barrier();
-    if (ranks_.is_first()) {
-      if (!job_.dry_run) program_.for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
-      PendingFile::publish(files);
-    }
+    if (ranks_.is_first()) publish(std::move(files));
     report_.results = program_.outcomes();
     if (checkpoint_) checkpoint_->finish(report_);
     // They would keep the inputs alive.
@@ -94,6 +93,14 @@ class Run {
     Allowance allowance = allowance_;
     allowance.progress = [this, activity](double fraction) { hooks_.on_pass(activity, fraction); };
     return allowance;
+  }
+
+  void publish(std::vector<PendingFile*> files) const try {
+    if (!job_.dry_run) program_.for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
+    PendingFile::publish(files);
+  } catch (const Error&) {
+    hooks_.cancellation.check();  // a signal to one of several ranks removes the files' temporary names
+    throw;
   }
 
   void plan() {

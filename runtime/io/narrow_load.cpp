@@ -46,8 +46,7 @@ Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance
                              const Scales& so_far) {
   Scales::Exponents exponents(apply(op, input.info().shape).rows, exponent_of_zero);
   std::mutex mutex;
-  const Bytes buffer = std::clamp(allowance.memory / 2 / allowance.threads, KiB, staging_limit);
-  input.scan(allowance.threads, buffer, allowance.cancellation, [&](TileView block) {
+  input.scan(allowance.threads, allowance.buffer_bytes(), allowance.cancellation, [&](TileView block) {
     Scales::Exponents own(op == Op::none ? block.rows : block.cols, exponent_of_zero);
     scale_block(block, so_far.rows, so_far.cols);
     raise_to_row_exponents(op, block, own.data());

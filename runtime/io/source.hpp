@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -21,6 +22,8 @@ struct Allowance {
   /// Takes the fraction of the pass that is done, on the thread that started the pass.
   std::function<void(double)> progress = [](double /*fraction*/) {};
 
+  /// For a block on each thread.
+  [[nodiscard]] Bytes buffer_bytes() const { return std::clamp(memory / 4 / threads, KiB, staging_limit); }
   [[nodiscard]] const Ranks& ranks() const { return *cancellation.ranks; }
 };
 

@@ -1,7 +1,6 @@
 """What a checkpoint folder accepts, refuses and leaves alone. tests/campaign kills runs at random."""
 
 import contextlib
-import json
 import os
 import shutil
 import signal
@@ -11,31 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from saving import SAMPLES, contents, start_slowly, steps_in
 
-SAMPLES = Path(__file__).parents[1] / "samples/checkpoint-1"
 JOB = ["cholesky", "a.npy", "-o", "l.npy", "--checkpoint", "saved"]
-
-
-def steps_in(folder):
-    try:
-        return json.loads((folder / "outcore.checkpoint").read_text().splitlines()[1])["steps"]
-    except FileNotFoundError:
-        return 0
-
-
-def start_slowly(outcore, *arguments, until):
-    """A run that saves after each of thousands of tasks, once `until` holds."""
-    command = [outcore.binary, *arguments, "--checkpoint-every", "0"]
-    process = subprocess.Popen(command, cwd=outcore.folder, stderr=subprocess.PIPE, text=True)
-    deadline = time.monotonic() + 60
-    while not until():
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.001)
-    return process
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.fixture
@@ -186,126 +163,6 @@ def test_the_manuals_slurm_script_saves_and_requeues(outcore, spd):
     done = subprocess.run(command, cwd=outcore.folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and "resumed" in done.stdout
     np.testing.assert_allclose(np.load(outcore.folder / "w.npy"), np.linalg.eigvalsh(spd))
-
-
-BATCH = """
-[runtime]
-checkpoint = "saved"
-
-[[job]]
-name = "factor"
-command = "cholesky"
-inputs = ["a.npy"]
-
-[[job]]
-name = "double"
-command = "gemm"
-inputs = ["b.npy", "two.npy"]
-output = "b.npy"
-
-[[job]]
-name = "solve"
-command = "solve"
-inputs = ["@factor", "b.npy"]
-assume = "cholesky"
-output = "x.npy"
-tile = 2
-"""
-
-
-def batch_inputs(outcore, a):
-    outcore.save("a.npy", a)
-    outcore.save("b.npy", np.ones((len(a), 9)))
-    outcore.save("two.npy", 2 * np.eye(9))
-    (outcore.folder / "jobs.toml").write_text(BATCH)
-
-
-def states(outcore):
-    jobs = outcore.report("run", "jobs.toml")["jobs"]
-    assert {job["status"] for job in jobs} == {"done"}
-    return ["earlier" if "done_earlier" in job else "resumed" if job["resumed"] else "run" for job in jobs]
-
-
-@pytest.fixture
-def killed_batch(outcore, spd):
-    batch_inputs(outcore, spd)
-    folder = outcore.folder / "saved"
-    process = start_slowly(
-        outcore, "run", "jobs.toml", until=lambda: any(steps_in(job) > 100 for job in folder.glob("*/"))
-    )
-    process.kill()
-    process.communicate()
-    return folder
-
-
-def check_solution(outcore, a):
-    np.testing.assert_allclose(a @ np.load(outcore.folder / "x.npy"), np.full((len(a), 9), 2.0), atol=1e-10)
-
-
-def test_a_batch_skips_what_is_done(outcore, spd, killed_batch):
-    assert states(outcore) == ["earlier", "earlier", "resumed"]
-    check_solution(outcore, spd)
-    assert set(contents(killed_batch)) == {"outcore.batch"}
-    assert states(outcore) == ["earlier"] * 3
-
-    outcore.save("a.npy", 2 * spd)
-    assert states(outcore) == ["run", "earlier", "run"]
-    check_solution(outcore, 2 * spd)
-    (outcore.folder / "x.npy").unlink()
-    assert states(outcore) == ["run", "earlier", "run"]
-    (outcore.folder / "jobs.toml").write_text(BATCH.replace('["a.npy"]', '["a.npy"]\njitter = 1'))
-    assert "its options have changed" in outcore("run", "jobs.toml").stderr
-    check_solution(outcore, 2 * spd + np.eye(70))
-
-
-def test_a_damaged_copy_of_a_held_result_is_made_again(outcore, spd, killed_batch):
-    (copy,) = killed_batch.glob("*.npy")
-    factor = np.load(copy)
-    factor[5, 1] += 1
-    np.save(copy, factor)
-    assert "missing or damaged" in outcore("run", "jobs.toml").stderr
-    check_solution(outcore, spd)
-
-
-def test_an_interrupted_job_that_is_edited_or_removed_leaves_no_checkpoint(outcore, spd, killed_batch):
-    (outcore.folder / "jobs.toml").write_text(BATCH.replace("tile = 2", 'dtype = "c128"'))
-    assert "starts over" in outcore("run", "jobs.toml").stderr
-    check_solution(outcore, spd)
-    assert set(contents(killed_batch)) == {"outcore.batch"}
-
-
-def test_a_job_is_never_applied_twice_to_its_own_input(outcore, spd):
-    batch_inputs(outcore, spd)
-    outcore("run", "jobs.toml", "--tile", "32")
-    outcore.save("two.npy", 2 * np.eye(9))
-    assert "job 'double' has replaced" in outcore.refusal(3, "run", "jobs.toml")
-    outcore.save("b.npy", np.ones((70, 9)))
-    outcore("run", "jobs.toml", "--tile", "32")
-    check_solution(outcore, spd)
-
-
-def test_a_file_that_a_later_job_replaced_is_made_again(outcore):
-    def run(alpha):
-        job = (
-            '[[job]]\nname = "{}"\ncommand = "gemm"\ninputs = ["{}", "one.npy"]\noutput = "{}"\nalpha = {}\n'
-        )
-        rows = (
-            ("make", "one.npy", "t.npy", 2),
-            ("use", "t.npy", "x.npy", alpha),
-            ("reuse", "one.npy", "t.npy", 7),
-        )
-        (outcore.folder / "jobs.toml").write_text("".join(job.format(*row) for row in rows))
-        outcore("run", "jobs.toml", "--checkpoint", "saved")
-        return [np.load(outcore.folder / name).item() for name in ("x.npy", "t.npy")]
-
-    outcore.save("one.npy", np.eye(1))
-    assert (run(3), run(5)) == ([6, 7], [10, 7])
-
-
-def test_a_stored_ledger_opens(outcore):
-    shutil.copytree(SAMPLES / "batch", outcore.folder, dirs_exist_ok=True)
-    assert [job.get("done_earlier") for job in outcore.report("run", "jobs.toml")["jobs"]] == [True, None]
-    np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(9) - 1 / 10, atol=1e-14)
 
 
 @pytest.mark.parametrize("falls_back", [False, True])

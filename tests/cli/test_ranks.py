@@ -171,6 +171,18 @@ def test_ranks_with_different_jobs_are_refused(outcore, mpirun):
     assert outcore(*odd, env=os.environ | {"OUTCORE_MPI": "0"}, **launch).stdout.count("logdet") == 3
 
 
+def test_copies_of_an_input_must_be_the_same(outcore, mpirun, spd):
+    for rank in range(2):
+        (outcore.folder / str(rank)).mkdir()
+        outcore.save(f"{rank}/a.npy", spd)
+    job = "cholesky", "a.npy", "--tile", 16, "--verify"
+    launcher = [*mpirun(2), "sh", "-c", 'cd $OMPI_COMM_WORLD_RANK && exec "$@"', "sh"]
+    outcore(*job, launcher=launcher)
+    spd[33, 33] += 1
+    outcore.save("1/a.npy", spd)
+    assert "not the same matrix" in only_message(outcore.refusal(3, *job, launcher=launcher))
+
+
 def start(outcore, launcher, *arguments):
     command = [*launcher, outcore.binary, *map(str, arguments)]
     return subprocess.Popen(
@@ -233,9 +245,9 @@ def test_a_batch_resumes_on_any_number_of_ranks(outcore, mpirun):
         texts = [path.read_text() for path in outcore.folder.glob("saved/*/outcore.checkpoint")]
         return json.loads(texts[0].splitlines()[1])["steps"] if texts and "cholesky" in texts[0] else 0
 
-    for ranks, stop in [(3, signal.SIGUSR1), (1, signal.SIGTERM), (4, signal.SIGUSR1)]:
+    for ranks, stop in [(3, signal.SIGUSR1), (1, signal.SIGUSR1), (4, signal.SIGUSR1)]:
         earlier = steps()
-        with start(outcore, mpirun(ranks) if ranks > 1 else [], *job, "--checkpoint-every", 0) as process:
+        with start(outcore, mpirun(ranks), *job, "--checkpoint-every", 0) as process:
             wait_until(process, lambda earlier=earlier: steps() > earlier + 100)
             process.send_signal(stop)
             assert "continues from the checkpoint" in only_message(process.communicate(timeout=60)[1])

@@ -51,7 +51,7 @@ TEST(Cpp, MixedPrecisionIsByRequest) {
   EXPECT_EQ(runtime.to_vector<double>(runtime.gemm(a, a, {.math = Math::bf16})).front(), 1);
   EXPECT_EQ(runtime.to_vector<double>(runtime.gram(a, {.math = Math::tf32})).front(), 1);
   EXPECT_GT(runtime.to_vector<double>(runtime.gram(a)).front(), 1);
-  EXPECT_EQ(runtime.solve(a, a, {.refine = true}).report().iterations, 1);
+  EXPECT_EQ(runtime.solve(a, a, {.refine = true}).report().iterations, 2);
   EXPECT_THROW(runtime.inverse(a, {.refine = true}), UsageError);
   EXPECT_THROW(runtime.gram(a, {}, {.dtype = DType::f16}), UsageError);
 }

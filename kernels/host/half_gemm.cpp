@@ -16,7 +16,8 @@ OUTCORE_VECTORIZED void widen(const Short* from, float* to, Index count) {
 
 /// The part of a that is this block of op(a), in f32.
 TileView widened(Op op, TileView a, Index row, Index col, Shape shape, std::vector<float>& staging) {
-  const TileView part = op == Op::none ? a.block(row, col, shape) : a.block(col, row, apply(op, shape));
+  if (op != Op::none) std::swap(row, col);
+  const TileView part = a.block(row, col, apply(op, shape));
   staging.resize(part.rows * part.cols);
   for (Index j = 0; j < part.cols && part.rows > 0; ++j) {
     if (a.dtype == DType::f16) {

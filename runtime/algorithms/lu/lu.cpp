@@ -149,7 +149,7 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
   return {std::move(a_), std::move(p)};
 }
 
-TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) && {
+TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) const&& {
   TiledMatrix x = substitute(b, outlet);
   discard();
   return x;

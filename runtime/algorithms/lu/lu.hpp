@@ -21,7 +21,7 @@ class LuFactors {
 
   /// LAPACK's form, A(p, :) = L U, and the f64 column p.
   std::pair<TiledMatrix, TiledMatrix> pack(const Outlet& factors, const Outlet& permutation) &&;
-  TiledMatrix solve(const TiledMatrix& b, const Outlet& outlet) &&;
+  [[nodiscard]] TiledMatrix solve(const TiledMatrix& b, const Outlet& outlet) const&&;
   /// A⁻ᴴ, in 4n³/3 flops: in this order the substitution that starts from the identity has no swaps, and
   /// keeps its zeros.
   TiledMatrix invert_adjoint(const Outlet& outlet) &&;

@@ -1,7 +1,8 @@
 #pragma once
 
 /// Compiles a function for AVX-512 and AVX2 as well, and picks one when the program loads. For the few loops
-/// whose speed decides whether the cores can keep a GPU fed. The choice would come before ThreadSanitizer has started.
+/// whose speed decides whether the cores can keep a GPU fed.
+/// Off under ThreadSanitizer, which has not started by the time of that choice.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define OUTCORE_VECTORIZED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 #else

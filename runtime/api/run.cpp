@@ -246,6 +246,7 @@ Record on_all_ranks(const Context& context, Attempt attempt) {
 }
 
 Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): read after a catch, which the analyzer never enters
   const auto start = Clock::now();
   std::optional<Unrefined> failure;
   try {

@@ -1,8 +1,6 @@
 #include "starpu/host_arena.hpp"
 
 #include <algorithm>
-
-#include <algorithm>
 #include <atomic>
 
 #include "kernels/cuda/gpu.hpp"

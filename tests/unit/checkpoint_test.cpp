@@ -47,7 +47,7 @@ std::vector<Job> jobs_of_order(Index n, const fs::path& folder) {
 class Checkpoints : public OnEachDevice {
  protected:
   /// Runs the job until about `commands` have been submitted. False if it ended before that.
-  bool stop_after(Job job, const Limits& limits, Index commands) {
+  static bool stop_after(Job job, const Limits& limits, Index commands) {
     job.limits = limits;
     job.verify = true;
     std::atomic<bool> stop = false;

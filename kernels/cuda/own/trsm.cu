@@ -101,6 +101,7 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
     x[s][at % vectors] = has(s, at % vectors) ? system.x(s * warp_size + lane, first + at % vectors) : T{};
   }
 
+  // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets in shared memory fit an int
   OUTCORE_UNROLL(8)
   for (int s = 0; s < segments; ++s) {
     for (int j = s * warp_size; j < (s + 1) * warp_size && j < system.order; ++j) {
@@ -117,6 +118,7 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
       }
     }
   }
+  // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
   OUTCORE_UNROLL(32)
   for (int at = 0; at < segments * vectors; ++at) {

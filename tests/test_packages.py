@@ -13,13 +13,14 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
-# With the flags of the tests' own build, ccache has every object already.
+# A wheel has no MPI, so the first one compiles StarPU and Outcore anew: ten minutes on two cores.
+# Later ones come from ccache.
 CLEAN["CMAKE_ARGS"] = "-DOUTCORE_WERROR=ON"
 
 
 def run(*command, cwd=None, **variables):
     done = subprocess.run(
-        command, cwd=cwd, env=CLEAN | variables, capture_output=True, text=True, timeout=900
+        command, cwd=cwd, env=CLEAN | variables, capture_output=True, text=True, timeout=1800
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

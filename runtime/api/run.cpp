@@ -269,7 +269,8 @@ Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
 }  // namespace
 
 Record run(const Job& job, const Hooks& hooks, Context& context) {
-  const Turn turn(hooks.cancellation);
+  // A rank that gave up its wait would leave the others in theirs.
+  const Turn turn(context.ranks->count() == 1 ? hooks.cancellation : Cancellation{});
   const cuda::KeepCurrentGpu callers_gpu;
   Hooks shared = hooks;
   shared.cancellation.ranks = context.ranks;
@@ -281,6 +282,14 @@ Record run(const Job& job, const Hooks& hooks, Context& context) {
            *job.ranks);
     return job.refine ? refine_or_fall_back(job, shared, context) : Run(job, shared, context).perform();
   });
+}
+
+void refuse_run(const Error& error, const Context& context) {
+  if (context.ranks->count() > 1) {
+    const Turn turn({});
+    context.ranks->together([&] { throw Error(error); });
+  }
+  throw Error(error);
 }
 
 Record run(const Job& job, const Hooks& hooks) {

@@ -40,6 +40,9 @@ struct Context {
 /// It is collective over the context's ranks, which all get the same Record or the same Error.
 Record run(const Job& job, const Hooks& hooks, Context& context);
 
+/// Stands in for a run() that this rank cannot start: it throws, and so does the other ranks' run().
+[[noreturn]] void refuse_run(const Error& error, const Context& context);
+
 /// In a context of its own, with the ranks of the hooks' cancellation.
 Record run(const Job& job, const Hooks& hooks = {});
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "library/state.hpp"
 #include "outcore/outcore.h"
 #include "outcore/outcore.hpp"
 
@@ -127,8 +128,12 @@ int outcore_runtime_create(const outcore_options* limits, outcore_runtime** runt
 
 int outcore_runtime_create_fortran(int communicator, const outcore_options* limits,
                                    outcore_runtime** runtime) {
-  return create(runtime, [&] {
-    return outcore_runtime{Runtime::on_fortran_communicator(communicator, parse_limits(settings_of(limits)))};
+  outcore_runtime* unused = nullptr;  // even without an address, this rank must meet the others
+  return create(runtime == nullptr ? &unused : runtime, [&] {
+    return outcore_runtime{Runtime::State::join(communicator, [&] {
+      required(runtime, "the address for the new handle");
+      return parse_limits(settings_of(limits));
+    })};
   });
 }
 
@@ -202,14 +207,18 @@ void outcore_matrix_destroy(outcore_matrix* matrix) { delete matrix; }
 int outcore_run(outcore_runtime* runtime, const char* command, outcore_matrix* const* inputs, int input_count,
                 const outcore_options* options, outcore_matrix** results, int result_count) {
   return status_of([&] {
-    for (int i = 0; i < result_count; ++i) required(results, "results")[i] = nullptr;
-    Arguments arguments = options == nullptr ? Arguments{} : options->arguments;
-    for (int i = 0; i < input_count; ++i)
-      arguments.inputs.emplace_back(required(required(inputs, "inputs")[i], "an input")->matrix);
+    for (int i = 0; results != nullptr && i < result_count; ++i) results[i] = nullptr;
+    const Arguments arguments = Runtime::State::of(required(runtime, "runtime")->runtime).accept([&] {
+      required(command, "command");
+      if (result_count > 0) required(results, "results");
+      Arguments given = options == nullptr ? Arguments{} : options->arguments;
+      for (int i = 0; i < input_count; ++i)
+        given.inputs.emplace_back(required(required(inputs, "inputs")[i], "an input")->matrix);
+      return given;
+    });
     Call call;
     if (options != nullptr) call = {.progress = options->progress, .stop = options->stop.get_token()};
-    std::vector<Matrix> matrices =
-        required(runtime, "runtime")->runtime.run(required(command, "command"), arguments, call);
+    std::vector<Matrix> matrices = runtime->runtime.run(command, arguments, call);
     for (int i = 0; i < std::min<Index>(result_count, std::ssize(matrices)); ++i)
       results[i] = std::make_unique<outcore_matrix>(outcore_matrix{std::move(matrices[i])}).release();
   });

@@ -54,7 +54,7 @@ const Report& Matrix::report() const {
 Origin origin_of(const MatrixRef& matrix, std::string_view name) {
   if (const auto* const* open = std::get_if<const Matrix*>(&matrix.value)) return (*open)->state().origin;
   if (const auto* text = std::get_if<std::string>(&matrix.value)) return *text;
-  return at_boundary([&] { return buffer_source(std::get<View>(matrix.value), std::string(name)); });
+  return buffer_source(std::get<View>(matrix.value), std::string(name));
 }
 
 Destination destination_of(const Output& output, std::string_view name) {

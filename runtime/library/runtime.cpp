@@ -26,12 +26,13 @@ void check(const Limits& limits) {
   at_boundary([&] { choose_scratch_directory(limits); });
 }
 
-Job job_on(std::string command, const MatrixRef& a, const Limits& limits) {
-  return {.command = std::move(command), .inputs = {origin_of(a, "a")}, .limits = limits};
+Job job_on(std::string command, const MatrixRef& a, const Runtime::State& runtime) {
+  return {.command = std::move(command), .inputs = {runtime.input(a, "a")}, .limits = runtime.limits};
 }
 
-Job system_job(std::string command, const MatrixRef& a, const SolveOptions& options, const Limits& limits) {
-  Job job = job_on(std::move(command), a, limits);
+Job system_job(std::string command, const MatrixRef& a, const SolveOptions& options,
+               const Runtime::State& runtime) {
+  Job job = job_on(std::move(command), a, runtime);
   job.triangle = options.triangle;
   job.assume = options.assume;
   job.refine = options.refine;
@@ -40,13 +41,13 @@ Job system_job(std::string command, const MatrixRef& a, const SolveOptions& opti
   return job;
 }
 
-Job eigh_job(const MatrixRef& a, const EighOptions& options, const Limits& limits) {
-  Job job = job_on("eigh", a, limits);
+Job eigh_job(const MatrixRef& a, const EighOptions& options, const Runtime::State& runtime) {
+  Job job = job_on("eigh", a, runtime);
   job.triangle = options.triangle;
   job.largest = options.largest;
   job.smallest = options.smallest;
   job.index = options.index;
-  if (options.metric) job.metric = origin_of(*options.metric, "the metric");
+  if (options.metric) job.metric = runtime.input(*options.metric, "the metric");
   return job;
 }
 
@@ -68,14 +69,22 @@ Runtime::Runtime(Limits limits) : state_(std::make_shared<State>()) {
 }
 
 Runtime Runtime::on_fortran_communicator(int communicator, const Limits& limits) {
+  return State::join(communicator, [&] { return limits; });
+}
+
+Runtime Runtime::State::join(int communicator, const std::function<Limits()>& limits) {
   return at_boundary([&] {
     const std::shared_ptr<const Ranks> ranks = join_communicator(communicator);
     Runtime runtime;
-    ranks->together([&] { runtime = Runtime(limits); });
+    ranks->together([&] { runtime = Runtime(limits()); });
     runtime.state_->ranks = ranks;
     runtime.state_->context.ranks = ranks.get();
     return runtime;
   });
+}
+
+Origin Runtime::State::input(const MatrixRef& matrix, std::string_view name) const {
+  return accept([&] { return origin_of(matrix, name); });
 }
 
 Runtime Runtime::plan() const {
@@ -85,46 +94,45 @@ Runtime Runtime::plan() const {
 }
 
 CholeskyFactor Runtime::cholesky(const MatrixRef& a, const CholeskyOptions& options, const Call& call) {
-  Job job =
-      system_job("cholesky", a, {Assume::spd, options.jitter, options.jitter_relative, options.triangle},
-                 state_->limits);
+  Job job = system_job("cholesky", a,
+                       {Assume::spd, options.jitter, options.jitter_relative, options.triangle}, *state_);
   job.upper = options.upper;
   return {*this, first(state_->perform(job, call, plans_)),
           options.upper ? Triangle::upper : Triangle::lower};
 }
 
 Matrix Runtime::inverse(const MatrixRef& a, const SolveOptions& options, const Call& call) {
-  return first(state_->perform(system_job("inverse", a, options, state_->limits), call, plans_));
+  return first(state_->perform(system_job("inverse", a, options, *state_), call, plans_));
 }
 
 Matrix Runtime::inverse_diagonal(const MatrixRef& a, const SolveOptions& options, const Call& call) {
-  Job job = system_job("inverse", a, options, state_->limits);
+  Job job = system_job("inverse", a, options, *state_);
   job.diagonal = true;
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::solve(const MatrixRef& a, const MatrixRef& b, const SolveOptions& options, const Call& call) {
-  Job job = system_job("solve", a, options, state_->limits);
-  job.inputs.push_back(origin_of(b, "b"));
+  Job job = system_job("solve", a, options, *state_);
+  job.inputs.push_back(state_->input(b, "b"));
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::gemm(const MatrixRef& a, const MatrixRef& b, const GemmOptions& options, const Call& call) {
   Job job{.command = "gemm",
-          .inputs = {origin_of(a, "a"), origin_of(b, "b")},
+          .inputs = {state_->input(a, "a"), state_->input(b, "b")},
           .limits = state_->limits,
           .op_a = options.op_a,
           .op_b = options.op_b,
           .alpha = options.alpha,
           .beta = options.beta,
           .math = options.math};
-  if (options.add) job.add = origin_of(*options.add, "the matrix to add");
+  if (options.add) job.add = state_->input(*options.add, "the matrix to add");
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::gram(const MatrixRef& x, const GramOptions& options, const Call& call) {
   const Job job{.command = "gram",
-                .inputs = {origin_of(x, "x")},
+                .inputs = {state_->input(x, "x")},
                 .limits = state_->limits,
                 .math = options.math,
                 .rows = options.rows};
@@ -132,7 +140,7 @@ Matrix Runtime::gram(const MatrixRef& x, const GramOptions& options, const Call&
 }
 
 Eigenpairs Runtime::eigh(const MatrixRef& a, const EighOptions& options, const Call& call) {
-  Job job = eigh_job(a, options, state_->limits);
+  Job job = eigh_job(a, options, *state_);
   job.vectors = destination_of(options.vectors, "the eigenvectors");
   job.with_vectors = true;
   std::vector<Matrix> results = state_->perform(job, call, plans_);
@@ -140,11 +148,11 @@ Eigenpairs Runtime::eigh(const MatrixRef& a, const EighOptions& options, const C
 }
 
 Matrix Runtime::eigenvalues(const MatrixRef& a, const EighOptions& options, const Call& call) {
-  return first(state_->perform(eigh_job(a, options, state_->limits), call, plans_));
+  return first(state_->perform(eigh_job(a, options, *state_), call, plans_));
 }
 
 Matrix Runtime::power(const MatrixRef& a, double exponent, const PowerOptions& options, const Call& call) {
-  Job job = job_on("power", a, state_->limits);
+  Job job = job_on("power", a, *state_);
   job.triangle = options.triangle;
   job.exponent = exponent;
   job.rcond = options.rcond;
@@ -152,7 +160,7 @@ Matrix Runtime::power(const MatrixRef& a, double exponent, const PowerOptions& o
 }
 
 LuResult Runtime::lu(const MatrixRef& a, const LuOptions& options, const Call& call) {
-  Job job = job_on("lu", a, state_->limits);
+  Job job = job_on("lu", a, *state_);
   job.allow_singular = options.allow_singular;
   job.permutation = destination_of(options.permutation, "the permutation");
   std::vector<Matrix> results = state_->perform(job, call, plans_);
@@ -160,7 +168,7 @@ LuResult Runtime::lu(const MatrixRef& a, const LuOptions& options, const Call& c
 }
 
 QrResult Runtime::qr(const MatrixRef& a, const QrOptions& options, const Call& call) {
-  Job job = job_on("qr", a, state_->limits);
+  Job job = job_on("qr", a, *state_);
   job.q = destination_of(options.q, "Q");
   job.with_vectors = true;
   std::vector<Matrix> results = state_->perform(job, call, plans_);
@@ -168,11 +176,11 @@ QrResult Runtime::qr(const MatrixRef& a, const QrOptions& options, const Call& c
 }
 
 Matrix Runtime::qr_triangle(const MatrixRef& a, const Call& call) {
-  return first(state_->perform(job_on("qr", a, state_->limits), call, plans_));
+  return first(state_->perform(job_on("qr", a, *state_), call, plans_));
 }
 
 SvdResult Runtime::svd(const MatrixRef& a, const SvdOptions& options, const Call& call) {
-  Job job = job_on("svd", a, state_->limits);
+  Job job = job_on("svd", a, *state_);
   job.largest = options.largest;
   job.u = destination_of(options.u, "U");
   job.vh = destination_of(options.vh, "Vh");
@@ -182,30 +190,30 @@ SvdResult Runtime::svd(const MatrixRef& a, const SvdOptions& options, const Call
 }
 
 Matrix Runtime::singular_values(const MatrixRef& a, const SvdOptions& options, const Call& call) {
-  Job job = job_on("svd", a, state_->limits);
+  Job job = job_on("svd", a, *state_);
   job.largest = options.largest;
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::lstsq(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options, const Call& call) {
-  Job job = job_on("lstsq", a, state_->limits);
-  job.inputs.push_back(origin_of(b, "b"));
+  Job job = job_on("lstsq", a, *state_);
+  job.inputs.push_back(state_->input(b, "b"));
   job.rcond = options.rcond;
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::pinv(const MatrixRef& a, const LstsqOptions& options, const Call& call) {
-  Job job = job_on("pinv", a, state_->limits);
+  Job job = job_on("pinv", a, *state_);
   job.rcond = options.rcond;
   return first(state_->perform(job, call, plans_));
 }
 
 Matrix Runtime::convert(const MatrixRef& a, const Call& call) {
-  return first(state_->perform(job_on("convert", a, state_->limits), call, plans_));
+  return first(state_->perform(job_on("convert", a, *state_), call, plans_));
 }
 
 std::vector<Matrix> Runtime::run(std::string_view command, const Arguments& arguments, const Call& call) {
-  const Job job = at_boundary([&] {
+  const Job job = state_->accept([&] {
     const std::vector<Option>& options = find_solver(command).options;
     Request request = parse(options, arguments.settings, command,
                             {{.command = std::string(command), .limits = state_->limits}});

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "api/run.hpp"
+#include "library/boundary.hpp"
 #include "outcore/runtime.hpp"
 
 namespace outcore {
@@ -18,11 +19,29 @@ struct Runtime::State {
   std::shared_ptr<const Ranks> ranks;  ///< of the context, if it has several
   Context context;
 
+  static const State& of(const Runtime& runtime) { return *runtime.state_; }
+  /// A runtime on the ranks of a Fortran communicator. If `limits` throws on one, this throws on all.
+  static Runtime join(int communicator, const std::function<Limits()>& limits);
+
+  /// Runs `body`, which reads a call's arguments. If it refuses them, the other ranks' call fails too.
+  template <class Body>
+  [[nodiscard]] auto accept(Body body) const {
+    return at_boundary([&] {
+      try {
+        return body();
+      } catch (const Error& error) {
+        refuse_run(error, context);
+      }
+    });
+  }
+
+  /// Messages call a view `name`.
+  [[nodiscard]] Origin input(const MatrixRef& matrix, std::string_view name) const;
+
   /// Completes the job from the runtime and the call, and runs it.
   std::vector<Matrix> perform(Job job, const Call& call, bool plan);
 };
 
-/// Messages call a view `name`.
 Origin origin_of(const MatrixRef& matrix, std::string_view name);
 
 Destination destination_of(const Output& output, std::string_view name);

@@ -1,6 +1,7 @@
-// The C++ library on a caller's communicator. tests/cli/test_ranks.py starts it on four ranks.
+// The C and C++ libraries on a caller's communicator. tests/cli/test_ranks.py starts it on four ranks.
 
 #include <gtest/gtest.h>
+#include <outcore/outcore_mpi.h>
 
 #include <atomic>
 #include <cmath>
@@ -80,6 +81,67 @@ TEST(Communicator, AFailureOnOneRankIsOneOnAllAndLeavesTheRuntimeUsable) {
 TEST(Communicator, BadArgumentsAreRefusedOnAllRanks) {
   EXPECT_THROW(runtime_on(MPI_COMM_NULL), UsageError);
   EXPECT_THROW(runtime_on(MPI_COMM_WORLD, {.cpus = own_rank()}), UsageError);
+}
+
+void expect_refusal(const std::string& words, const std::function<void()>& call) {
+  try {
+    call();
+    ADD_FAILURE() << "no error for " << words;
+  } catch (const UsageError& error) {
+    EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
+  }
+}
+
+TEST(Communicator, AnArgumentThatIsWrongOnOneRankFailsTheCallOnAll) {
+  Runtime runtime = runtime_on(MPI_COMM_WORLD, small_tiles);
+  const Matrix a = shifted_ones(1);
+  std::vector<double> entries(order, 1);
+  for (int culprit = 0; culprit < 4; ++culprit) {
+    const bool is_wrong = own_rank() == culprit;
+    const View b = View::vector(is_wrong ? nullptr : entries.data(), order);
+    expect_refusal("null", [&] { runtime.solve(a, b); });
+    expect_refusal("null", [&] { runtime.plan().gemm(a, b); });
+    expect_refusal("null", [&] { runtime.run("lstsq", {.inputs = {a, b}}); });
+    expect_refusal("null", [&] { runtime.convert(View::vector(entries.data(), order), {.out = b}); });
+    expect_refusal("colesky", [&] { runtime.run(is_wrong ? "colesky" : "cholesky", {.inputs = {a}}); });
+    expect_refusal("jitter", [&] {
+      runtime.run("cholesky", {.inputs = {a}, .settings = {{"jitter", is_wrong ? "some" : "1"}}});
+    });
+  }
+  expect_solves(runtime, 2);
+}
+
+TEST(Communicator, SoItDoesInC) {
+  const bool is_wrong = own_rank() == 2;
+  const auto expect_usage_error = [](int status, const std::string& words) {
+    const std::string message = outcore_last_error();
+    EXPECT_EQ(status, OUTCORE_USAGE_ERROR);
+    EXPECT_TRUE(message.starts_with("rank 2: ") && message.find(words) != std::string::npos) << message;
+  };
+  outcore_options* limits = nullptr;
+  outcore_options_create(&limits);
+  outcore_options_set(limits, "gpus", is_wrong ? "many" : "0");
+  outcore_runtime* runtime = nullptr;
+  expect_usage_error(outcore_runtime_create_mpi(MPI_COMM_WORLD, limits, &runtime), "many");
+  outcore_options_set(limits, "gpus", "0");
+  expect_usage_error(outcore_runtime_create_mpi(MPI_COMM_WORLD, limits, is_wrong ? nullptr : &runtime),
+                     "address");
+  ASSERT_EQ(outcore_runtime_create_mpi(MPI_COMM_WORLD, limits, &runtime), OUTCORE_OK);
+
+  outcore_matrix* a = nullptr;
+  outcore_matrix_open("gen:spd:40", nullptr, &a);
+  outcore_matrix* const input = is_wrong ? nullptr : a;
+  outcore_matrix* factor = nullptr;
+  expect_usage_error(outcore_run(runtime, "cholesky", &input, 1, nullptr, &factor, 1), "an input");
+  expect_usage_error(outcore_run(runtime, is_wrong ? nullptr : "cholesky", &a, 1, nullptr, &factor, 1),
+                     "command");
+  expect_usage_error(outcore_run(runtime, "cholesky", &a, 1, nullptr, is_wrong ? nullptr : &factor, 1),
+                     "results");
+  EXPECT_EQ(outcore_run(runtime, "cholesky", &a, 1, nullptr, &factor, 1), OUTCORE_OK);
+  outcore_matrix_destroy(factor);
+  outcore_matrix_destroy(a);
+  outcore_runtime_destroy(runtime);
+  outcore_options_destroy(limits);
 }
 
 }  // namespace

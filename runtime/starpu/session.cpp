@@ -42,6 +42,8 @@ Session::Session(const Plan& plan, starpu_sched_policy& policy) {
       fmt::format("STARPU_NWORKER_PER_CUDA={}", workers.streams + 2),
       "STARPU_CUDA_PIPELINE=2",
       "STARPU_ENABLE_CUDA_GPU_GPU_DIRECT=0",
+      // At each start, these plugins would leak, knock at X displays and start OpenCL's drivers.
+      "HWLOC_COMPONENTS=-pci,-gl,-opencl",
   });
   calibrate_in_child();
   starpu_conf conf{};

@@ -15,6 +15,7 @@ auto& texts = *new std::set<std::string>;
 auto& substitute = *new std::vector<char*>;
 
 bool is_setting(std::string_view entry) {
+  if (entry.starts_with("HWLOC_COMPONENTS=")) return true;
   return entry.starts_with("STARPU_") && !entry.starts_with("STARPU_HOME=") &&
          !entry.starts_with("STARPU_PERF_MODEL_DIR=");
 }

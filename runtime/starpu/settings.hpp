@@ -6,7 +6,8 @@
 namespace outcore {
 
 /// While it lives, these NAME=VALUE entries replace the user's STARPU_ variables, bar those that only name a
-/// folder. Other threads may read the environment meanwhile, which setenv() would not allow.
+/// folder, and HWLOC_COMPONENTS. Other threads may read the environment meanwhile, which setenv() would not
+/// allow.
 class StarpuSettings {
  public:
   explicit StarpuSettings(const std::vector<std::string>& entries);

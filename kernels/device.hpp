@@ -23,6 +23,11 @@ inline constexpr Bytes least_gpu_workspace = Bytes{256} * 1024;
 inline constexpr Index householder_columns = 16;
 inline constexpr Index widest_band = 512;
 
+/// Where a GPU's Device::reflect has a kernel that beats a dense product.
+constexpr bool gpu_reflects_in_blocks(DType dtype, Index band) {
+  return dtype == DType::f64 && (band == 128 || band == 256);
+}
+
 struct Sweeps {
   static constexpr Index most = 8192;
 

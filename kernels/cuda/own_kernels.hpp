@@ -20,6 +20,8 @@ void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileVi
 void householder(Queue queue, TileView a, TileView r);
 void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors);
 void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);
+/// reflect() on the tensor cores. False, with nothing done, if that is not for this problem or this GPU.
+bool reflect_in_blocks(Queue queue, Index b, TileView v, TileView top, TileView bottom);
 void bisect(Queue queue, TileView tridiagonal, Index first, DType precision, TileView values);
 void expand(Queue queue, TileView table, Index row, Index col, TileView u);
 

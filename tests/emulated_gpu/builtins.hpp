@@ -26,10 +26,36 @@
 
 namespace outcore::cuda::own {
 
-template <class... Parameters>
+template <std::size_t shared_bytes = 0, class... Parameters>
 void launch(Queue /*queue*/, Index blocks, int threads, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
   emulated::run_grid(blocks, threads, [&] { kernel(arguments...); });
 }
+
+template <class Kernel>
+bool can_run(Queue /*queue*/, Kernel* /*kernel*/, int /*bytes*/) {
+  return true;
+}
+
+template <class T>
+T& large_shared() {
+  static T memory;
+  return memory;
+}
+
+template <class Fragment>
+Fragment multiply_add(const Fragment& a, double b0, double b1, Fragment c) {
+  const emulated::Offers& all = emulated::share({a.x[0], a.x[1], a.x[2], a.x[3], b0, b1});
+  const unsigned lane = threadIdx.x % all.size();
+  for (unsigned e = 0; e < 4; ++e) {
+    for (unsigned k = 0; k < 8; ++k)
+      c.x[e] +=
+          all[lane / 4 * 4 + k / 2][e / 2 * 2 + k % 2] * all[(lane % 4 * 2 + e % 2) * 4 + k / 2][4 + k % 2];
+  }
+  return c;
+}
+
+using emulated::finish_copies;
+using emulated::start_copy;
 
 }  // namespace outcore::cuda::own

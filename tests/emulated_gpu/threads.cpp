@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <random>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace emulated {
@@ -20,12 +22,13 @@ enum class State { ready, at_warp_barrier, at_block_barrier, finished };
 struct Thread {
   ucontext_t context{};
   State state = State::finished;
-  std::array<double, 2> offered{};  // in turn, so that one barrier serves an exchange
   unsigned exchanges = 0;
+  std::vector<std::pair<const double*, double*>> copies;
   std::array<char, std::size_t{32} * 1024> stack{};
 };
 
 std::vector<Thread> pool;
+std::array<Offers, 2> offers;  // of the running warp; in turn, so that one barrier serves an exchange
 ucontext_t scheduler;
 const std::function<void()>* current_kernel = nullptr;
 
@@ -88,12 +91,22 @@ void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& ke
 
 void synchronize_block() { stop_at(State::at_block_barrier); }
 
-double exchange(double value, int lane) {
-  const unsigned self = thread_index.x;
-  const unsigned turn = pool[self].exchanges++ % 2;
-  pool[self].offered.at(turn) = value;
+const Offers& share(const Offer& own) {
+  Offers& all = offers.at(pool[thread_index.x].exchanges++ % 2);
+  all.at(thread_index.x % warp_size) = own;
   stop_at(State::at_warp_barrier);
-  return pool[self - self % warp_size + lane].offered.at(turn);
+  return all;
+}
+
+double exchange(double value, int lane) { return share({value}).at(lane).front(); }
+
+void start_copy(const double& from, double& to) {
+  to = std::numeric_limits<double>::quiet_NaN();
+  pool[thread_index.x].copies.emplace_back(&from, &to);
+}
+
+void finish_copies() {
+  for (const auto& [from, to] : std::exchange(pool[thread_index.x].copies, {})) *to = *from;
 }
 
 }  // namespace emulated

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 // A GPU's threads as coroutines on one core. Blocks run one after the other. A thread runs until it meets a
@@ -22,5 +23,15 @@ void synchronize_block();
 
 /// The value that another lane of this warp offers.
 double exchange(double value, int lane);
+
+using Offer = std::array<double, 6>;
+using Offers = std::array<Offer, 32>;
+
+/// What each lane of the warp has given.
+const Offers& share(const Offer& own);
+
+/// The target is NaN until this thread finishes its copies.
+void start_copy(const double& from, double& to);
+void finish_copies();
 
 }  // namespace emulated

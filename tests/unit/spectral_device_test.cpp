@@ -96,6 +96,20 @@ class SpectralContract : public WithDevice {
     const Dense x = random_matrix({n, 2}, dtype, 1);
     EXPECT_LT(scaled(a * times_q(x) - times_q(t * x), norm(a) * norm(x), n, dtype), 1);
   }
+
+  void check_reflect(DType dtype, Index order, Index b, Index columns) {
+    SCOPED_TRACE(fmt::format("{}, order {}, b = {}, {} columns", name_of(dtype), order, b, columns));
+    const Dense v = 1 / std::sqrt(b) * random_matrix({order, order}, dtype, 1);
+    Dense z = random_matrix({2 * order, columns}, dtype, 2);
+    const TileView top = put(part_of(z, 0, order), dtype);
+    const TileView bottom = put(part_of(z, order, order), dtype);
+    device().reflect(b, put(v, dtype), top, bottom);
+    for (Index s = order - 1; s >= 0; --s) {
+      for (Index first = 0; first < order; first += b) reflect(v, first, b, s, s + first, z);
+    }
+    EXPECT_LT(scaled(get(top) - part_of(z, 0, order), norm(z), order, dtype), limit);
+    EXPECT_LT(scaled(get(bottom) - part_of(z, order, order), norm(z), order, dtype), limit);
+  }
 };
 
 INSTANTIATE_TEST_SUITE_P(On, SpectralContract,
@@ -172,20 +186,15 @@ TEST_P(SpectralContract, Chase) {
 TEST_P(SpectralContract, Reflect) {
   for (const DType dtype : all_dtypes) {
     for (const auto& [order, b] :
-         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {32, 16}, {64, 64}, {widest_band, 128}}) {
-      SCOPED_TRACE(fmt::format("{}, order {}, b = {}", name_of(dtype), order, b));
-      const Dense v = 1 / std::sqrt(b) * random_matrix({order, order}, dtype, 1);
-      Dense z = random_matrix({2 * order, order > 64 ? 3 : 70}, dtype, 2);
-      const TileView top = put(part_of(z, 0, order), dtype);
-      const TileView bottom = put(part_of(z, order, order), dtype);
-      device().reflect(b, put(v, dtype), top, bottom);
-      for (Index s = order - 1; s >= 0; --s) {
-        for (Index first = 0; first < order; first += b) reflect(v, first, b, s, s + first, z);
-      }
-      EXPECT_LT(scaled(get(top) - part_of(z, 0, order), norm(z), order, dtype), limit);
-      EXPECT_LT(scaled(get(bottom) - part_of(z, order, order), norm(z), order, dtype), limit);
-    }
+         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {32, 16}, {64, 64}, {widest_band, 128}})
+      check_reflect(dtype, order, b, order > 64 ? 3 : 70);
   }
+}
+
+TEST_P(SpectralContract, ReflectInBlocks) {
+  check_reflect(DType::f64, 128, 128, 73);
+  check_reflect(DType::f64, 256, 256, 41);
+  check_reflect(DType::f64, widest_band, 256, 1);
 }
 
 TEST_P(SpectralContract, ADenseBlockSkipsOnlyZeros) {

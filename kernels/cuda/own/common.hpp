@@ -16,11 +16,11 @@ inline constexpr int warp_size = 32;
 #define OUTCORE_UNROLL(count) _Pragma(OUTCORE_AS_TEXT(unroll count))
 #define OUTCORE_AS_TEXT(words) #words
 
-template <class... Parameters>
+template <std::size_t shared_bytes = 0, class... Parameters>
 void launch(Queue queue, Index blocks, int threads, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
   void* addresses[] = {&arguments...};
-  queue.check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), addresses, 0,
+  queue.check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), addresses, shared_bytes,
                                static_cast<cudaStream_t>(queue.stream)));
 }
 #else

@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(threads) reflect_kernel(int b, Block<T> v, Sta
 }  // namespace
 
 void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom) {
-  if (top.empty()) return;
+  if (top.empty() || reflect_in_blocks(queue, b, v, top, bottom)) return;
   portable::dispatch(v.dtype, [&]<class T>(T) {
     launch(queue, blocks_for(top.cols, warps * columns_per_warp<T>), threads,
            b >= long_run ? reflect_kernel<T, long_run> : reflect_kernel<T, 1>, static_cast<int>(b),

@@ -34,6 +34,13 @@ double chase_seconds(const EighShapes& shapes, Index band) {
   return step * (2 * n + n * n / (2 * b) / (shapes.room.on_gpu ? 132 : shapes.room.cores));
 }
 
+/// On a GPU, of the way back through the chase. The rates are an H100's.
+double reflect_seconds(const EighShapes& shapes, Index band) {
+  if (!shapes.with_vectors) return 0;
+  return 2 * volume(shapes.order, shapes.order, shapes.wanted) /
+         (gpu_reflects_in_blocks(shapes.dtype, band) ? 33e12 : 21e12);
+}
+
 /// A rough model of the seconds that depend on the band width: a wider band streams less, and takes longer to
 /// chase.
 double seconds_with(const EighShapes& shapes, Index band) {
@@ -41,15 +48,19 @@ double seconds_with(const EighShapes& shapes, Index band) {
   constexpr double disk_bytes = 7e8;     // written and read again
   const Room& room = shapes.room;
   return chase_seconds(shapes, band) +
-         (room.on_gpu ? streamed_bytes(shapes, band, room.arithmetic) / link_bytes : 0) +
+         (room.on_gpu
+              ? streamed_bytes(shapes, band, room.arithmetic) / link_bytes + reflect_seconds(shapes, band)
+              : 0) +
          streamed_bytes(shapes, band, std::max(room.host, room.arithmetic)) / disk_bytes;
 }
 
 /// Where nothing streams. Twice the width makes the reduction's gemm faster, which gains O(n³), and costs the
-/// chase O(n²).
-Index usual_band(Index order, bool on_gpu) {
-  if (on_gpu) return order < 32768 ? 64 : 128;
-  return order < 4096 ? 32 : 64;
+/// chase O(n²). It pays sooner where it speeds up the way back too.
+Index usual_band(const EighProblem& problem, bool on_gpu) {
+  if (!on_gpu) return problem.order < 4096 ? 32 : 64;
+  const bool gains_back = problem.with_vectors && 2 * problem.indices.size() >= problem.order &&
+                          gpu_reflects_in_blocks(problem.dtype, 128);
+  return problem.order < (gains_back ? 20480 : 32768) ? 64 : 128;
 }
 
 }  // namespace
@@ -63,7 +74,7 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
       is_direct(order <= std::min(room.tile, largest_direct_order(room.on_gpu))),
       group(power_of_two_within(std::min({room.tile / 2, order / 2, room.on_gpu ? widest_band : 256}))),
       groups(ceil_div(order, group)),
-      band(std::min(group, usual_band(order, room.on_gpu))),
+      band(std::min(group, usual_band(problem, room.on_gpu))),
       sweeps(with_vectors ? group : (room.on_gpu ? Sweeps::most : 1024)),
       bisections(room.on_gpu ? Index{1} << 16 : 128) {
   const Bytes column = (groups + 1) * group * size_of(dtype);

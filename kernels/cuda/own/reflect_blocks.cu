@@ -1,0 +1,294 @@
+// The reflectors that 16 successive sweeps leave at the same depth form I − V T Vᵀ on b + 16 rows. A warp
+// keeps those rows of 16 columns in its registers, transposed, and applies the block on the tensor cores. The
+// next block lies 16 rows higher, so only that many rows enter the window, and as many leave.
+
+#include "kernels/cuda/own/fragment.hpp"
+
+namespace outcore::cuda::own {
+namespace {
+
+constexpr int height = 8;  ///< the rows of Z in a fragment
+constexpr int sweeps = 2 * height;
+constexpr int triangle_size = sweeps * sweeps;
+constexpr int columns_per_warp = 16;
+constexpr int warps = 4;  // two such blocks fit on a processor, and fill each other's waits
+constexpr int threads = warps * warp_size;
+
+static_assert(widest_band / sweeps * (widest_band / 128) * triangle_size * sizeof(double) <=
+              least_gpu_workspace);
+
+/// −T of each block, by rows, from T⁻¹ = I + the part of VᵀV above the diagonal.
+__global__ void triangles_kernel(int b, Block<double> v, double* triangles) {
+  __shared__ double gram[sweeps][sweeps];
+  const int i = threadIdx.x / sweeps;
+  const int j = threadIdx.x % sweeps;
+  const Index blocks_across = v.cols / sweeps;
+  const double* const first = &v(blockIdx.x / blocks_across * b, blockIdx.x % blocks_across * sweeps);
+  // Neighbouring threads take neighbouring rows, and then add up their products.
+  for (int other = i + 1; other < i + sweeps; ++other) {
+    double product = 0;
+    for (int row = other - i + j; row < b && other < sweeps; row += sweeps)
+      product += first[row + i * v.ld] * first[row - (other - i) + other * v.ld];
+    for (int distance = sweeps / 2; distance > 0; distance /= 2)
+      product += from_lane(threadIdx.x % warp_size ^ distance, product);
+    if (j == 0 && other < sweeps) gram[i][other] = product;
+  }
+  __syncthreads();
+  double entry = i == j ? -1 : 0;  // of T's column i, by back substitution
+  for (int k = sweeps - 1; k > 0; --k) {
+    const double finished = from_lane(i % 2 * sweeps + k, entry);
+    if (j < k) entry -= gram[j][k] * finished;
+  }
+  triangles[blockIdx.x * triangle_size + j * sweeps + i] = entry;
+}
+
+/// Two warps share a window that would not fit the registers of one.
+template <int b>
+struct Window {
+  static constexpr int parts = b / 128;
+  static constexpr int rows = b + sweeps;
+  static constexpr int fragments = rows / height / parts;
+  static constexpr int columns = warps / parts * columns_per_warp;  ///< of a block of threads
+};
+
+/// V and −T in shared memory. Neither product with V meets a bank conflict in this layout.
+template <int b>
+struct Factors {
+  static constexpr int stride = Window<b>::rows + 4;
+
+  double entries[sweeps * stride];
+  double triangle[sweeps][sweeps + 4];
+
+  __device__ double& v(int row, int sweep) { return entries[sweep * stride + sweep / 4 % 2 * 2 + row]; }
+
+  __device__ void clear() {
+    for (int i = threadIdx.x; i < sweeps * stride; i += threads) entries[i] = 0;
+  }
+
+  __device__ void start_loading(const double* vectors, Index ld, const double* from_triangle) {
+    constexpr int team = 16;
+    const int member = threadIdx.x % team;
+    OUTCORE_UNROLL(2)
+    for (int first = 0; first < sweeps; first += threads / team) {
+      const int sweep = first + threadIdx.x / team;
+      const double* const from = vectors + sweep * ld + member;
+      double* const to = &v(sweep + member, sweep);
+      OUTCORE_UNROLL(16)
+      for (int row = 0; row < b; row += team) start_copy(from[row], to[row]);
+      start_copy(from_triangle[sweep * sweeps + member], triangle[sweep][member]);
+    }
+  }
+};
+
+/// A fragment for each thread.
+struct Mailboxes {
+  double entries[4][threads];
+
+  /// To the other warp of a window.
+  __device__ void send(const Fragment& fragment) {
+    OUTCORE_UNROLL(4)
+    for (int e = 0; e < 4; ++e) entries[e][threadIdx.x ^ warp_size] = fragment.x[e];
+  }
+
+  [[nodiscard]] __device__ Fragment take() const {
+    const unsigned own = threadIdx.x;
+    return {{entries[0][own], entries[1][own], entries[2][own], entries[3][own]}};
+  }
+};
+
+template <int b>
+struct Shared {
+  Factors<b> factors[2];  ///< one is loaded while the other is used
+  double projections[warps][sweeps][columns_per_warp + 4];
+  Mailboxes entering[2];
+};
+
+/// A warp's columns of two stacked tiles. A fragment's columns 2t and 2t + 1 stand for rows t and t + 4, so
+/// that four lanes fill a sector of memory. Whatever lies outside is neither read nor written.
+class Columns {
+ public:
+  __device__ Columns(Block<double> top, Block<double> bottom, int first)
+      : top_(top), bottom_(bottom), column_(first + threadIdx.x % warp_size / 4) {}
+
+  [[nodiscard]] __device__ Fragment load(int row) const {
+    Fragment z{};
+    for_each(row, [&](int e, const double& entry) { z.x[e] = entry; });
+    return z;
+  }
+
+  __device__ void start_loading(int row, Mailboxes& boxes) const {
+    for_each(row, [&](int e, const double& entry) { start_copy(entry, boxes.entries[e][threadIdx.x]); });
+  }
+
+  __device__ void store(int row, const Fragment& z) const {
+    for_each(row, [&](int e, double& entry) { entry = z.x[e]; });
+  }
+
+ private:
+  template <class Body>
+  __device__ void for_each(int row, Body body) const {
+    const auto order = static_cast<int>(top_.rows);
+    const Index ld = row < order ? top_.ld : bottom_.ld;
+    double* const data = row < order ? top_.data : bottom_.data;
+    const Index first = (row < order ? row : row - order) + threadIdx.x % 4 + column_ * ld;
+    OUTCORE_UNROLL(4)
+    for (int e = 0; e < 4; ++e) {
+      if (row >= 0 && column_ + e / 2 * 8 < static_cast<int>(top_.cols))
+        body(e, data[first + e % 2 * 4 + e / 2 * 8 * ld]);
+    }
+  }
+
+  Block<double> top_;
+  Block<double> bottom_;
+  int column_;
+};
+
+/// A warp's part of the window.
+template <int b>
+class Part {
+ public:
+  __device__ Part(Shared<b>& shared, Columns columns) : shared_(shared), columns_(columns) {}
+
+  __device__ void load(int window_row) {
+    row_ = window_row + offset_;
+    OUTCORE_UNROLL(18)
+    for (int e = 0; e < fragments; ++e) z_[e] = columns_.load(row_ + e * height);
+  }
+
+  __device__ void store() const {
+    OUTCORE_UNROLL(18)
+    for (int e = 0; e < fragments; ++e) columns_.store(row_ + e * height, z_[e]);
+  }
+
+  /// Applies a block, and moves up to the next. It ends all copies, and with a barrier.
+  __device__ void step(Factors<b>& factors) {
+    row_ -= sweeps;
+    OUTCORE_UNROLL(2)
+    for (int e = 0; e < 2; ++e) {
+      if (part_ == 0) columns_.start_loading(row_ + e * height, shared_.entering[e]);
+    }
+    project(factors);
+    __syncthreads();
+    update(factors);
+    finish_copies();
+    __syncthreads();
+    OUTCORE_UNROLL(2)
+    for (int e = 0; e < 2; ++e) z_[e] = shared_.entering[e].take();
+  }
+
+ private:
+  static constexpr int parts = Window<b>::parts;
+  static constexpr int fragments = Window<b>::fragments;
+  static constexpr int stride = Factors<b>::stride;
+
+  /// This part's share of W = VᵀZ. As a right factor, a fragment of Zᵀ serves in the registers where it is.
+  __device__ void project(Factors<b>& factors) const {
+    const double* const v = &factors.v(offset_ + t_, g_);
+    Fragment w[2]{};
+    OUTCORE_UNROLL(18)
+    for (int e = 0; e < fragments; ++e) {
+      const double* const at = v + e * height;
+      const Fragment left{{at[0], at[4], at[8 * stride], at[8 * stride + 4]}};
+      w[0] = multiply_add(left, z_[e].x[0], z_[e].x[1], w[0]);
+      w[1] = multiply_add(left, z_[e].x[2], z_[e].x[3], w[1]);
+    }
+    OUTCORE_UNROLL(8)
+    for (int e = 0; e < 8; ++e)
+      shared_.projections[warp_][g_ + e / 2 % 2 * 8][e / 4 * 8 + 2 * t_ + e % 2] = w[e / 4].x[e % 4];
+  }
+
+  /// Eight columns of Wᵀ, summed over the parts.
+  [[nodiscard]] __device__ Fragment projection(int first) const {
+    Fragment w{};
+    OUTCORE_UNROLL(4)
+    for (int e = 0; e < 4; ++e) {
+      const auto share = [&](int warp) {
+        return shared_.projections[warp][first + t_ + e % 2 * 4][g_ + e / 2 * 8];
+      };
+      w.x[e] = parts == 1 ? share(warp_) : share(warp_) + share(warp_ ^ 1);
+    }
+    return w;
+  }
+
+  /// Zᵀ −= Wᵀ Tᵀ Vᵀ, moved down by two fragments.
+  __device__ void update(Factors<b>& factors) {
+    const auto times_triangle = [&](int from, int to, const Fragment& sum) {
+      const double* const row = factors.triangle[to + g_] + from + t_;
+      return multiply_add(projection(from), row[0], row[4], sum);
+    };
+    const Fragment y[2] = {times_triangle(8, 0, times_triangle(0, 0, {})), times_triangle(8, 8, {})};
+    const double* const v = &factors.v(offset_ + g_ / 2 + g_ % 2 * 4, 2 * t_);
+    OUTCORE_UNROLL(18)
+    for (int e = fragments - 1; e >= 0; --e) {
+      const double* const at = v + e * height;
+      const Fragment z =
+          multiply_add(y[1], at[8 * stride], at[9 * stride], multiply_add(y[0], at[0], at[stride], z_[e]));
+      if (e + 2 < fragments) {
+        z_[e + 2] = z;
+      } else if (part_ == parts - 1) {
+        columns_.store(row_ + (e + 2) * height, z);
+      } else {
+        shared_.entering[e + 2 - fragments].send(z);
+      }
+    }
+  }
+
+  Shared<b>& shared_;
+  Columns columns_;
+  Fragment z_[fragments];
+  int row_ = 0;  // of z_[0]
+  int warp_ = threadIdx.x / warp_size;
+  int g_ = threadIdx.x % warp_size / 4;
+  int t_ = threadIdx.x % 4;
+  int part_ = parts == 1 ? 0 : warp_ % parts;
+  int offset_ = part_ * fragments * height;
+};
+
+template <int b>
+__global__ void __launch_bounds__(threads)
+    reflect_blocks_kernel(Block<double> v, const double* triangles, Block<double> top, Block<double> bottom) {
+  auto& shared = large_shared<Shared<b>>();
+  const auto order = static_cast<int>(v.rows);
+  const int first_column =
+      blockIdx.x * Window<b>::columns + threadIdx.x / warp_size / Window<b>::parts * columns_per_warp;
+  Part<b> part(shared, {top, bottom, first_column});
+  const auto factors = [&](int s) -> Factors<b>& { return shared.factors[(s & sweeps) != 0]; };
+  for (Factors<b>& buffer : shared.factors) buffer.clear();
+
+  for (int depth = 0; depth < order; depth += b) {
+    const auto start_loading = [&](int s) {
+      factors(s).start_loading(&v(depth, s), v.ld, triangles + (depth / b * order + s) * sweeps);
+    };
+    __syncthreads();
+    start_loading(order - sweeps);
+    part.load(depth + order - sweeps);
+    finish_copies();
+    __syncthreads();
+    for (int s = order - sweeps; s >= 0; s -= sweeps) {
+      if (s > 0) start_loading(s - sweeps);
+      part.step(factors(s));
+    }
+    part.store();
+  }
+}
+
+template <int b>
+bool launch_for(Queue queue, TileView v, TileView top, TileView bottom) {
+  if (!can_run(queue, reflect_blocks_kernel<b>, sizeof(Shared<b>))) return false;
+  auto* const triangles = reinterpret_cast<double*>(queue.workspace);
+  launch(queue, v.rows / b * (v.cols / sweeps), triangle_size, triangles_kernel, b, block_of<double>(v),
+         triangles);
+  launch<sizeof(Shared<b>)>(queue, blocks_for(top.cols, Window<b>::columns), threads,
+                            reflect_blocks_kernel<b>, block_of<double>(v), triangles, block_of<double>(top),
+                            block_of<double>(bottom));
+  return true;
+}
+
+}  // namespace
+
+bool reflect_in_blocks(Queue queue, Index b, TileView v, TileView top, TileView bottom) {
+  return gpu_reflects_in_blocks(v.dtype, b) &&
+         (b == 128 ? launch_for<128> : launch_for<256>)(queue, v, top, bottom);
+}
+
+}  // namespace outcore::cuda::own

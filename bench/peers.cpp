@@ -1,8 +1,10 @@
 // Times the vendor libraries on the matrices that Outcore generates, and prints the seconds.
-//   outcore-peers gemm N f32|f64|c128|bf16   cuBLAS on resident data: the median of five; bf16 adds up into
-//   f32 outcore-peers potrf N           cuSOLVER on resident f64 data outcore-peers xt-gemm N BLOCK cuBLASXt
-//   on f64 data in pinned host memory outcore-peers syevd N values|vectors   cuSOLVER on resident f64 data
-//   outcore-peers syevd N copies    the values, with the copies from and to pinned host memory
+//   gemm N f32|f64|c128|bf16   cuBLAS on resident data: the median of five; bf16 adds up into f32
+//   potrf N                    cuSOLVER on resident f64 data
+//   xt-gemm N BLOCK            cuBLASXt on f64 data in pinned host memory
+//   syevd N values|vectors     cuSOLVER on resident f64 data
+//   syevd N copies             the values, with the copies from and to pinned host memory
+//   link N                     N bytes up and N down at once, from and to pinned host memory
 
 #include <cublasXt.h>
 
@@ -160,6 +162,21 @@ double time_xt_gemm(Index n, int block) {
   return time;
 }
 
+double time_link(Bytes bytes) {
+  const auto memory = cuda::allocate(0, 2 * bytes);
+  const PinnedArena host(2 * bytes);
+  std::array<cudaStream_t, 2> streams{};
+  for (cudaStream_t& stream : streams) cuda::check(cudaStreamCreate(&stream), "cudaStreamCreate");
+  const auto copy = [&] {
+    cuda::upload(streams[0], memory.get(), host.data(), bytes);
+    cuda::download(streams[1], host.data() + bytes, memory.get() + bytes, bytes);
+  };
+  copy();  // a warm-up
+  const double time = seconds_of(copy);
+  for (cudaStream_t stream : streams) cudaStreamDestroy(stream);
+  return time;
+}
+
 DType dtype_named(const std::string& name) {
   for (const DType dtype : {DType::f32, DType::f64, DType::c128, DType::bf16}) {
     if (name_of(dtype) == name) return dtype;
@@ -171,6 +188,7 @@ double time_peer(const std::vector<std::string>& arguments) {
   const std::string& peer = arguments.at(0);
   const Index n = std::stoll(arguments.at(1));
   if (peer == "gemm") return time_gemm(n, dtype_named(arguments.at(2)));
+  if (peer == "link") return time_link(n);
   if (peer == "potrf") return time_potrf(n);
   if (peer == "syevd") return time_syevd(n, arguments.at(2) == "vectors", arguments.at(2) == "copies");
   if (peer == "xt-gemm") return time_xt_gemm(n, std::stoi(arguments.at(2)));

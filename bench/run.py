@@ -67,6 +67,7 @@ def main() -> int:
         suites = [eigh if kind is EighCases else kind(bench, options.repeats) for kind in SUITES]
         if has_gpu:
             print(f"R = {bench.ceiling / 1e12:.1f} TFLOP/s")
+            print(f"the link: {2**31 / bench.vendor('link', 2**31) / 1e9:.0f} GB/s each way at once")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)
         for name in options.cases or (CASES if has_gpu else CPU_CASES):
             try:

@@ -143,3 +143,16 @@ def test_no_values_are_written_if_the_vectors_cannot_be(outcore):
 def test_eigenvalues_that_overflow(outcore):
     a = outcore.save("a.npy", np.full((40, 40), 1e308))
     assert "overflows f64" in outcore.refusal(4, "eigh", a, "--tile", 16, "-o", "w.npy")
+
+
+@pytest.mark.parametrize("gpus", [1], indirect=True, ids=["gpu"])
+def test_a_large_problem_goes_back_through_the_chase_without_dense_blocks(outcore, gpus):
+    options = ["--with-vectors", "--verify", "--gpus", gpus, "--gpu-memory", "2GiB", "--trace", "trace.json"]
+    report = outcore.report("eigh", "gen:symmetric:20481", *options)
+    assert report["verify"]["residual"] < 30
+    assert report["verify"]["orthogonality"] < 30
+    names = {
+        event["name"] for event in json.loads((outcore.folder / "trace.json").read_text())["traceEvents"]
+    }
+    assert "reflect" in names
+    assert "form block" not in names

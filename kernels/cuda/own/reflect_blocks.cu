@@ -1,6 +1,7 @@
 // The reflectors that 16 successive sweeps leave at the same depth form I − V T Vᵀ on b + 16 rows. A warp
 // keeps those rows of 16 columns in its registers, transposed, and applies the block on the tensor cores. The
-// next block lies 16 rows higher, so only that many rows enter the window, and as many leave.
+// next block lies 16 rows higher, so only that many rows enter the window, and as many leave. Those that
+// leave enter at the next depth, where another block of threads follows a few steps behind.
 
 #include "kernels/cuda/own/fragment.hpp"
 
@@ -9,21 +10,44 @@ namespace {
 
 constexpr int height = 8;  ///< the rows of Z in a fragment
 constexpr int sweeps = 2 * height;
-constexpr int triangle_size = sweeps * sweeps;
 constexpr int columns_per_warp = 16;
 constexpr int warps = 4;  // two such blocks fit on a processor, and fill each other's waits
 constexpr int threads = warps * warp_size;
 
-static_assert(widest_band / sweeps * (widest_band / 128) * triangle_size * sizeof(double) <=
-              least_gpu_workspace);
+constexpr int most_blocks = 8192;
+constexpr int steps_per_report = 2;
 
-/// −T of each block, by rows, from T⁻¹ = I + the part of VᵀV above the diagonal.
-__global__ void triangles_kernel(int b, Block<double> v, double* triangles) {
+/// −T, without its quarter of zeros.
+struct Triangle {
+  static constexpr int size = 3 * height * height;
+
+  double entries[size];
+
+  __device__ double& operator()(int row, int col) {
+    return entries[((row / height + col / height) * height + row % height) * height + col % height];
+  }
+};
+
+struct Workspace {
+  Triangle triangles[widest_band / 128][widest_band / sweeps];
+  int next_ticket;
+  int steps[most_blocks];  ///< that each ticket's holder has finished
+};
+
+static_assert(sizeof(Workspace) <= least_gpu_workspace);
+
+/// Clears the counters, and finds each T from T⁻¹ = I + the part of VᵀV above the diagonal.
+__global__ void prepare_kernel(int b, Block<double> v, int tickets, Workspace* workspace) {
   __shared__ double gram[sweeps][sweeps];
   const int i = threadIdx.x / sweeps;
   const int j = threadIdx.x % sweeps;
-  const Index blocks_across = v.cols / sweeps;
-  const double* const first = &v(blockIdx.x / blocks_across * b, blockIdx.x % blocks_across * sweeps);
+  const Index depth = blockIdx.x / (v.cols / sweeps);
+  const Index block = blockIdx.x % (v.cols / sweeps);
+  const double* const first = &v(depth * b, block * sweeps);
+  if (blockIdx.x == 0) {
+    workspace->next_ticket = 0;
+    for (int ticket = threadIdx.x; ticket < tickets; ticket += blockDim.x) workspace->steps[ticket] = 0;
+  }
   // Neighbouring threads take neighbouring rows, and then add up their products.
   for (int other = i + 1; other < i + sweeps; ++other) {
     double product = 0;
@@ -39,7 +63,7 @@ __global__ void triangles_kernel(int b, Block<double> v, double* triangles) {
     const double finished = from_lane(i % 2 * sweeps + k, entry);
     if (j < k) entry -= gram[j][k] * finished;
   }
-  triangles[blockIdx.x * triangle_size + j * sweeps + i] = entry;
+  if (j / height <= i / height) workspace->triangles[depth][block](j, i) = entry;
 }
 
 /// Two warps share a window that would not fit the registers of one.
@@ -57,7 +81,7 @@ struct Factors {
   static constexpr int stride = Window<b>::rows + 4;
 
   double entries[sweeps * stride];
-  double triangle[sweeps][sweeps + 4];
+  Triangle triangle;
 
   __device__ double& v(int row, int sweep) { return entries[sweep * stride + sweep / 4 % 2 * 2 + row]; }
 
@@ -65,7 +89,7 @@ struct Factors {
     for (int i = threadIdx.x; i < sweeps * stride; i += threads) entries[i] = 0;
   }
 
-  __device__ void start_loading(const double* vectors, Index ld, const double* from_triangle) {
+  __device__ void start_loading(const double* vectors, Index ld, const Triangle& from_triangle) {
     constexpr int team = 16;
     const int member = threadIdx.x % team;
     OUTCORE_UNROLL(2)
@@ -75,7 +99,11 @@ struct Factors {
       double* const to = &v(sweep + member, sweep);
       OUTCORE_UNROLL(16)
       for (int row = 0; row < b; row += team) start_copy(from[row], to[row]);
-      start_copy(from_triangle[sweep * sweeps + member], triangle[sweep][member]);
+    }
+    OUTCORE_UNROLL(2)
+    for (int first = 0; first < Triangle::size; first += threads) {
+      const int e = first + threadIdx.x;
+      if (e < Triangle::size) start_copy(from_triangle.entries[e], triangle.entries[e]);
     }
   }
 };
@@ -101,6 +129,7 @@ struct Shared {
   Factors<b> factors[2];  ///< one is loaded while the other is used
   double projections[warps][sweeps][columns_per_warp + 4];
   Mailboxes entering[2];
+  int ticket;
 };
 
 /// A warp's columns of two stacked tiles. A fragment's columns 2t and 2t + 1 stand for rows t and t + 4, so
@@ -133,7 +162,7 @@ class Columns {
     const Index first = (row < order ? row : row - order) + threadIdx.x % 4 + column_ * ld;
     OUTCORE_UNROLL(4)
     for (int e = 0; e < 4; ++e) {
-      if (row >= 0 && column_ + e / 2 * 8 < static_cast<int>(top_.cols))
+      if (column_ + e / 2 * 8 < static_cast<int>(top_.cols))
         body(e, data[first + e % 2 * 4 + e / 2 * 8 * ld]);
     }
   }
@@ -155,21 +184,27 @@ class Part {
     for (int e = 0; e < fragments; ++e) z_[e] = columns_.load(row_ + e * height);
   }
 
+  /// After the last step, in which no rows have entered.
   __device__ void store() const {
     OUTCORE_UNROLL(18)
-    for (int e = 0; e < fragments; ++e) columns_.store(row_ + e * height, z_[e]);
+    for (int e = 0; e < fragments; ++e) {
+      if (e >= 2 || part_ > 0) columns_.store(row_ + e * height, z_[e]);
+    }
   }
 
-  /// Applies a block, and moves up to the next. It ends all copies, and with a barrier.
-  __device__ void step(Factors<b>& factors) {
+  /// Applies a block, and moves up to the next. All copies end in it, and `meanwhile` runs before its last
+  /// barrier.
+  template <class Meanwhile>
+  __device__ void step(Factors<b>& factors, bool is_last, Meanwhile meanwhile) {
     row_ -= sweeps;
     OUTCORE_UNROLL(2)
     for (int e = 0; e < 2; ++e) {
-      if (part_ == 0) columns_.start_loading(row_ + e * height, shared_.entering[e]);
+      if (part_ == 0 && !is_last) columns_.start_loading(row_ + e * height, shared_.entering[e]);
     }
     project(factors);
     __syncthreads();
     update(factors);
+    meanwhile();
     finish_copies();
     __syncthreads();
     OUTCORE_UNROLL(2)
@@ -213,7 +248,7 @@ class Part {
   /// Zᵀ −= Wᵀ Tᵀ Vᵀ, moved down by two fragments.
   __device__ void update(Factors<b>& factors) {
     const auto times_triangle = [&](int from, int to, const Fragment& sum) {
-      const double* const row = factors.triangle[to + g_] + from + t_;
+      const double* const row = &factors.triangle(to + g_, from + t_);
       return multiply_add(projection(from), row[0], row[4], sum);
     };
     const Fragment y[2] = {times_triangle(8, 0, times_triangle(0, 0, {})), times_triangle(8, 8, {})};
@@ -244,43 +279,84 @@ class Part {
   int offset_ = part_ * fragments * height;
 };
 
+/// Keeps a block of threads behind the one at the depth above. One thread's fences order the whole block's
+/// accesses, since a barrier lies between them.
+class Follower {
+ public:
+  __device__ Follower(int* own, const int* above) : own_(own), above_(above) {}
+
+  /// Before a barrier.
+  __device__ void await(int steps) {
+    if (threadIdx.x != warp_size || above_ == nullptr || seen_ >= steps) return;
+    while (seen_ < steps) seen_ = *above_;
+    __threadfence();
+  }
+
+  /// After a barrier.
+  __device__ void report(int steps) const {
+    if (threadIdx.x != 0 || steps % steps_per_report != 0) return;
+    __threadfence();
+    *own_ = steps;
+  }
+
+ private:
+  volatile int* own_;
+  const volatile int* above_;
+  int seen_ = 0;
+};
+
+// Tickets go out depth by depth, so a block waits only for one that is running.
 template <int b>
 __global__ void __launch_bounds__(threads)
-    reflect_blocks_kernel(Block<double> v, const double* triangles, Block<double> top, Block<double> bottom) {
+    reflect_blocks_kernel(Block<double> v, Block<double> top, Block<double> bottom, int blocks_across,
+                          Workspace* workspace) {
   auto& shared = large_shared<Shared<b>>();
-  const auto order = static_cast<int>(v.rows);
-  const int first_column =
-      blockIdx.x * Window<b>::columns + threadIdx.x / warp_size / Window<b>::parts * columns_per_warp;
-  Part<b> part(shared, {top, bottom, first_column});
-  const auto factors = [&](int s) -> Factors<b>& { return shared.factors[(s & sweeps) != 0]; };
+  if (threadIdx.x == 0) shared.ticket = atomicAdd(&workspace->next_ticket, 1);
   for (Factors<b>& buffer : shared.factors) buffer.clear();
+  __syncthreads();
 
-  for (int depth = 0; depth < order; depth += b) {
-    const auto start_loading = [&](int s) {
-      factors(s).start_loading(&v(depth, s), v.ld, triangles + (depth / b * order + s) * sweeps);
-    };
-    __syncthreads();
-    start_loading(order - sweeps);
-    part.load(depth + order - sweeps);
-    finish_copies();
-    __syncthreads();
-    for (int s = order - sweeps; s >= 0; s -= sweeps) {
-      if (s > 0) start_loading(s - sweeps);
-      part.step(factors(s));
-    }
-    part.store();
+  const int depth = shared.ticket / blocks_across;
+  const int steps = static_cast<int>(v.cols) / sweeps;
+  int* const own_steps = &workspace->steps[shared.ticket];
+  Follower follower(own_steps, depth > 0 ? own_steps - blocks_across : nullptr);
+  const int first_column = shared.ticket % blocks_across * Window<b>::columns +
+                           threadIdx.x / warp_size / Window<b>::parts * columns_per_warp;
+  Part<b> part(shared, {top, bottom, first_column});
+  const auto start_loading = [&](int step) {
+    const int block = steps - 1 - step;
+    shared.factors[step & 1].start_loading(&v(depth * b, block * sweeps), v.ld,
+                                           workspace->triangles[depth][block]);
+  };
+
+  // The rows that enter in step k have left in step k + 1 above.
+  start_loading(0);
+  follower.await(2);
+  __syncthreads();
+  part.load(depth * b + (steps - 1) * sweeps);
+  finish_copies();
+  __syncthreads();
+  for (int step = 0; step < steps; ++step) {
+    if (step + 1 < steps) start_loading(step + 1);
+    part.step(shared.factors[step & 1], step + 1 == steps, [&] {
+      if (step + 3 <= steps) follower.await(step + 3);
+    });
+    follower.report(step + 1);
   }
+  part.store();
 }
 
 template <int b>
 bool launch_for(Queue queue, TileView v, TileView top, TileView bottom) {
-  if (!can_run(queue, reflect_blocks_kernel<b>, sizeof(Shared<b>))) return false;
-  auto* const triangles = reinterpret_cast<double*>(queue.workspace);
-  launch(queue, v.rows / b * (v.cols / sweeps), triangle_size, triangles_kernel, b, block_of<double>(v),
-         triangles);
-  launch<sizeof(Shared<b>)>(queue, blocks_for(top.cols, Window<b>::columns), threads,
-                            reflect_blocks_kernel<b>, block_of<double>(v), triangles, block_of<double>(top),
-                            block_of<double>(bottom));
+  const Index depths = v.rows / b;
+  const Index across = blocks_for(top.cols, Window<b>::columns);
+  if (depths * across > most_blocks || !can_run(queue, reflect_blocks_kernel<b>, sizeof(Shared<b>)))
+    return false;
+  auto* const workspace = reinterpret_cast<Workspace*>(queue.workspace);
+  launch(queue, depths * (v.cols / sweeps), sweeps * sweeps, prepare_kernel, b, block_of<double>(v),
+         static_cast<int>(depths * across), workspace);
+  launch<sizeof(Shared<b>)>(queue, depths * across, threads, reflect_blocks_kernel<b>, block_of<double>(v),
+                            block_of<double>(top), block_of<double>(bottom), static_cast<int>(across),
+                            workspace);
   return true;
 }
 

@@ -149,8 +149,8 @@ def test_eigenvalues_that_overflow(outcore):
 def test_a_large_problem_goes_back_through_the_chase_without_dense_blocks(outcore, gpus):
     options = ["--with-vectors", "--verify", "--gpus", gpus, "--gpu-memory", "2GiB", "--trace", "trace.json"]
     report = outcore.report("eigh", "gen:symmetric:20481", *options)
-    assert report["verify"]["residual"] < 30
-    assert report["verify"]["orthogonality"] < 30
+    assert report["verify"]["residual"] < LIMIT
+    assert report["verify"]["orthogonality"] < LIMIT
     names = {
         event["name"] for event in json.loads((outcore.folder / "trace.json").read_text())["traceEvents"]
     }

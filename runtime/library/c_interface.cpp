@@ -128,13 +128,14 @@ int outcore_runtime_create(const outcore_options* limits, outcore_runtime** runt
 
 int outcore_runtime_create_fortran(int communicator, const outcore_options* limits,
                                    outcore_runtime** runtime) {
-  outcore_runtime* unused = nullptr;  // even without an address, this rank must meet the others
-  return create(runtime == nullptr ? &unused : runtime, [&] {
-    return outcore_runtime{Runtime::State::join(communicator, [&] {
+  const auto join = [&] {
+    return Runtime::State::join(communicator, [&] {
       required(runtime, "the address for the new handle");
       return parse_limits(settings_of(limits));
-    })};
-  });
+    });
+  };
+  if (runtime == nullptr) return status_of(join);  // so that the other ranks learn of it
+  return create(runtime, [&] { return outcore_runtime{join()}; });
 }
 
 void outcore_runtime_destroy(outcore_runtime* runtime) { delete runtime; }

@@ -163,7 +163,7 @@ class Columns {
     OUTCORE_UNROLL(4)
     for (int e = 0; e < 4; ++e) {
       if (column_ + e / 2 * 8 < static_cast<int>(top_.cols))
-        body(e, data[first + e % 2 * 4 + e / 2 * 8 * ld]);
+        body(e, data[first + e % 2 * Index{4} + e / 2 * Index{8} * ld]);
     }
   }
 
@@ -214,7 +214,7 @@ class Part {
  private:
   static constexpr int parts = Window<b>::parts;
   static constexpr int fragments = Window<b>::fragments;
-  static constexpr int stride = Factors<b>::stride;
+  static constexpr Index stride = Factors<b>::stride;
 
   /// This part's share of W = VᵀZ. As a right factor, a fragment of Zᵀ serves in the registers where it is.
   __device__ void project(Factors<b>& factors) const {
@@ -222,7 +222,7 @@ class Part {
     Fragment w[2]{};
     OUTCORE_UNROLL(18)
     for (int e = 0; e < fragments; ++e) {
-      const double* const at = v + e * height;
+      const double* const at = v + Index{e} * height;
       const Fragment left{{at[0], at[4], at[8 * stride], at[8 * stride + 4]}};
       w[0] = multiply_add(left, z_[e].x[0], z_[e].x[1], w[0]);
       w[1] = multiply_add(left, z_[e].x[2], z_[e].x[3], w[1]);
@@ -255,7 +255,7 @@ class Part {
     const double* const v = &factors.v(offset_ + g_ / 2 + g_ % 2 * 4, 2 * t_);
     OUTCORE_UNROLL(18)
     for (int e = fragments - 1; e >= 0; --e) {
-      const double* const at = v + e * height;
+      const double* const at = v + Index{e} * height;
       const Fragment z =
           multiply_add(y[1], at[8 * stride], at[9 * stride], multiply_add(y[0], at[0], at[stride], z_[e]));
       if (e + 2 < fragments) {
@@ -324,7 +324,9 @@ __global__ void __launch_bounds__(threads)
   Part<b> part(shared, {top, bottom, first_column});
   const auto start_loading = [&](int step) {
     const int block = steps - 1 - step;
-    shared.factors[step & 1].start_loading(&v(depth * b, block * sweeps), v.ld,
+    const int first_row = depth * b;
+    const int first_sweep = block * sweeps;
+    shared.factors[step & 1].start_loading(&v(first_row, first_sweep), v.ld,
                                            workspace->triangles[depth][block]);
   };
 

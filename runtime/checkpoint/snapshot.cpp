@@ -33,6 +33,7 @@ std::string to_text(const Snapshot& snapshot) {
                       {"arithmetic", room.arithmetic},
                       {"host", room.host},
                       {"cores", room.cores},
+                      {"revision", room.revision},
                       {"outer", to_array(blocking.outer)},
                       {"inner", to_array(blocking.inner)}}},
                     {"steps", snapshot.steps},
@@ -53,7 +54,7 @@ std::optional<Snapshot> parse_snapshot(const std::string& text) try {
   Snapshot snapshot{.job = header.at("job"),
                     .inputs = header.at("inputs"),
                     .order = {{order.at("tile"), order.at("on_gpu"), order.at("arithmetic"), order.at("host"),
-                               order.at("cores")},
+                               order.at("cores"), order.value("revision", Revision::first)},
                               {to_box(order.at("outer")), to_box(order.at("inner"))}},
                     .steps = header.at("steps"),
                     .fingerprint = header.at("fingerprint")};

@@ -10,6 +10,9 @@
 
 namespace outcore {
 
+/// The changes to the algorithms' tasks. A resumed run keeps to those that its checkpoint knew.
+enum class Revision { first = 0, reflects_in_blocks = 1, latest = reflects_in_blocks };
+
 /// What the plan has set aside, for algorithms that size their own work space.
 struct Room {
   Index tile = 1;
@@ -17,6 +20,7 @@ struct Room {
   Bytes arithmetic = 0;  ///< for tiles that stay where the arithmetic runs
   Bytes host = 0;
   int cores = 1;
+  Revision revision = Revision::latest;
   // The rest never changes which tasks there are, so a resumed run has its own.
   int threads = 1;       ///< for a kernel beside which nothing else can run
   int task_threads = 1;  ///< more where tasks run one at a time

@@ -72,13 +72,13 @@ Runtime Runtime::on_fortran_communicator(int communicator, const Limits& limits)
   return State::join(communicator, [&] { return limits; });
 }
 
-Runtime Runtime::State::join(int communicator, const std::function<Limits()>& limits) {
+Runtime Runtime::State::join(int communicator, const std::function<Limits()>& read_limits) {
   return at_boundary([&] {
-    const std::shared_ptr<const Ranks> ranks = join_communicator(communicator);
+    const std::shared_ptr<const Ranks> joined = join_communicator(communicator);
     Runtime runtime;
-    ranks->together([&] { runtime = Runtime(limits()); });
-    runtime.state_->ranks = ranks;
-    runtime.state_->context.ranks = ranks.get();
+    joined->together([&] { runtime = Runtime(read_limits()); });
+    runtime.state_->ranks = joined;
+    runtime.state_->context.ranks = joined.get();
     return runtime;
   });
 }

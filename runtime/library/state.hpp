@@ -20,8 +20,8 @@ struct Runtime::State {
   Context context;
 
   static const State& of(const Runtime& runtime) { return *runtime.state_; }
-  /// A runtime on the ranks of a Fortran communicator. If `limits` throws on one, this throws on all.
-  static Runtime join(int communicator, const std::function<Limits()>& limits);
+  /// A runtime on the ranks of a Fortran communicator. If `read_limits` throws on one, this throws on all.
+  static Runtime join(int communicator, const std::function<Limits()>& read_limits);
 
   /// Runs `body`, which reads a call's arguments. If it refuses them, the other ranks' call fails too.
   template <class Body>

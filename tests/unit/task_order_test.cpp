@@ -35,13 +35,15 @@ std::uint64_t fingerprint_of(const Job& job, const Order& order) {
 }
 
 /// Over a GPU with a small cap, one with a large cap, and cores.
-std::string fingerprints_of(Job job, const std::vector<std::string>& kinds) {
+std::string fingerprints_of(Job job, const std::vector<std::string>& kinds,
+                            Revision revision = Revision::latest) {
   const std::array<std::pair<Index, Order>, 3> cases{
       {{40000, {{2048, true, 3 * GiB, 6 * GiB, 15}, {{16, 16, 8}, {8, 8, 1}}}},
        {30000, {{4096, true, 60 * GiB, 90 * GiB, 15}, {{}, {6, 6, 1}}}},
        {5000, {{512, false, 100 * MiB, 100 * MiB, 4}, {{}, {5, 4, 1}}}}}};
   std::uint64_t sum = 0;
-  for (const auto& [n, order] : cases) {
+  for (auto [n, order] : cases) {
+    order.room.revision = revision;
     job.inputs.clear();
     for (const std::string& kind : kinds) {
       job.inputs.emplace_back(kind == "tall" ? fmt::format("gen:random:{}x{}", n, n / 10)
@@ -66,12 +68,27 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
   EXPECT_EQ(fingerprints_of({.command = "gram"}, {"tall"}), "eec3dac353497fda");
   EXPECT_EQ(fingerprints_of({.command = "gram", .math = Math::fp16}, {"tall"}), "0ba3d108041c3ef2");
   EXPECT_EQ(fingerprints_of({.command = "eigh"}, {"spd"}), "1b3f9bb9cd92776e");
-  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}), "951ee72f607e22af");
+  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}), "b6b8c32153010b8c");
   EXPECT_EQ(fingerprints_of({.command = "qr", .with_vectors = true}, {"tall"}), "bcdeebd61e276cf5");
   EXPECT_EQ(fingerprints_of({.command = "svd"}, {"random"}), "9cdfd064239647dd");
   EXPECT_EQ(fingerprints_of({.command = "svd", .with_vectors = true}, {"tall"}), "bf31cf9bbd71a3cd");
   EXPECT_EQ(fingerprints_of({.command = "lstsq"}, {"tall", "tall"}), "92e5726fcc8ddd05");
   EXPECT_EQ(fingerprints_of({.command = "pinv"}, {"tall"}), "e5efd442742d4a35");
+}
+
+TEST(TaskOrder, OfAnEarlierRevisionIsKept) {
+  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}, Revision::first),
+            "951ee72f607e22af");
+}
+
+TEST(TaskOrder, ACheckpointWithoutARevisionHasTheFirst) {
+  const auto revision_in = [](const std::string& text) {
+    return parse_snapshot(text).value().order.room.revision;
+  };
+  std::string text = to_text({.order = {{}, {{1, 1, 1}, {1, 1, 1}}}, .steps = 1});
+  EXPECT_EQ(revision_in(text), Revision::latest);
+  const std::size_t key = text.find("\"revision\"");
+  EXPECT_EQ(revision_in(text.erase(key, text.find(',', key) + 1 - key)), Revision::first);
 }
 
 }  // namespace

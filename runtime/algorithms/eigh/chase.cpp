@@ -65,8 +65,7 @@ Tridiagonal reduce_to_tridiagonal(Graph& graph, Tile band, const EighShapes& sha
 // down their sweep. So the groups go from the last to the first, each from the top down.
 void apply_chase_reflectors(Graph& graph, const TiledMatrix& q, const EighShapes& shapes, Slab& z) {
   // Forming a block costs as much as reflecting that many columns, and only a GPU's gemm gains on that.
-  if (shapes.room.on_gpu && !gpu_reflects_in_blocks(shapes.dtype, shapes.band) &&
-      z.shape().cols > 2 * shapes.group)
+  if (shapes.room.on_gpu && !shapes.reflects_in_blocks(shapes.band) && z.shape().cols > 2 * shapes.group)
     return apply_as_dense(graph, q, shapes, z);
   for (Index g = shapes.groups - 1; g >= 0; --g) {
     for (Index i = g; i < shapes.groups; ++i) {

@@ -38,7 +38,7 @@ double chase_seconds(const EighShapes& shapes, Index band) {
 double reflect_seconds(const EighShapes& shapes, Index band) {
   if (!shapes.with_vectors) return 0;
   return 2 * volume(shapes.order, shapes.order, shapes.wanted) /
-         (gpu_reflects_in_blocks(shapes.dtype, band) ? 33e12 : 21e12);
+         (shapes.reflects_in_blocks(band) ? 33e12 : 21e12);
 }
 
 /// A rough model of the seconds that depend on the band width: a wider band streams less, and takes longer to
@@ -56,11 +56,11 @@ double seconds_with(const EighShapes& shapes, Index band) {
 
 /// Where nothing streams. Twice the width makes the reduction's gemm faster, which gains O(n³), and costs the
 /// chase O(n²). It pays sooner where it speeds up the way back too.
-Index usual_band(const EighProblem& problem, bool on_gpu) {
-  if (!on_gpu) return problem.order < 4096 ? 32 : 64;
-  const bool gains_back = problem.with_vectors && 2 * problem.indices.size() >= problem.order &&
-                          gpu_reflects_in_blocks(problem.dtype, 128);
-  return problem.order < (gains_back ? 20480 : 32768) ? 64 : 128;
+Index usual_band(const EighShapes& shapes) {
+  if (!shapes.room.on_gpu) return shapes.order < 4096 ? 32 : 64;
+  const bool gains_back =
+      shapes.with_vectors && 2 * shapes.wanted >= shapes.order && shapes.reflects_in_blocks(128);
+  return shapes.order < (gains_back ? 20480 : 32768) ? 64 : 128;
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
       is_direct(order <= std::min(room.tile, largest_direct_order(room.on_gpu))),
       group(power_of_two_within(std::min({room.tile / 2, order / 2, room.on_gpu ? widest_band : 256}))),
       groups(ceil_div(order, group)),
-      band(std::min(group, usual_band(problem, room.on_gpu))),
+      band(std::min(group, usual_band(*this))),
       sweeps(with_vectors ? group : (room.on_gpu ? Sweeps::most : 1024)),
       bisections(room.on_gpu ? Index{1} << 16 : 128) {
   const Bytes column = (groups + 1) * group * size_of(dtype);
@@ -102,6 +102,10 @@ EighShapes::EighShapes(const EighProblem& problem, const Room& given)
          2 * sweeps * column <= allowed / 2) {
     sweeps *= 2;
   }
+}
+
+bool EighShapes::reflects_in_blocks(Index width) const {
+  return room.on_gpu && room.revision >= Revision::reflects_in_blocks && gpu_reflects_in_blocks(dtype, width);
 }
 
 Index EighShapes::staying_tiles() const {

@@ -31,6 +31,9 @@ struct EighShapes {
     return graph.create_with_tiles({groups * group, across * group}, dtype, {group, group});
   }
 
+  /// Whether, with a band of this width, the way back through the chase has a kernel that beats dense blocks.
+  [[nodiscard]] bool reflects_in_blocks(Index width) const;
+
   /// How many of the matrix's tiles fit where the arithmetic runs, beside the thin ones of the reduction.
   [[nodiscard]] Index staying_tiles() const;
 

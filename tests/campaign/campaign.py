@@ -14,7 +14,8 @@ BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "buil
 
 def mpirun(ranks):
     """What goes before a command. By default, Open MPI would take a second to end a failed run."""
-    options = "--allow-run-as-root --oversubscribe --mca odls_base_sigkill_timeout 0"
+    grace = os.environ.get("OMPI_MCA_odls_base_sigkill_timeout", "0")  # noqa: SIM112 - Open MPI's spelling
+    options = f"--allow-run-as-root --oversubscribe --mca odls_base_sigkill_timeout {grace}"
     return ["mpirun", *options.split(), "-n", str(ranks)]
 
 

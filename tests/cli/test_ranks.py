@@ -197,20 +197,27 @@ def wait_until(process, is_ready):
         time.sleep(0.005)
 
 
-def children_of(process):
-    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+def ranks_below(pid):
+    """The ranks are mpirun's children, or on other hosts those of its daemons."""
+    try:
+        if Path(f"/proc/{pid}/comm").read_text() == "outcore\n":
+            return [pid]
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:  # a helper of the start-up that has ended
+        return []
+    return [rank for child in children for rank in ranks_below(int(child))]
 
 
 @pytest.mark.parametrize(("victim", "fate"), [(0, signal.SIGKILL), (2, signal.SIGKILL), (1, signal.SIGTERM)])
 def test_a_rank_that_dies_ends_all_and_leaves_nothing(outcore, mpirun, victim, fate):
     def all_work():
-        threads = [os.listdir(f"/proc/{pid}/task") for pid in children_of(process)]
+        threads = [os.listdir(f"/proc/{pid}/task") for pid in ranks_below(process.pid)]
         return len(threads) == 3 and min(map(len, threads)) > 12
 
     job = "eigh", "gen:symmetric:3000", "--vectors", "v.npy", "--tile", 128, "--gpus", 0
     with start(outcore, mpirun(3), *job) as process:
         wait_until(process, all_work)
-        ranks = children_of(process)
+        ranks = ranks_below(process.pid)
         os.kill(ranks[victim], fate)
         _, messages = process.communicate(timeout=10)
     assert process.returncode == 128 + fate

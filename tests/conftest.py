@@ -1,8 +1,14 @@
 import os
+import signal
 from pathlib import Path
 
 import campaign
 import pytest
+
+
+def pytest_configure():
+    """A shell's background job inherits an ignored SIGINT, and would pass that on to the runs under test."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

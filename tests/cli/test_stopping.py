@@ -49,11 +49,20 @@ def wait_until_at_work(process):
 def test_a_signal_stops_the_work_in_time(outcore, job, name):
     number = signal.Signals[name]
     options = "-o", "x.npy", "--scratch", ".", "--cpus", 1, "--gpus", 0
-    # A shell's background jobs inherit an ignored SIGINT.
-    with running(
-        outcore, *job.split(), *options, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
-    ) as process:
+    with running(outcore, *job.split(), *options) as process:
         wait_until_at_work(process)
         process.send_signal(number)
         assert process.wait(timeout=5) == 128 + number
     assert outcore.files() == {}
+
+
+def test_a_signal_that_nohup_ignores_stays_ignored(outcore):
+    def ignore_hangups():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    job = "cholesky gen:spd:6000 --cpus 1 --gpus 0"
+    with running(outcore, *job.split(), preexec_fn=ignore_hangups) as process:
+        wait_until_at_work(process)
+        assert process.poll() is None
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(timeout=60) == 0

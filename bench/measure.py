@@ -50,6 +50,7 @@ class Bench:
     traces: Path | None = None
     plots: Path | None = None
     runs: dict[str, Run] = field(default_factory=dict)
+    named_runs: dict[str, Run] = field(default_factory=dict)
     peers: dict[tuple[object, ...], float] = field(default_factory=dict)
 
     def once(self, arguments: str) -> Run:
@@ -73,6 +74,8 @@ class Bench:
         arguments += f" on {ranks} ranks" * (ranks > 1)
         run = self.runs[arguments] = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
         report.unlink()
+        if trace:
+            self.named_runs[trace] = run
         seconds = run.report.get("seconds", {}) | run.report.get("stages", {}) | {"wall": wall}
         times = ", ".join(f"{name} {value:.3f}" for name, value in seconds.items())
         print(f"{arguments}: {times}", file=sys.stderr, flush=True)
@@ -105,6 +108,10 @@ class Bench:
     def ceiling(self) -> float:
         """R."""
         return 2 * 16384**3 / self.vendor("gemm", 16384, "f64")
+
+    def link_rate(self, ways: str) -> float:
+        """Bytes a second in each direction, with copies going "up" alone or "both" ways at once."""
+        return 2**31 / self.vendor("link", 2**31, ways)
 
     def python_peer(self, *arguments: object) -> float:
         return float(output_of(sys.executable, Path(__file__).with_name("python_peers.py"), *arguments))

@@ -4,7 +4,7 @@
 //   xt-gemm N BLOCK            cuBLASXt on f64 data in pinned host memory
 //   syevd N values|vectors     cuSOLVER on resident f64 data
 //   syevd N copies             the values, with the copies from and to pinned host memory
-//   link N                     N bytes up and N down at once, from and to pinned host memory
+//   link N up|both             N bytes up from pinned host memory, alone or while N go down
 
 #include <cublasXt.h>
 
@@ -162,14 +162,14 @@ double time_xt_gemm(Index n, int block) {
   return time;
 }
 
-double time_link(Bytes bytes) {
+double time_link(Bytes bytes, bool both_ways) {
   const auto memory = cuda::allocate(0, 2 * bytes);
   const PinnedArena host(2 * bytes);
   std::array<cudaStream_t, 2> streams{};
   for (cudaStream_t& stream : streams) cuda::check(cudaStreamCreate(&stream), "cudaStreamCreate");
   const auto copy = [&] {
     cuda::upload(streams[0], memory.get(), host.data(), bytes);
-    cuda::download(streams[1], host.data() + bytes, memory.get() + bytes, bytes);
+    if (both_ways) cuda::download(streams[1], host.data() + bytes, memory.get() + bytes, bytes);
   };
   copy();  // a warm-up
   const double time = seconds_of(copy);
@@ -188,7 +188,7 @@ double time_peer(const std::vector<std::string>& arguments) {
   const std::string& peer = arguments.at(0);
   const Index n = std::stoll(arguments.at(1));
   if (peer == "gemm") return time_gemm(n, dtype_named(arguments.at(2)));
-  if (peer == "link") return time_link(n);
+  if (peer == "link") return time_link(n, arguments.at(2) == "both");
   if (peer == "potrf") return time_potrf(n);
   if (peer == "syevd") return time_syevd(n, arguments.at(2) == "vectors", arguments.at(2) == "copies");
   if (peer == "xt-gemm") return time_xt_gemm(n, std::stoi(arguments.at(2)));

@@ -11,6 +11,7 @@ from pathlib import Path
 from eigh_cases import EighCases
 from factor_cases import FactorCases
 from file_cases import FileCases
+from floors import floor_table
 from general_cases import GeneralCases
 from measure import Bench, output_of
 from mixed_cases import MixedCases
@@ -67,7 +68,8 @@ def main() -> int:
         suites = [eigh if kind is EighCases else kind(bench, options.repeats) for kind in SUITES]
         if has_gpu:
             print(f"R = {bench.ceiling / 1e12:.1f} TFLOP/s")
-            print(f"the link: {2**31 / bench.vendor('link', 2**31) / 1e9:.0f} GB/s each way at once")
+            up, both = (bench.link_rate(ways) / 1e9 for ways in ("up", "both"))
+            print(f"the link: {up:.0f} GB/s up, or {both:.0f} each way at once")
         print("\n| work | GPU cap | Outcore | peer | target | met |\n" + "| --- " * 6 + "|", flush=True)
         for name in options.cases or (CASES if has_gpu else CPU_CASES):
             try:
@@ -77,6 +79,7 @@ def main() -> int:
                 print(f"{name} failed: {error}", file=sys.stderr, flush=True)
                 failures += 1
     print(eigh.stage_table())
+    print(floor_table(bench))
     return 1 if failures else 0
 
 

@@ -23,9 +23,11 @@ class Suite:
         self.bench = bench
         self.repeats = repeats
 
-    def median_run(self, arguments: str, trace: str | None = None) -> Run:
+    def median_run(self, arguments: str, trace: str) -> Run:
         runs = [self.bench.outcore(arguments, trace=trace) for _ in range(self.repeats)]
-        return sorted(runs, key=lambda run: run.compute)[len(runs) // 2]
+        median = sorted(runs, key=lambda run: run.compute)[len(runs) // 2]
+        self.bench.runs[arguments] = self.bench.named_runs[trace] = median
+        return median
 
     @property
     def ceiling(self) -> float:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from measure import Bench, Run
 from numpy.typing import NDArray
-from suite import MIB, Row, Suite
+from suite import MIB, Row, Suite, markdown_table
 
 PEER_ORDER = 24576
 
@@ -122,11 +122,8 @@ class EighCases(Suite):
 
     def stage_table(self) -> str:
         """The seconds of each stage in the cases that have run."""
-        if not self.stages:
-            return ""
         names = dict.fromkeys(name for stages in self.stages.values() for name in stages)
-        rows = [["stage", *self.stages], ["---"] * (len(self.stages) + 1)]
-        rows += [
+        rows = [
             [name, *(f"{s[name]:.1f}" if name in s else "" for s in self.stages.values())] for name in names
         ]
-        return "".join(f"\n| {' | '.join(row)} |" for row in rows)
+        return markdown_table(["stage", *self.stages], rows)

@@ -1,6 +1,7 @@
 """Sets each run's time beside the least that its arithmetic and its transfers could take."""
 
 from measure import Bench, Run
+from suite import markdown_table
 
 
 def link_seconds(bench: Bench, run: Run) -> float:
@@ -17,11 +18,9 @@ def floor_table(bench: Bench) -> str:
         and run.report["dtype"] == "f64"
         and "refine" not in run.report.get("stages", {})
     }
-    if not runs:
-        return ""
-    rows = [["seconds", "measured", "flops over R", "bytes over the link"], ["---"] * 4]
+    rows = []
     for name, run in runs.items():
         arithmetic = run.report["flops"] / bench.ceiling
         link = f"{link_seconds(bench, run):.1f}" + ", with `--verify`'s" * ("verify" in run.report)
         rows.append([name, f"{run.compute:.1f}", f"{arithmetic:.1f}", link])
-    return "".join(f"\n| {' | '.join(row)} |" for row in rows)
+    return markdown_table(["seconds", "measured", "flops over R", "bytes over the link"], rows)

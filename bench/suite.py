@@ -7,6 +7,12 @@ from measure import Bench, Run
 MIB = 2**20
 
 
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
+    """Empty where there are no rows."""
+    lines = [header, ["---"] * len(header), *rows] if rows else []
+    return "".join(f"\n| {' | '.join(line)} |" for line in lines)
+
+
 class Row(NamedTuple):
     work: str
     cap: str

@@ -1,5 +1,6 @@
 #include "apps/summaries.hpp"
 
+#include "algorithms/residual.hpp"
 #include "api/run.hpp"
 
 namespace outcore::cli {

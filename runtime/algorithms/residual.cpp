@@ -1,5 +1,7 @@
 #include "algorithms/residual.hpp"
 
+#include <limits>
+
 #include "kernels/arithmetic.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/general/lu.hpp"
@@ -104,23 +106,26 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
   // A product of norms may leave the range of a double.
   long double scale = 0;
   long double cancelled = 0;
+  long double gain = 1;  // the most that a product magnifies an error in its last factor
   Index longest_sum = 1;
 
   for (const Term& term : terms) {
     TiledMatrix z = graph.create({shape_of(first.back()).cols, probe_columns}, dtype, erase(RandomProbes{}));
     long double norm = std::abs(term.coefficient);
+    double first_applied = 1;
     for (auto factor = term.factors.rbegin(); factor != term.factors.rend(); ++factor) {
       longest_sum = std::max(longest_sum, shape_of(*factor).cols);
       const bool is_first = factor == term.factors.rbegin();
       Product product = apply_factor(graph, *factor, z, term.sets_scale && !is_first);
-      if (term.sets_scale)
-        norm *= largest_magnitude(graph, is_first ? product.values : product.row_magnitudes);
+      if (term.sets_scale && is_first) first_applied = largest_magnitude(graph, product.values);
+      if (term.sets_scale && !is_first) norm *= largest_magnitude(graph, product.row_magnitudes);
       graph.discard_all(product.row_magnitudes);
       graph.discard_all(z);
       z = std::move(product.values);
     }
     scale += largest_magnitude(graph, z) * std::abs(term.coefficient);
-    if (term.sets_scale) cancelled += norm;
+    if (term.sets_scale) cancelled += norm * first_applied;
+    gain = std::max(gain, norm);
     graph.for_each_tile(
         z, [&](Tile tile) { graph.submit(AddScaled{term.coefficient}, tile, error(tile.i, tile.j)); });
     graph.discard_all(z);
@@ -129,7 +134,14 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
   const double worst = largest_magnitude(graph, error);
   scale += cancelled / std::sqrt(longest_sum);
   if (!std::isfinite(scale)) return std::nan("");
-  return worst == 0 ? 0 : static_cast<double>(worst / (scale * longest_sum * epsilon_of(dtype)));
+  if (worst == 0) return 0;
+  const auto figure = static_cast<double>(worst / (scale * longest_sum * epsilon_of(dtype)));
+  const double least_normal =
+      is_double_precision(dtype) ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
+  if (figure >= residual_limit && worst <= gain * least_normal)
+    fail(ErrorKind::numerical, "--verify failed, since the result underflows {}. Scale the input",
+         name_of(dtype));
+  return figure;
 }
 
 }  // namespace outcore

@@ -12,6 +12,9 @@ namespace outcore {
 
 inline constexpr Index probe_columns = 8;
 
+/// A scaled residual must be below this, as in LAPACK's tests.
+inline constexpr double residual_limit = 30;
+
 /// op(matrix). A structured matrix takes none or adjoint.
 struct Factor {
   const TiledMatrix* matrix = nullptr;
@@ -36,7 +39,7 @@ struct Term {
 };
 
 /// max |(Σ terms) Z| / (n ε s), where n is the longest sum in any product. NaN if any step has one, or
-/// overflows.
+/// overflows. Throws if it is past the limit by no more than underflow explains.
 ///
 /// s adds up max |term Z| over all terms. For what cancels inside a product F₁ ⋯ Fₖ, each term that sets the
 /// scale adds ‖F₁‖∞ ⋯ ‖Fₖ₋₁‖∞ max |Fₖ Z| / √n: rounding errors grow like √n there. The worst case, without

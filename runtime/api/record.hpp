@@ -11,9 +11,6 @@
 
 namespace outcore {
 
-/// A scaled residual must be below this, as in LAPACK's tests.
-inline constexpr double residual_limit = 30;
-
 /// What a job did; after a dry run, what it would do.
 struct Record {
   std::string command;

@@ -131,6 +131,14 @@ def test_verify_says_when_its_own_sums_overflow(outcore):
     assert "cannot judge" in outcore.refusal(4, "cholesky", "a.npy", "--verify")
 
 
+@pytest.mark.parametrize(("dtype", "size"), [("f4", 1e25), ("c8", 1e21), ("f8", 1e200), ("c16", 1e158)])
+@pytest.mark.parametrize("command", ["solve", "solve --assume spd", "solve --refine", "lstsq"])
+def test_verify_says_when_the_result_underflows(outcore, command, dtype, size):
+    outcore.save("a.npy", ((1 + np.eye(5)) * size).astype(dtype))
+    outcore.save("b.npy", (np.arange(1, 6) / size).astype(dtype))
+    assert "underflows" in outcore.refusal(4, *command.split(), "a.npy", "b.npy", "--verify")
+
+
 def test_doctor(outcore):
     text = outcore("doctor").stdout
     assert all(re.search(rf"cpu {dtype} +ok", text) for dtype in ["f32", "f64", "c64", "c128"])

@@ -31,7 +31,7 @@ Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings&
     writers_.push_back(sink->choose_writers(allowance));
     if (writers_.back() != Reach::first || allowance.ranks().is_first()) own_sinks_.push_back(sink);
   }
-  can_read_back_ = sinks_.empty() || writers_.front() != Reach::first || allowance.ranks().count() == 1;
+  can_read_back_ = sinks_.empty() || writers_.front() != Reach::first || allowance.plans_for_one_rank();
 }
 
 bool Delivery::overlaps(const SourceInfo& source) const {

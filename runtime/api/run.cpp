@@ -17,13 +17,19 @@
 namespace outcore {
 namespace {
 
+Allowance allowance_for(const Job& job, const Hooks& hooks) {
+  Allowance allowance = choose_allowance(job.limits, hooks.cancellation);
+  allowance.modelled_ranks = job.ranks.value_or(1);
+  return allowance;
+}
+
 class Run {
  public:
   Run(const Job& job, const Hooks& hooks, Context& context)
       : job_(job),
         hooks_(hooks),
         context_(context),
-        allowance_(choose_allowance(job.limits, hooks.cancellation)),
+        allowance_(allowance_for(job, hooks)),
         operation_(make_operation(job, pass("scanning"))),
         program_(job, *operation_, context.holdings, allowance_) {
     const Workload& workload = operation_->workload;
@@ -39,9 +45,11 @@ class Run {
   }
 
   [[nodiscard]] DType dtype() const { return report_.dtype; }
+  [[nodiscard]] bool resumes() const { return report_.resumed; }
 
   /// Counts an attempt at refinement, which began at `start`, as part of this run.
-  void follow(const Unrefined& failure, Clock::time_point start) {
+  void follow(const Unrefined& failure, Clock::time_point start, bool had_resumed) {
+    report_.resumed = report_.resumed || had_resumed;
     report_.iterations = failure.iterations;
     report_.fallback = true;
     early_seconds_ = std::chrono::duration<double>(start_ - start).count();
@@ -249,8 +257,13 @@ Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
   // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): read after a catch, which the analyzer never enters
   const auto start = Clock::now();
   std::optional<Unrefined> failure;
+  bool had_resumed = false;
   try {
-    return on_all_ranks(context, [&] { return Run(job, hooks, context).perform(); });
+    return on_all_ranks(context, [&] {
+      Run attempt(job, hooks, context);
+      had_resumed = attempt.resumes();
+      return std::move(attempt).perform();
+    });
   } catch (const Unrefined& unrefined) {
     failure.emplace(unrefined);
   } catch (const Error& error) {
@@ -260,7 +273,7 @@ Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
   job.refine = false;
   job.is_fallback = true;
   Run fallback(job, hooks, context);
-  fallback.follow(*failure, start);
+  fallback.follow(*failure, start, had_resumed);
   hooks.warn(fmt::format("refinement did not converge: {}. Falling back to a solve in {}", failure->what(),
                          name_of(fallback.dtype())));
   return std::move(fallback).perform();

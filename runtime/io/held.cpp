@@ -40,7 +40,7 @@ File HeldMatrix::create_file(const Allowance& allowance) const {
 }
 
 Reach HeldMatrix::choose_writers(const Allowance& allowance) {
-  if (allowance.ranks().count() == 1) return Reach::holder;
+  if (allowance.plans_for_one_rank()) return Reach::holder;
   for (const std::filesystem::path& folder : {allowance.scratch, std::filesystem::path(".")}) {
     if (!can_share(allowance.ranks(), folder / "outcore-held")) continue;
     shared_path_ = folder / "outcore-held";

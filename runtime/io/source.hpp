@@ -21,10 +21,12 @@ struct Allowance {
   Cancellation cancellation;
   /// Takes the fraction of the pass that is done, on the thread that started the pass.
   std::function<void(double)> progress = [](double /*fraction*/) {};
+  int modelled_ranks = 1;  ///< that a dry run in one process plans for; they count as sharing every folder
 
   /// For a block on each thread.
   [[nodiscard]] Bytes buffer_bytes() const { return std::clamp(memory / 4 / threads, KiB, staging_limit); }
   [[nodiscard]] const Ranks& ranks() const { return *cancellation.ranks; }
+  [[nodiscard]] bool plans_for_one_rank() const { return ranks().count() == 1 && modelled_ranks == 1; }
 };
 
 struct SourceInfo {

@@ -165,16 +165,19 @@ def test_the_manuals_slurm_script_saves_and_requeues(outcore, spd):
     np.testing.assert_allclose(np.load(outcore.folder / "w.npy"), np.linalg.eigvalsh(spd))
 
 
-@pytest.mark.parametrize("falls_back", [False, True])
-def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back):
-    a = np.ones((70, 70)) + 1e-10 * spd if falls_back else spd
+@pytest.mark.parametrize(("falls_back", "saves_fallback"), [(False, False), (True, False), (True, True)])
+def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back, saves_fallback):
+    a = spd.copy()
+    if falls_back:  # single precision breaks down only at the last rows
+        a[-10:], a[:, -10:] = 0, 0
+        a[-10:, -10:] = 1 + 1e-10 * spd[:10, :10]
     job = "solve", outcore.save("a.npy", a), outcore.save("b.npy", a[0]), "--assume", "spd", "--refine"
     job += "--checkpoint", "saved", "-o", "x.npy"
     text = outcore.folder / "saved/outcore.checkpoint"
 
     def is_saved():
         with contextlib.suppress(FileNotFoundError):
-            return ("given up" in text.read_text()) == falls_back
+            return ("given up" in text.read_text()) == saves_fallback
 
     process = start_slowly(outcore, *job, "--tile", "4", until=is_saved)
     process.kill()

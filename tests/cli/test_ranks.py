@@ -98,6 +98,28 @@ def test_a_dry_run_predicts_each_ranks_counts(outcore, mpirun):
     assert "mpirun -n 4" in outcore.refusal(2, *job, "--ranks", 4)
 
 
+def test_a_dry_run_knows_where_ranks_put_held_and_text_results(outcore, mpirun, spd):
+    (outcore.folder / "jobs.toml").write_text(
+        f"""
+        [[job]]
+        name = "factor"
+        command = "cholesky"
+        inputs = ["{outcore.save("a.npy", spd)}"]
+        [[job]]
+        command = "inverse"
+        inputs = ["@factor"]
+        assume = "cholesky"
+        output = "x.csv"
+        verify = true
+        """
+    )
+    job = "run", "jobs.toml", "--cpus", 1, "--gpus", 0, "--tile", 16, "--host-memory", "1MiB"
+    real = report_of(outcore, *job, launcher=mpirun(3))["jobs"]
+    model = report_of(outcore, *job, "--dry-run", "--ranks", 3)["jobs"]
+    assert real[0]["peak"]["scratch"] > 0
+    assert [(job["peak"], job["ranks"]) for job in real] == [(job["peak"], job["ranks"]) for job in model]
+
+
 def test_a_tile_that_takes_several_messages(outcore, mpirun):
     """The second rank's row of the product needs the first rank's B."""
     job = "gemm", "gen:random:3001x3000:1", "gen:random:3000:2", "--tile", 3000, "--verify"

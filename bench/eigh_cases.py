@@ -23,15 +23,10 @@ class EighCases(Suite):
         *("eigh_small", "eigh_cpu", "eigh_rss"),
     )
 
-    def __init__(self, bench: Bench, repeats: int) -> None:
-        super().__init__(bench, repeats)
-        self.stages: dict[str, dict[str, float]] = {}
-
     def solve(self, name: str, kind: str, n: int, options: str) -> tuple[Run, str]:
         """A run, and what was checked of it."""
         output = self.bench.folder / "w.npy"
         run = self.bench.outcore(f"eigh gen:{kind}:{n} {options} -o", output, trace=name)
-        self.stages[name] = run.report["stages"]
         figures = dict(run.report.get("verify", {}))
         if kind == "minij":
             figures["error"] = minij_error(np.load(output), n)
@@ -97,7 +92,6 @@ class EighCases(Suite):
         source = self.bench.folder / "a.npy"
         self.bench.outcore("convert gen:symmetric:6000 -o", source)
         run = self.bench.outcore("eigh --gpus 0", source, trace="eigh_cpu")
-        self.stages["eigh_cpu"] = run.report["stages"]
         numpy, bare = (self.bench.python_peer(peer, source) for peer in ("numpy_values", "openblas_values"))
         source.unlink()
         ours = run.report["seconds"]["total"]
@@ -120,10 +114,11 @@ class EighCases(Suite):
             more <= 32 * MIB,
         )
 
-    def stage_table(self) -> str:
-        """The seconds of each stage in the cases that have run."""
-        names = dict.fromkeys(name for stages in self.stages.values() for name in stages)
-        rows = [
-            [name, *(f"{s[name]:.1f}" if name in s else "" for s in self.stages.values())] for name in names
-        ]
-        return markdown_table(["stage", *self.stages], rows)
+
+def stage_table(bench: Bench) -> str:
+    """The seconds of each stage in the cases that have run."""
+    reports = {name: run.report for name, run in bench.named_runs.items()}
+    stages = {name: report["stages"] for name, report in reports.items() if report["command"] == "eigh"}
+    names = dict.fromkeys(name for times in stages.values() for name in times)
+    rows = [[name, *(f"{s[name]:.1f}" if name in s else "" for s in stages.values())] for name in names]
+    return markdown_table(["stage", *stages], rows)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from eigh_cases import EighCases
+from eigh_cases import EighCases, stage_table
 from factor_cases import FactorCases
 from file_cases import FileCases
 from floors import floor_table
@@ -64,8 +64,7 @@ def main() -> int:
     failures = 0
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(options.binaries.resolve(), Path(folder), options.traces, options.plots)
-        eigh = EighCases(bench, options.repeats)
-        suites = [eigh if kind is EighCases else kind(bench, options.repeats) for kind in SUITES]
+        suites = [kind(bench, options.repeats) for kind in SUITES]
         if has_gpu:
             print(f"R = {bench.ceiling / 1e12:.1f} TFLOP/s")
             up, both = (bench.link_rate(ways) / 1e9 for ways in ("up", "both"))
@@ -78,7 +77,7 @@ def main() -> int:
             except (subprocess.SubprocessError, RuntimeError) as error:
                 print(f"{name} failed: {error}", file=sys.stderr, flush=True)
                 failures += 1
-    print(eigh.stage_table())
+    print(stage_table(bench))
     print(floor_table(bench))
     return 1 if failures else 0
 

@@ -167,11 +167,12 @@ def test_the_manuals_slurm_script_saves_and_requeues(outcore, spd):
 
 @pytest.mark.parametrize(("falls_back", "saves_fallback"), [(False, False), (True, False), (True, True)])
 def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back, saves_fallback):
-    a = spd.copy()
-    if falls_back:  # single precision breaks down only at the last rows
+    a = np.ones((70, 70)) + 1e-10 * spd if saves_fallback else spd.copy()
+    if falls_back and not saves_fallback:  # single precision breaks down only at the last rows
         a[-10:], a[:, -10:] = 0, 0
         a[-10:, -10:] = 1 + 1e-10 * spd[:10, :10]
-    job = "solve", outcore.save("a.npy", a), outcore.save("b.npy", a[0]), "--assume", "spd", "--refine"
+    b = a[0] + a[-1]
+    job = "solve", outcore.save("a.npy", a), outcore.save("b.npy", b), "--assume", "spd", "--refine"
     job += "--checkpoint", "saved", "-o", "x.npy"
     text = outcore.folder / "saved/outcore.checkpoint"
 
@@ -184,4 +185,4 @@ def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back, s
     process.communicate()
     report = outcore.report(*job)
     assert (report["resumed"], report["result"]["fallback"]) == (True, falls_back)
-    np.testing.assert_allclose(a @ np.load(outcore.folder / "x.npy"), a[0], rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(a @ np.load(outcore.folder / "x.npy"), b, rtol=1e-12, atol=1e-12)

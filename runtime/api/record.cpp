@@ -65,7 +65,9 @@ std::string to_json(const Record& report) {
     json["seconds"]["verify"] = report.seconds.verify;
   }
   if (report.orthogonality) json["verify"]["orthogonality"] = *report.orthogonality;
-  if (!report.warnings.empty()) json["warnings"] = report.warnings;
+  for (const auto* warnings : {&report.input_warnings, &report.warnings}) {
+    for (const std::string& warning : *warnings) json["warnings"].push_back(warning);
+  }
   if (const auto& counts = report.checkpoints)
     json["checkpoint"] = {{"saves", counts->saves}, {"bytes", counts->bytes}, {"seconds", counts->seconds}};
   if (const Grid grid = report.plan.residency.grid; grid.size() > 1) {

@@ -59,6 +59,7 @@ struct Record {
   std::vector<Result> results;  ///< the main one first
 
   std::vector<std::string> warnings;  ///< reasons to distrust the result
+  std::vector<std::string> input_warnings;  ///< doubts about how the inputs were read
 
   void set_tallies(std::vector<Tally> of_ranks) {
     tally = Tally::total_of(of_ranks);

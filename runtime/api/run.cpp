@@ -84,6 +84,7 @@ class Run {
     }
     if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
     report_.seconds.total = seconds_since(start_);
+    report_.input_warnings = input_warnings_;
     std::vector<PendingFile*> files;
     hooks_.before_publishing(report_, files);
     ranks_.barrier();
@@ -97,9 +98,14 @@ class Run {
   }
 
  private:
-  [[nodiscard]] Allowance pass(std::string_view activity) const {
+  [[nodiscard]] Allowance pass(std::string_view activity) {
     Allowance allowance = allowance_;
     allowance.progress = [this, activity](double fraction) { hooks_.on_pass(activity, fraction); };
+    allowance.warn = [this](const std::string& doubt) {
+      if (std::count(input_warnings_.begin(), input_warnings_.end(), doubt) > 0) return;
+      input_warnings_.push_back(doubt);
+      hooks_.warn(doubt);
+    };
     return allowance;
   }
 
@@ -239,6 +245,7 @@ class Run {
   Context& context_;
   const Ranks& ranks_ = *context_.ranks;
   Allowance allowance_;
+  std::vector<std::string> input_warnings_;
   std::unique_ptr<Operation> operation_;
   JobProgram program_;
   std::optional<Checkpointing> checkpoint_;

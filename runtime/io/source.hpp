@@ -21,6 +21,8 @@ struct Allowance {
   Cancellation cancellation;
   /// Takes the fraction of the pass that is done, on the thread that started the pass.
   std::function<void(double)> progress = [](double /*fraction*/) {};
+  /// Takes a doubt about how an input was read, on the thread that started the pass.
+  std::function<void(const std::string&)> warn = [](const std::string& /*doubt*/) {};
   int modelled_ranks = 1;  ///< that a dry run in one process plans for; they count as sharing every folder
 
   /// For a block on each thread.

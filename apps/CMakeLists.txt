@@ -7,5 +7,8 @@ target_compile_definitions(outcore_cli PRIVATE OUTCORE_VERSION="${PROJECT_VERSIO
 add_executable(outcore main.cpp)
 target_link_libraries(outcore PRIVATE outcore_cli)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(outcore PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}/outcore" INSTALL_RPATH_USE_LINK_PATH ON)
+# For a path that changes at the install, CMake would leave room in the form of empty entries, which make the
+# loader search the working folder.
+set_target_properties(outcore PROPERTIES INSTALL_RPATH "$ORIGIN/${to_libraries}/outcore;${OUTCORE_STARPU_SEARCH_PATH}"
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS outcore)

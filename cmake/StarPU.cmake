@@ -52,6 +52,9 @@ target_compile_definitions(StarPU INTERFACE OUTCORE_STARPU_CALIBRATOR="")
 list(TRANSFORM modules REPLACE ".+" "${prefix}/lib/lib\\0.so")
 target_link_libraries(StarPU INTERFACE ${modules} PkgConfig::hwloc)
 
+# CMake would leave this out of a search path for the install if the cache lay inside the checkout.
+set(OUTCORE_STARPU_SEARCH_PATH ${prefix}/lib)
+
 # An install must outlive the cache.
 file(GLOB starpu_libraries ${prefix}/lib/libstarpu*-1.4.so.*)
 install(FILES ${starpu_libraries} DESTINATION ${CMAKE_INSTALL_LIBDIR}/outcore)

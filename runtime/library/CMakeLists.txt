@@ -9,7 +9,8 @@ target_compile_features(outcore_library PUBLIC cxx_std_20)
 target_include_directories(outcore_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
 set_target_properties(outcore_library PROPERTIES OUTPUT_NAME outcore EXPORT_NAME outcore
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                      INSTALL_RPATH "$ORIGIN/outcore" INSTALL_RPATH_USE_LINK_PATH ON)
+                      INSTALL_RPATH "$ORIGIN/outcore;${OUTCORE_STARPU_SEARCH_PATH}" INSTALL_RPATH_USE_LINK_PATH ON
+                      BUILD_WITH_INSTALL_RPATH ON)  # apps/CMakeLists.txt has the reason.
 if(NOT SKBUILD)  # a wheel cannot hold links
   set_target_properties(outcore_library PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()

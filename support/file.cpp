@@ -14,6 +14,19 @@
 #include "support/parallel.hpp"
 
 namespace outcore {
+namespace {
+
+/// Makes one read or write. A file system may accept O_DIRECT and then refuse our alignment, as Lustre does
+/// on pages of 64 KiB, so after that answer the file goes through the page cache for good.
+template <class Transfer>
+Bytes transfer_with_fallback(int descriptor, Transfer transfer) {
+  const Bytes count = transfer();
+  if (count >= 0 || errno != EINVAL) return count;
+  fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_DIRECT);
+  return transfer();
+}
+
+}  // namespace
 
 std::string last_system_error() { return std::generic_category().message(errno); }
 
@@ -62,7 +75,8 @@ FileStamp File::stamp() const {
 
 void File::read(Bytes offset, std::byte* target, Bytes bytes) const {
   for (Bytes done = 0; done < bytes;) {
-    const Bytes count = pread(descriptor_, target + done, bytes - done, offset + done);
+    const Bytes count = transfer_with_fallback(
+        descriptor_, [&] { return pread(descriptor_, target + done, bytes - done, offset + done); });
     if (count == 0) {
       fail(fault_, "{} is truncated: expected at least {} bytes, found {}", label_, offset + bytes, size());
     }
@@ -74,7 +88,8 @@ void File::read(Bytes offset, std::byte* target, Bytes bytes) const {
 void File::write(Bytes offset, const std::byte* source, Bytes bytes) const {
   if (checksum_) *checksum_ += linear_checksum(std::span(source, bytes), offset);
   for (Bytes done = 0; done < bytes;) {
-    const Bytes count = pwrite(descriptor_, source + done, bytes - done, offset + done);
+    const Bytes count = transfer_with_fallback(
+        descriptor_, [&] { return pwrite(descriptor_, source + done, bytes - done, offset + done); });
     if (count < 0 && errno != EINTR) fail_with_errno("write");
     done += std::max<Bytes>(count, 0);
   }

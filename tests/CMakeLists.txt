@@ -28,10 +28,14 @@ if(OUTCORE_HAVE_CUDA)
                                                   CXX_VISIBILITY_PRESET default)
 endif()
 
+# Stand-ins for LD_PRELOAD.
 add_library(io-faults MODULE faults/io_faults.cpp)
-target_link_libraries(io-faults PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(io-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-                                           CXX_VISIBILITY_PRESET default)
+add_library(file-systems MODULE faults/file_systems.cpp)
+foreach(stand_in io-faults file-systems)
+  target_link_libraries(${stand_in} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${stand_in} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                               CXX_VISIBILITY_PRESET default)
+endforeach()
 
 # scripts/fuzz links it. Here it is only kept compiling.
 add_library(formats_fuzzer OBJECT fuzz/formats_fuzzer.cpp)

@@ -30,6 +30,11 @@ Checkpointing::Checkpointing(const Job& job, Operation& operation, const Hooks& 
       schedule_(job.checkpoint_every),
       store_(job.checkpoint.value(), *hooks.cancellation.ranks),
       start_(store_.found().value_or(Snapshot{.job = describe(job, operation)})) {
+  if (store_.folder().lacks_locks()) {
+    hooks.notify(fmt::format(
+        "the file system of {} has no locks, so take care that no run on another machine uses that folder",
+        store_.folder().path().string()));
+  }
   if (job.refine && start_.job.contains("refine") && start_.job.at("refine") == refinement_given_up)
     throw Unrefined("it failed before the checkpoint was saved", 0);
   if (const std::string change = first_difference(start_.job, describe(job, operation)); !change.empty())

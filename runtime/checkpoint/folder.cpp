@@ -7,6 +7,7 @@
 
 #include <charconv>
 
+#include "checkpoint/claims.hpp"
 #include "support/checksum.hpp"
 
 namespace outcore {
@@ -47,6 +48,12 @@ File open_own_file(const fs::path& path, std::string_view kind) {
   return file;
 }
 
+/// Whether flock() has failed because the file system, as it is mounted, has no locks.
+bool means_no_locks(int error) {
+  constexpr int kernels_own_not_supported = 524;  // Some network file systems let this ENOTSUPP out.
+  return error == ENOSYS || error == ENOLCK || error == EOPNOTSUPP || error == kernels_own_not_supported;
+}
+
 std::string first_line(std::string_view kind, std::string_view text) {
   return fmt::format("{}{} {:016x}\n", CheckpointFolder::signature(kind), format_version,
                      checksum(std::as_bytes(std::span(text))));
@@ -66,7 +73,7 @@ CheckpointFolder::CheckpointFolder(fs::path path, const Ranks& ranks) : path_(st
     fail(ErrorKind::usage, "--checkpoint {} is not a folder that all ranks see", path_.string());
 }
 
-File CheckpointFolder::lock() const {
+File CheckpointFolder::lock() {
   std::error_code error;
   if (fs::exists(path_, error) && !fs::is_directory(path_, error))
     fail(ErrorKind::usage, "--checkpoint {} is not a folder", path_.string());
@@ -75,8 +82,13 @@ File CheckpointFolder::lock() const {
     fail(ErrorKind::resources, "cannot create the checkpoint folder {}: {}", path_.string(), error.message());
   for (;;) {
     File file = open_own("lock");
-    if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) file.fail_with_errno("lock");
+    bool is_ours = flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0;
+    if (!is_ours && errno != EWOULDBLOCK) {
+      if (!means_no_locks(errno)) file.fail_with_errno("lock");
+      lacks_locks_ = true;
+      is_ours = claim_on_this_machine(file, signature("lock"));
+    }
+    if (!is_ours) {
       fail(ErrorKind::resources,
            "another run is using the checkpoint folder {}: wait for it, or name another in --checkpoint",
            path_.string());

@@ -17,6 +17,8 @@ class CheckpointFolder {
   ~CheckpointFolder() = default;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// If its file system has no locks, only the runs on this machine are kept out of the folder.
+  [[nodiscard]] bool lacks_locks() const { return lacks_locks_; }
 
   /// Opens outcore.`kind`, or creates it. Refuses a file of that name that Outcore did not write.
   [[nodiscard]] File open_own(std::string_view kind) const;
@@ -34,9 +36,10 @@ class CheckpointFolder {
   [[noreturn]] void refuse(std::string_view fault) const;
 
  private:
-  [[nodiscard]] File lock() const;
+  [[nodiscard]] File lock();
 
   std::filesystem::path path_;
+  bool lacks_locks_ = false;
   std::shared_ptr<const File> lock_;  // it removes its file
 };
 

@@ -27,19 +27,25 @@ def on_tmpfs(outcore, folder, options):
     return with_mounts(f'mount -t tmpfs -o {options} none {folder}; trap "ls -A {folder}" EXIT; "$@"')
 
 
+def with_stand_in(outcore, name, **settings):
+    """The environment for one of the libraries in tests/faults."""
+    library = outcore.binary.with_name(f"lib{name}.so")
+    assert library.exists()
+    preload = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}"}
+    return os.environ | preload | {key: str(value) for key, value in settings.items()}
+
+
 def disk_fault(outcore, path, calls=None, at=0, fault=0, once=False):
     """The environment for tests/faults/io_faults.cpp."""
-    library = outcore.binary.with_name("libio-faults.so")
-    assert library.exists()
     settings = {
-        "LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {library}",
         "IO_FAULT_PATH": (outcore.folder / path).resolve(),
         "IO_FAULT_CALLS": calls,
         "IO_FAULT_AT": at,
         "IO_FAULT": fault,
         "IO_FAULT_ONCE": once or None,
     }
-    return os.environ | {key: str(value) for key, value in settings.items() if value is not None}
+    given = {key: value for key, value in settings.items() if value is not None}
+    return with_stand_in(outcore, "io-faults", **given)
 
 
 def calls_on(outcore, path, calls, *arguments):

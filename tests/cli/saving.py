@@ -15,10 +15,10 @@ def steps_in(folder):
         return 0
 
 
-def start_slowly(outcore, *arguments, until):
+def start_slowly(outcore, *arguments, until, **options):
     """A run that saves after each of thousands of tasks, once `until` holds."""
     command = [outcore.binary, *arguments, "--checkpoint-every", "0"]
-    process = subprocess.Popen(command, cwd=outcore.folder, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(command, cwd=outcore.folder, stderr=subprocess.PIPE, text=True, **options)
     deadline = time.monotonic() + 60
     while not until():
         assert process.poll() is None and time.monotonic() < deadline

@@ -26,9 +26,7 @@ class Ranks {
   /// What this rank shares with others.
   struct Neighbours {
     int on_node = 1;
-    int on_cores = 1;   ///< those whose CPU masks meet its own
-    int on_gpus = 1;    ///< those that see the same GPUs
-    int gpu_place = 0;  ///< its place among those
+    int on_cores = 1;  ///< those whose CPU masks meet its own
   };
 
   Ranks() = default;

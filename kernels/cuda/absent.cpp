@@ -14,7 +14,7 @@ constexpr const char* reason = "this build has no CUDA support";
 
 Census count_gpus() { return {.gpus = 0, .why_none = reason}; }
 
-GpuInfo describe_gpu(int /*gpu*/) { refuse(); }
+const GpuInfo& describe_gpu(int /*gpu*/) { refuse(); }
 
 Bytes free_memory(int /*gpu*/) { refuse(); }
 

@@ -10,36 +10,18 @@ thread_local KeepCurrentGpu* keeper = nullptr;
 
 }  // namespace
 
-KeepCurrentGpu::KeepCurrentGpu() { keeper = this; }
+KeepCurrentGpu::KeepCurrentGpu() {
+  if (keeper == nullptr) keeper = this;
+}
 
 KeepCurrentGpu::~KeepCurrentGpu() {
-  keeper = nullptr;
+  if (keeper == this) keeper = nullptr;
   if (previous_ >= 0) cudaSetDevice(previous_);
 }
 
 void select(int gpu) {
   if (keeper != nullptr && keeper->previous_ < 0) check(cudaGetDevice(&keeper->previous_), "cudaGetDevice");
   check(cudaSetDevice(gpu), "cudaSetDevice");
-}
-
-Census count_gpus() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return {.gpus = count, .why_none = {}};
-  cudaGetLastError();
-  // The runtime blames the driver's age even when there is no driver.
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
-  if (driver == 0) return {.gpus = 0, .why_none = "no NVIDIA driver is loaded"};
-  return {.gpus = 0, .why_none = cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)};
-}
-
-GpuInfo describe_gpu(int gpu) {
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
-  return {.name = properties.name,
-          .total = static_cast<Bytes>(properties.totalGlobalMem),
-          .free = free_memory(gpu)};
 }
 
 Bytes free_memory(int gpu) {

@@ -18,17 +18,26 @@ using Stream = void*;
 struct Census {
   int gpus = 0;
   std::string why_none;
+  bool driver_is_unfit = false;  ///< A driver is installed, but this build cannot use it.
 };
 
 Census count_gpus();
 
 struct GpuInfo {
   std::string name;
+  std::string identity;  ///< Unlike its number, this is the same in every process, and unique among machines.
   Bytes total = 0;
-  Bytes free = 0;
+  bool shares_host_memory = false;  ///< Its memory is the machine's RAM, as on a Jetson or a DGX Spark.
+  int capability = 0;               ///< The compute capability is written as 10 × major + minor.
+  int multiprocessors = 0;
+  double hertz = 0;
+  int singles_per_double = 0;  ///< Without tensor cores, f32 is this many times as fast as f64.
+  std::string obstacle;        ///< If this build cannot run on the GPU, this says why.
+  std::string stream_hazard;   ///< If kernels must not run side by side on the GPU, this says why.
 };
 
-GpuInfo describe_gpu(int gpu);
+/// Makes no context on the GPU.
+const GpuInfo& describe_gpu(int gpu);
 
 /// Creates the GPU's context first, so that this is what is left for tiles.
 Bytes free_memory(int gpu);
@@ -88,7 +97,7 @@ struct Library {
   std::string version;
 };
 
-/// The CUDA libraries that this process has loaded.
+/// The CUDA libraries that Outcore's own calls go to. Other packages in the process may have loaded others.
 std::vector<Library> loaded_libraries();
 
 /// Says which libraries do not belong together, and the cure, if the CUDA install is mixed.

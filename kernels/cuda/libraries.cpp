@@ -1,9 +1,8 @@
 #include <cublasLt.h>
+#include <dlfcn.h>
 #include <link.h>
 
 #include <filesystem>
-#include <functional>
-#include <map>
 
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
@@ -26,38 +25,44 @@ template <class Query>
 std::string version_from_number(Query query) {
   int number = 0;
   query(&number);
-  return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
+  return cuda_version_text(number);
 }
 
-std::vector<std::filesystem::path> mapped_objects() {
-  std::vector<std::filesystem::path> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
-        static_cast<decltype(paths)*>(list)->emplace_back(object->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
+std::string resolved(const char* path) {
+  std::error_code unknown;
+  return std::filesystem::weakly_canonical(path, unknown);
+}
+
+/// The file that the dynamic linker has bound our calls of `function` to.
+template <class Function>
+std::string file_of(Function* function) {
+  Dl_info place{};
+  return dladdr(reinterpret_cast<void*>(function), &place) != 0 ? resolved(place.dli_fname)
+                                                                : "an unknown file";
+}
+
+/// The runtime opens the driver by this name, so a process has at most one.
+std::optional<std::string> driver_file() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver == nullptr) return std::nullopt;
+  const std::shared_ptr<void> owner(driver, dlclose);
+  const link_map* object = nullptr;
+  if (dlinfo(driver, RTLD_DI_LINKMAP, static_cast<void*>(&object)) != 0) return std::nullopt;
+  return resolved(object->l_name);
 }
 
 }  // namespace
 
 std::vector<Library> loaded_libraries() {
-  // Asking for the driver's version loads the driver, so the versions come first.
-  const std::map<std::string, std::string> versions{
-      {"libcuda", version_from_number(cudaDriverGetVersion)},
-      {"libcudart", version_from_number(cudaRuntimeGetVersion)},
-      {"libcublas", version_from_properties(cublasGetProperty)},
-      {"libcublasLt", version_from_properties(cublasLtGetProperty)},
-      {"libcusolver", version_from_properties(cusolverGetProperty)},
+  std::vector<Library> libraries{
+      {"libcudart", file_of(cudaRuntimeGetVersion), version_from_number(cudaRuntimeGetVersion)},
+      {"libcublas", file_of(cublasGetProperty), version_from_properties(cublasGetProperty)},
+      {"libcublasLt", file_of(cublasLtGetProperty), version_from_properties(cublasLtGetProperty)},
+      {"libcusolver", file_of(cusolverGetProperty), version_from_properties(cusolverGetProperty)},
   };
-  std::vector<Library> libraries;
-  for (const auto& path : mapped_objects()) {
-    const std::string file = path.filename();
-    const auto known = versions.find(file.substr(0, file.find('.')));
-    if (known == versions.end()) continue;
-    libraries.push_back({known->first, std::filesystem::weakly_canonical(path), known->second});
-  }
+  // Asking for the driver's version loads the driver, so that comes before the search for its file.
+  const std::string driver_version = version_from_number(cudaDriverGetVersion);
+  if (const auto file = driver_file()) libraries.push_back({"libcuda", *file, driver_version});
   return libraries;
 }
 

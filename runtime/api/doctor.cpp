@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/gpu_model.hpp"
 #include "api/run.hpp"
 #include "kernels/host/host_device.hpp"
 #include "starpu/disk_store.hpp"
@@ -24,17 +25,26 @@ void attempt(const std::string& topic, const Tell& tell, Check check) {
   }
 }
 
+void examine_gpu(int id, const Tell& tell) {
+  const std::string topic = fmt::format("gpu {}", id);
+  const cuda::GpuInfo& gpu = cuda::describe_gpu(id);
+  // The choice of the budgets says why a GPU cannot be used.
+  if (!gpu.obstacle.empty() || id >= starpu_gpu_limit()) return tell({topic, gpu.name + ", not usable"});
+  const GpuModel model = model_of(gpu);
+  tell({topic, fmt::format("{}, {} free of {}{}", gpu.name, format_bytes(cuda::free_memory(id)),
+                           format_bytes(gpu.total), gpu.shares_host_memory ? ", shared with the host" : "")});
+  tell({topic, fmt::format("compute capability {}.{}; plans assume {:.3g} TFLOP/s in f32 and {:.3g} in f64",
+                           gpu.capability / 10, gpu.capability % 10, model.single_flops / 1e12,
+                           model.single_flops / model.double_slowdown / 1e12)});
+}
+
 int examine_devices(const Limits& limits, const Tell& tell) {
   tell({"cpu", fmt::format("{} cores", choose_allowance({.cpus = limits.cpus}).threads)});
   const cuda::Census census = cuda::count_gpus();
   if (census.gpus == 0) tell({"gpu", "none: " + census.why_none});
   int gpus = 0;
   attempt("budgets", tell, [&] {
-    for (int gpu = 0; gpu < census.gpus; ++gpu) {
-      const cuda::GpuInfo info = cuda::describe_gpu(gpu);
-      tell({fmt::format("gpu {}", gpu),
-            fmt::format("{}, {} free of {}", info.name, format_bytes(info.free), format_bytes(info.total))});
-    }
+    for (int gpu = 0; gpu < census.gpus; ++gpu) examine_gpu(gpu, tell);
     const Resources resources = choose_resources(limits, {.flops = std::numeric_limits<double>::max()}, false,
                                                  [&](const std::string& note) {
                                                    tell({"budgets", note, Status::warning});
@@ -68,8 +78,7 @@ void examine_libraries(const Tell& tell) {
   if (blas.misses_processor) {
     tell({"OpenBLAS",
           "it does not know this processor and runs its slow Prescott kernels: install a newer OpenBLAS, or "
-          "set "
-          "OPENBLAS_CORETYPE=Haswell",
+          "set OPENBLAS_CORETYPE=Haswell",
           Status::warning});
   }
   const std::vector<cuda::Library> libraries = cuda::loaded_libraries();

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/gpu.hpp"
+#include "api/gpu_choice.hpp"
+#include "api/gpu_model.hpp"
 #include "starpu/machine.hpp"
 #include "support/sizes.hpp"
 
@@ -10,12 +11,6 @@ namespace outcore {
 namespace {
 
 constexpr int most_cpus = 240;
-constexpr std::size_t most_gpus = 8;
-constexpr double flops_worth_a_cold_gpu = 4e9;
-constexpr double flops_worth_a_warm_gpu = 3e8;
-
-/// What cuBLAS and cuSOLVER take on a GPU for their handles and code, after its free memory is measured.
-constexpr Bytes gpu_library_cost = 512 * MiB;
 
 Bytes within(std::optional<Bytes> asked, Bytes usual, Bytes most, std::string_view option,
              const Notify& notify) {
@@ -26,62 +21,27 @@ Bytes within(std::optional<Bytes> asked, Bytes usual, Bytes most, std::string_vi
   return std::min(asked.value_or(usual), most);
 }
 
-struct Candidate {
-  int id = 0;
-  Bytes free = 0;
-};
-
-/// This rank's GPUs that have room for tiles, the emptiest first. `obstacle` says what is wrong with the
-/// others.
-std::vector<Candidate> usable_gpus(const cuda::Census& census, const Ranks::Neighbours& neighbours,
-                                   std::string& obstacle) {
-  std::vector<Candidate> usable;
-  for (int id = neighbours.gpu_place % std::max(census.gpus, 1); id < census.gpus; id += neighbours.on_gpus) {
-    try {
-      const Bytes free = cuda::free_memory(id);
-      if (free >= gpu_library_cost + 16 * MiB) {
-        usable.push_back({id, free - gpu_library_cost});
-      } else {
-        obstacle = fmt::format("other processes leave only {} free on GPU {}", format_bytes(free), id);
-      }
-    } catch (const Error& error) {
-      obstacle = fmt::format("GPU {} cannot be used: {}", id, error.what());
-    }
+/// Where the GPU's memory is the machine's RAM, the two budgets together get what the host's alone would:
+/// `usual` by default, and never more than `most`.
+void divide_unified_memory(const Limits& limits, Bytes usual, Bytes most, const Notify& notify,
+                           Resources& resources) {
+  // The host has to hold the matrix, while the GPU only needs a block of it.
+  Bytes gpu =
+      limits.gpu_memory.value_or(std::clamp(usual - limits.host_memory.value_or(0), usual / 16, usual / 3));
+  Bytes host = limits.host_memory.value_or(std::max(usual - gpu, usual / 16));
+  gpu = std::min(gpu, most);
+  host = std::min(host, most);
+  if (gpu + host > most) {
+    gpu = static_cast<Bytes>(static_cast<double>(gpu) / static_cast<double>(gpu + host) *
+                             static_cast<double>(most));
+    host = most - gpu;
+    notify(fmt::format(
+        "the GPU's memory is the machine's RAM, which has too little for both budgets; using --gpu-memory {} "
+        "and --host-memory {}",
+        format_bytes(gpu), format_bytes(host)));
   }
-  std::stable_sort(usable.begin(), usable.end(), [](Candidate a, Candidate b) { return a.free > b.free; });
-  usable.resize(std::min(usable.size(), most_gpus));
-  return usable;
-}
-
-void choose_gpus(const Limits& limits, double flops, bool warm, const Notify& notify,
-                 const Ranks::Neighbours& neighbours, Resources& resources) {
-  const bool worthwhile =
-      flops >= (warm ? flops_worth_a_warm_gpu : flops_worth_a_cold_gpu) || (flops > 0 && limits.gpu_memory);
-  if (limits.gpus ? *limits.gpus == 0 : !worthwhile) return;
-  std::string obstacle;
-  const cuda::Census census = cuda::count_gpus();
-  std::vector<Candidate> gpus = usable_gpus(census, neighbours, obstacle);
-  if (limits.gpus > std::ssize(gpus)) {
-    const std::string reason = census.why_none + obstacle;
-    fail(ErrorKind::resources,
-         "--gpus {} was demanded, but {} can be used{}. Leave --gpus out to use what there is", *limits.gpus,
-         gpus.size(), reason.empty() ? "" : ": " + reason);
-  }
-  if (!limits.gpus && !obstacle.empty()) notify(obstacle + ", so the run does without it");
-  if (gpus.empty() || flops == 0) return;
-
-  // All get one budget, so a GPU that is mostly taken would shrink the others' blocks.
-  const Bytes enough = std::min(gpus.front().free / 2, limits.gpu_memory.value_or(gpus.front().free));
-  gpus.resize(limits.gpus ? *limits.gpus : std::count_if(gpus.begin(), gpus.end(), [&](Candidate gpu) {
-    return gpu.free >= enough;
-  }));
-  resources.gpus = static_cast<int>(gpus.size());
-  for (const Candidate gpu : gpus) resources.gpu_ids.push_back(gpu.id);
-  // Each rank on the GPU pays for the libraries. A batch system may hide that their GPUs differ, so a budget
-  // that is given counts.
-  const Index sharers = ceil_div(neighbours.on_gpus, census.gpus);
-  const Bytes share = std::max<Bytes>(gpus.back().free - (sharers - 1) * gpu_library_cost, 0) / sharers;
-  resources.gpu_budget = within(limits.gpu_memory, share / 10 * 9, gpus.back().free, "--gpu-memory", notify);
+  resources.gpu_budget = gpu;
+  resources.host_budget = host;
 }
 
 /// Under `ulimit -v`, StarPU aborts if it cannot start a thread, and OpenBLAS retries for ever if it cannot
@@ -123,6 +83,8 @@ void agree(const Ranks& ranks, const Notify& notify, Resources& resources) {
                          format_bytes(*poorest)));
   }
   resources.cpus = least(resources.cpus);
+  for (const GpuModel& model : ranks.join(std::vector{resources.gpu_model}))
+    resources.gpu_model = slower_of(resources.gpu_model, model);
 }
 
 /// Asking the kernel takes longer than a tiny job, which cannot come near any limit.
@@ -147,12 +109,23 @@ Allowance choose_allowance(const Limits& limits, Cancellation cancellation) {
 Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
                            const Notify& notify, const Ranks& ranks) {
   Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
-  choose_gpus(limits, workload.flops, gpus_are_warm, notify, ranks.neighbours(), resources);
+  const GpuChoice gpus = choose_gpus(limits, workload, gpus_are_warm, notify, ranks);
+  resources.gpus = static_cast<int>(gpus.ids.size());
+  resources.gpu_ids = gpus.ids;
+  resources.gpu_model = gpus.model;
+
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory_for(workload);
-  const int sharers = ranks.neighbours().on_node;
-  resources.host_budget = within(limits.host_memory, host.available / 5 * 4 / sharers,
-                                 host.total / 10 * 9 / sharers, "--host-memory", notify);
+  const Bytes usual = host.available / 5 * 4 / ranks.neighbours().on_node;
+  const Bytes most = host.total / 10 * 9 / ranks.neighbours().on_node;
+  if (gpus.shares_host_memory) {
+    divide_unified_memory(limits, usual, most, notify, resources);
+  } else {
+    if (resources.gpus > 0)
+      resources.gpu_budget =
+          within(limits.gpu_memory, gpus.share / 10 * 9, gpus.free, "--gpu-memory", notify);
+    resources.host_budget = within(limits.host_memory, usual, most, "--host-memory", notify);
+  }
 
   if (const auto left = address_space_left()) fit_address_space(*left, resources);
   agree(ranks, notify, resources);
@@ -162,7 +135,9 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
 Resources model_resources(const Limits& limits, int ranks) {
   const int gpus = std::min<int>(limits.gpus.value_or(limits.gpu_memory ? 1 : 0), most_gpus);
   if (gpus > 0 && !limits.gpu_memory)
-    fail(ErrorKind::usage, "--ranks plans for other machines than this one, so --gpus needs --gpu-memory");
+    fail(ErrorKind::usage,
+         "--ranks plans for other machines than this one, so --gpus needs their budget, such as --gpu-memory "
+         "72GiB");
   Resources resources{.cpus = choose_cpus(limits, Ranks::alone()),
                       .gpus = gpus,
                       .gpu_budget = gpus > 0 ? limits.gpu_memory.value_or(0) : 0,

@@ -9,7 +9,6 @@
 #include "api/stage_clock.hpp"
 #include "api/turn.hpp"
 #include "checkpoint/replay.hpp"
-#include "kernels/cuda/gpu.hpp"
 #include "residency/distributed_graph.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
@@ -291,7 +290,6 @@ Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
 Record run(const Job& job, const Hooks& hooks, Context& context) {
   // A rank that gave up its wait would leave the others in theirs.
   const Turn turn(context.ranks->count() == 1 ? hooks.cancellation : Cancellation{});
-  const cuda::KeepCurrentGpu callers_gpu;
   Hooks shared = hooks;
   shared.cancellation.ranks = context.ranks;
   return on_all_ranks(context, [&] {

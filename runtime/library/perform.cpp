@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "api/turn.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "library/boundary.hpp"
 #include "library/state.hpp"
 
@@ -109,6 +110,8 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
     job.dry_run |= plan;
     job.overwrite = call.overwrite;
 
+    // The command does without this, since going back to GPU 0 would make a context there.
+    const cuda::KeepCurrentGpu callers_gpu;
     Watch watch(call);
     Record record;
     try {

@@ -89,6 +89,7 @@ void spread_blocks(Residency& residency, Box extent, Index host_slots, Index dat
 /// As many workers as the budget affords: their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
   Workers workers{.gpu_ids = resources.gpu_ids,
+                  .gpu_model = resources.gpu_model,
                   .cpu = std::max(resources.cpus - resources.gpus, 1),
                   .output = Workers::most_output,
                   .disk = Workers::most_disk,
@@ -110,7 +111,8 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
   workers.serial = tiling.loop_points() == 1 && resources.gpus <= 1 && resources.ranks == 1;
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
-    workers.streams = !workers.serial && resources.gpu_budget >= 8 * tiling.least_gpu_budget() ? 6 : 1;
+    const bool has_room_for_streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget();
+    workers.streams = !workers.serial && has_room_for_streams ? resources.gpu_model.most_streams : 1;
   }
   return workers;
 }

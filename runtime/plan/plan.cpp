@@ -81,10 +81,14 @@ Plan dry_run(Plan plan, const Program& program, Cancellation cancellation) {
   return plan;
 }
 
-/// Of the tensor cores.
-double speedup_of(const Command& command) {
-  if (is_half(command.bindings.front().tile.matrix->dtype)) return 20;
-  return command.tf32 ? 10 : 1;
+/// How long one of a command's flops takes on a GPU, beside one of an f32 product.
+double cost_of_a_flop(const Command& command, const GpuModel& gpu) {
+  const DType dtype = command.bindings.front().tile.matrix->dtype;
+  const double slowdown = is_double_precision(dtype) ? gpu.double_slowdown : 1;
+  // A slow kernel mostly waits for memory, which hides all but the slowest arithmetic.
+  if (command.kernel && command.kernel->traits().slow) return std::max(40.0, slowdown);
+  if (is_half(dtype)) return 1 / gpu.half_speedup;
+  return command.tf32 ? 1 / gpu.tf32_speedup : slowdown;
 }
 
 /// A disk writes about half as fast as it reads.
@@ -98,7 +102,6 @@ bool spills(const Plan& plan) { return Tally::total_of(plan.rank_tallies).scratc
 }  // namespace
 
 double Plan::effort_of(const Command& command) const {
-  constexpr double gpu_flops = 4e13;
   constexpr double core_flops = 3e10;
   constexpr double link_bytes = 4e10;
   constexpr double core_bytes = 2e9;
@@ -107,7 +110,9 @@ double Plan::effort_of(const Command& command) const {
   const auto bytes = static_cast<double>(command.bindings.front().tile.view().bytes());
   const bool slow = command.kernel && command.kernel->traits().slow;
   switch (route_of(command).lane) {
-    case Lane::gpu: return command.flops * (slow ? 40 : 1 / speedup_of(command)) / gpu_flops / residency.gpus;
+    case Lane::gpu:
+      return command.flops * cost_of_a_flop(command, workers.gpu_model) / workers.gpu_model.single_flops /
+             residency.gpus;
     case Lane::cpu: return (command.flops * (slow ? 4 : 1) / core_flops + bytes / core_bytes) / workers.cpu;
     case Lane::upload:
     case Lane::download: return bytes / link_bytes / residency.gpus;

@@ -47,6 +47,15 @@ struct Workload {
   [[nodiscard]] DType tile_dtype() const { return narrow.value_or(dtype); }
 };
 
+/// What a plan assumes of each GPU. The defaults are what an H100 sustains.
+struct GpuModel {
+  double single_flops = 4e13;
+  double double_slowdown = 1;  ///< An f64 flop takes this many times as long as an f32 one.
+  double tf32_speedup = 10;
+  double half_speedup = 20;
+  int most_streams = 6;  ///< This many streams may compute at once.
+};
+
 /// Those of each rank.
 struct Resources {
   int cpus = 1;
@@ -57,6 +66,7 @@ struct Resources {
   bool resumes = false;      ///< the tile is a checkpoint's
   std::vector<int> gpu_ids;  ///< CUDA's number for each of the GPUs
   int ranks = 1;
+  GpuModel gpu_model;
 };
 
 struct Workers {
@@ -64,6 +74,7 @@ struct Workers {
   static constexpr int most_disk = 4;
 
   std::vector<int> gpu_ids;
+  GpuModel gpu_model;
   int cpu = 1;
   int output = 1;
   int disk = 1;

@@ -130,6 +130,8 @@ bool is_in_memory(const fs::path& directory) {
   return statfs(directory.c_str(), &info) == 0 && (info.f_type == TMPFS_MAGIC || info.f_type == RAMFS_MAGIC);
 }
 
+int starpu_gpu_limit() { return STARPU_MAXCUDADEVS; }
+
 std::string describe_starpu() {
   int major = 0;
   int minor = 0;

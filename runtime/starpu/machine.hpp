@@ -31,6 +31,9 @@ std::filesystem::path default_scratch_directory();
 /// Whether files in the directory take RAM, as on tmpfs.
 bool is_in_memory(const std::filesystem::path& directory);
 
+/// StarPU indexes its arrays by CUDA's number for a GPU, so it can only drive those numbered below this.
+int starpu_gpu_limit();
+
 /// The version of the loaded StarPU.
 std::string describe_starpu();
 

@@ -70,6 +70,20 @@ def gpus(request):
 
 
 @pytest.fixture
+def simulate(outcore):
+    """Gives the environment of a machine with simulated GPUs, as a keyword argument for a run."""
+    library = outcore.binary.with_name("libsimulated-cuda.so")
+    if not library.exists():
+        pytest.skip("this build has no CUDA support")
+
+    def environment(*free_mebibytes, **settings):
+        gpus = " ".join(map(str, free_mebibytes))
+        return {"env": os.environ | {"LD_PRELOAD": str(library), "SIMULATED_GPUS": gpus} | settings}
+
+    return environment
+
+
+@pytest.fixture
 def spd():
     root = np.random.default_rng(1).standard_normal((70, 70))
     return root @ root.T + 7 * np.eye(70)

@@ -1,44 +1,16 @@
 """The GPU path through StarPU's CUDA driver, on the simulated runtime of tests/simulated_cuda."""
 
 import json
-import os
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
+from simulation import INVERSE, checked_inverse
 
-INVERSE = [
-    "inverse",
-    "gen:ones-plus-identity:300",
-    "--assume",
-    "spd",
-    "--tile",
-    48,
-    "--verify",
-    "-o",
-    "x.npy",
-]
 PLAN = ["--dry-run", "--quiet", "--report", "/dev/stdout"]
-
-
-@pytest.fixture
-def simulate(outcore):
-    library = outcore.binary.with_name("libsimulated-cuda.so")
-    if not library.exists():
-        pytest.skip("this build has no CUDA support")
-
-    def environment(*free_mebibytes, **faults):
-        gpus = " ".join(map(str, free_mebibytes))
-        return {"env": os.environ | {"LD_PRELOAD": str(library), "SIMULATED_GPUS": gpus} | faults}
-
-    return environment
-
-
-def checked_inverse(outcore, *options, **environment):
-    done = outcore(*INVERSE, *options, "--report", "r.json", **environment)
-    np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), np.eye(300) - 1 / 301, atol=1e-12)
-    return json.loads((outcore.folder / "r.json").read_text()), done.stderr
 
 
 @pytest.mark.parametrize("gpus", [1, 3])
@@ -113,14 +85,35 @@ def test_a_plan_fits_the_least_budgets_that_it_names(outcore, simulate, command)
         assert "on 1 GPU" in outcore(*job, *least, **simulate(1000)).stdout
 
 
-def test_a_call_that_a_mixed_install_breaks_names_both_libraries(outcore, simulate, tmp_path_factory):
-    stray = tmp_path_factory.mktemp("other") / "libcublasLt.so.99"
-    shutil.copy(outcore.binary.with_name("libio-faults.so"), stray)  # any library will do
+def with_the_real_cublaslt(outcore, environment):
+    """Mixes the install, since the simulated cuBLAS lies in another folder."""
+    linked = subprocess.check_output(["ldd", outcore.binary], text=True)
+    library = Path(re.search(r"libcublasLt\S* => (\S+)", linked)[1]).resolve()
+    environment["env"]["LD_PRELOAD"] = f"{library} {environment['env']['LD_PRELOAD']}"
+    return environment
+
+
+def test_a_call_that_a_mixed_install_breaks_names_both_libraries(outcore, simulate):
+    mixed = with_the_real_cublaslt(outcore, simulate(1000, SIMULATED_GEMM_FAULT="fail"))
+    message = outcore.refusal(1, "gram", "gen:random:200", "--gpus", 1, "--tile", 48, **mixed)
+    assert re.search(r"mixed install: .* /\S*simulated-cuda.so, but .* /\S*libcublasLt.so", message)
+    assert "LD_LIBRARY_PATH" in message
+
+
+def test_a_failure_that_cublas_has_no_part_in_is_not_blamed_on_its_install(outcore, simulate):
+    mixed = with_the_real_cublaslt(outcore, simulate(1000, SIMULATED_LOSS_AFTER="7"))
+    message = outcore.refusal(1, *INVERSE, "--gpus", 1, **mixed)
+    assert "uncorrectable ECC error" in message and "mixed install" not in message
+
+
+def test_another_packages_copies_of_the_libraries_are_no_mixed_install(outcore, simulate, tmp_path_factory):
     environment = simulate(1000, SIMULATED_GEMM_FAULT="fail")
-    environment["env"]["LD_PRELOAD"] += f" {stray}"
+    for name in ("libcudart.so.12", "libcublas.so.12", "libcublasLt.so.12"):
+        stray = tmp_path_factory.mktemp("other") / name
+        shutil.copy(outcore.binary.with_name("libio-faults.so"), stray)  # Any library will do.
+        environment["env"]["LD_PRELOAD"] += f" {stray}"
     message = outcore.refusal(1, "gram", "gen:random:200", "--gpus", 1, "--tile", 48, **environment)
-    assert "mixed install" in message and "LD_LIBRARY_PATH" in message
-    assert str(stray) in message and message.count("/libcublasLt.so") == 2
+    assert "cuBLAS gemm failed" in message and "mixed install" not in message
 
 
 def test_half_inputs_cross_the_link_as_halves(outcore, simulate):

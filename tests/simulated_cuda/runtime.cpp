@@ -1,6 +1,6 @@
 // The CUDA runtime calls that Outcore and StarPU make, on host memory, for LD_PRELOAD. With it, a machine
 // without a GPU runs StarPU's CUDA driver and our scheduler, on as many GPUs as a test likes.
-//   SIMULATED_GPUS         each GPU's free MiB, separated by spaces
+// cards.cpp has the settings that describe them.
 //   SIMULATED_PIN_REFUSED  if set, pinning fails
 //   SIMULATED_LOSS_AFTER   the GPU is lost after this many tasks: later ones do nothing, and queries fail
 
@@ -10,24 +10,15 @@
 #include <cstdlib>
 #include <cstring>
 #include <future>
-#include <iterator>
-#include <sstream>
-#include <vector>
+#include <string>
 
+#include "tests/simulated_cuda/cards.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
 namespace {
 
 using simulated::Stream;
 using PendingRecords = std::atomic<int>;
-
-thread_local int current_gpu = 0;
-
-std::vector<std::size_t> free_mebibytes() {
-  const char* const text = std::getenv("SIMULATED_GPUS");
-  std::istringstream numbers(text == nullptr ? "" : text);
-  return {std::istream_iterator<std::size_t>(numbers), {}};
-}
 
 std::atomic<long> tasks = 0;
 
@@ -45,37 +36,12 @@ cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& call) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-cudaError_t cudaGetDeviceCount(int* count) {
-  *count = static_cast<int>(free_mebibytes().size());
-  return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int gpu) {
-  current_gpu = gpu;
-  return cudaSuccess;
-}
-
-cudaError_t cudaGetDevice(int* gpu) {
-  *gpu = current_gpu;
-  return cudaSuccess;
-}
-
 cudaError_t cudaDeviceSynchronize() { return cudaStreamSynchronize(nullptr); }
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*gpu*/) {
-  *properties = {.name = "simulated", .totalGlobalMem = std::size_t{1} << 36U};
-  return cudaSuccess;
-}
-
-cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *total = *free = free_mebibytes().at(current_gpu) << 20U;
-  return cudaSuccess;
-}
-
 cudaError_t cudaMalloc(void** data, std::size_t bytes) {
-  const bool fits = bytes <= free_mebibytes().at(current_gpu) << 20U;
+  const bool fits = bytes <= simulated::free_bytes();
   return fits && posix_memalign(data, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 

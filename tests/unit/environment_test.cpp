@@ -1,7 +1,8 @@
-// What is read from outside a matrix: option values, cgroups and the list of libraries.
+// What is read from outside a matrix: option values, cgroups, the list of libraries and the GPUs.
 
 #include <fstream>
 
+#include "api/gpu_dealing.hpp"
 #include "api/values.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "starpu/machine.hpp"
@@ -73,12 +74,29 @@ TEST(Doctor, NamesBothSidesOfAMixedInstall) {
   EXPECT_FALSE(cuda::find_mixed_install({}));
   EXPECT_FALSE(cuda::find_mixed_install({blas, {"libcublasLt", "/opt/a/libcublasLt.so.13", "13.1.0"}}));
   for (const cuda::Library& stray : {cuda::Library{"libcublasLt", "/opt/b/libcublasLt.so.13", "13.1.0"},
-                                     cuda::Library{"libcublasLt", "/opt/a/libcublasLt.so.13", "13.0.2"},
-                                     cuda::Library{"libcublas", "/opt/b/libcublas.so.12", "12.8.0"}}) {
+                                     cuda::Library{"libcublasLt", "/opt/a/libcublasLt.so.13", "13.0.2"}}) {
     const std::string message = cuda::find_mixed_install({blas, stray}).value_or("");
     EXPECT_TRUE(contains(message, blas.path));
     EXPECT_TRUE(contains(message, stray.path));
   }
+}
+
+TEST(GpuDealing, RanksThatSeeTheSameGpusTakeThemInTurn) {
+  const std::vector<std::vector<std::string>> few_ranks(2, {"a", "b", "c"});
+  EXPECT_EQ(deal_out_gpus(few_ranks, 0).places, (std::vector{0, 2}));
+  EXPECT_EQ(deal_out_gpus(few_ranks, 1).places, std::vector{1});
+  const std::vector<std::vector<std::string>> many_ranks(3, {"a", "b"});
+  for (const int rank : {0, 1, 2}) {
+    EXPECT_EQ(deal_out_gpus(many_ranks, rank).places, std::vector{rank % 2});
+    EXPECT_EQ(deal_out_gpus(many_ranks, rank).sharers, rank == 1 ? 1 : 2);
+  }
+}
+
+TEST(GpuDealing, NoGpuIsSharedWhileARankCouldHaveAnother) {
+  const std::vector<std::vector<std::string>> seen{{"a", "b"}, {"a"}, {}, {"c"}};
+  EXPECT_EQ(deal_out_gpus(seen, 0).places, std::vector{1});
+  EXPECT_TRUE(deal_out_gpus(seen, 2).places.empty());
+  for (const int rank : {0, 1, 2, 3}) EXPECT_EQ(deal_out_gpus(seen, rank).sharers, 1);
 }
 
 }  // namespace

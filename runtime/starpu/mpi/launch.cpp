@@ -40,7 +40,6 @@ Ranks::Neighbours find_neighbours(const Ranks& ranks) {
   cpu_set_t mask{};
   sched_getaffinity(0, sizeof mask, &mask);
   const std::vector<std::string> nodes = ranks.gather(host.data());
-  const std::vector<std::string> gpus = ranks.gather(variable("CUDA_VISIBLE_DEVICES"));
   const std::vector<cpu_set_t> masks = ranks.join(std::vector{mask});
 
   Ranks::Neighbours neighbours;
@@ -50,9 +49,6 @@ Ranks::Neighbours find_neighbours(const Ranks& ranks) {
     cpu_set_t common{};
     CPU_AND(&common, &mask, &masks[other]);
     if (CPU_COUNT(&common) > 0) ++neighbours.on_cores;
-    if (gpus[other] != gpus[ranks.index()]) continue;
-    ++neighbours.on_gpus;
-    if (other < ranks.index()) ++neighbours.gpu_place;
   }
   return neighbours;
 }

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstddef>
+
+namespace simulated {
+
+/// The free memory of the thread's current GPU.
+std::size_t free_bytes();
+
+}  // namespace simulated

@@ -1,6 +1,6 @@
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
 add_library(outcore_host STATIC ${host_sources})
-target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS)
+target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp general/*.cpp spectral/*.cpp)
 list(APPEND sources cuda/mixed_install.cpp)

@@ -31,7 +31,9 @@ endif()
 # Stand-ins for LD_PRELOAD.
 add_library(io-faults MODULE faults/io_faults.cpp)
 add_library(file-systems MODULE faults/file_systems.cpp)
-foreach(stand_in io-faults file-systems)
+add_library(openblas-builds MODULE faults/openblas_builds.cpp)
+target_include_directories(openblas-builds SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
+foreach(stand_in io-faults file-systems openblas-builds)
   target_link_libraries(${stand_in} PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${stand_in} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                                                CXX_VISIBILITY_PRESET default)

@@ -167,18 +167,4 @@ Device& device() {
   return instance;
 }
 
-BlasThreads::BlasThreads(int count) : previous_(openblas_get_num_threads()) {
-  openblas_set_num_threads(count);
-}
-
-BlasThreads::~BlasThreads() { openblas_set_num_threads(previous_); }
-
-BlasInfo describe_blas() {
-  BlasInfo info{.build = openblas_get_config(), .kernels = openblas_get_corename()};
-#ifdef __x86_64__
-  info.misses_processor = info.kernels == "Prescott" && __builtin_cpu_supports("avx2");
-#endif
-  return info;
-}
-
 }  // namespace outcore::host

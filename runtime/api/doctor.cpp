@@ -4,7 +4,7 @@
 
 #include "api/gpu_model.hpp"
 #include "api/run.hpp"
-#include "kernels/host/host_device.hpp"
+#include "kernels/host/openblas.hpp"
 #include "starpu/disk_store.hpp"
 #include "starpu/machine.hpp"
 #include "starpu/mpi/join.hpp"

@@ -4,6 +4,7 @@
 
 #include "api/gpu_choice.hpp"
 #include "api/gpu_model.hpp"
+#include "kernels/host/openblas.hpp"
 #include "starpu/machine.hpp"
 #include "support/sizes.hpp"
 
@@ -42,6 +43,15 @@ void divide_unified_memory(const Limits& limits, Bytes usual, Bytes most, const 
   }
   resources.gpu_budget = gpu;
   resources.host_budget = host;
+}
+
+/// Any of the workers on the cores may call OpenBLAS, and no other thread does.
+void fit_blas(const Notify& notify, Resources& resources) {
+  const std::optional<host::BlasCallerLimit>& limit = host::blas_caller_limit();
+  if (!limit || resources.cpus <= limit->threads) return;
+  notify(fmt::format("the run uses {} of its {} cores, because {}: {}", limit->threads, resources.cpus,
+                     limit->cause, limit->cure));
+  resources.cpus = limit->threads;
 }
 
 /// Under `ulimit -v`, StarPU aborts if it cannot start a thread, and OpenBLAS retries for ever if it cannot
@@ -109,6 +119,7 @@ Allowance choose_allowance(const Limits& limits, Cancellation cancellation) {
 Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
                            const Notify& notify, const Ranks& ranks) {
   Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
+  fit_blas(notify, resources);
   const GpuChoice gpus = choose_gpus(limits, workload, gpus_are_warm, notify, ranks);
   resources.gpus = static_cast<int>(gpus.ids.size());
   resources.gpu_ids = gpus.ids;

@@ -1,6 +1,6 @@
 #include "starpu/executor.hpp"
 
-#include "kernels/host/host_device.hpp"
+#include "kernels/host/openblas.hpp"
 #include "starpu/starpu_executor.hpp"
 #include "starpu/tiers.hpp"
 

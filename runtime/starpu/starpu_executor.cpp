@@ -8,7 +8,7 @@
 #include <limits>
 #include <mutex>
 
-#include "kernels/host/host_device.hpp"
+#include "kernels/host/openblas.hpp"
 #include "starpu/handles.hpp"
 #include "starpu/mpi/network.hpp"
 #include "starpu/scheduler.hpp"
@@ -152,6 +152,7 @@ class StarpuExecutor final : public Executor {
         const Binding& place = item.command.bindings.front();
         self.network_->start(item.command.message, place.access, self.tiers_.value().on_host(place));
       } else {
+        host::confine_blas_to_this_thread();
         self.tiers_.value().run_on_core(item.command);
       }
       item.ran = true;

@@ -6,6 +6,7 @@
 #include "api/gpu_model.hpp"
 #include "kernels/host/openblas.hpp"
 #include "starpu/machine.hpp"
+#include "starpu/mpi/binding.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
@@ -120,6 +121,7 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
                            const Notify& notify, const Ranks& ranks) {
   Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
   fit_blas(notify, resources);
+  if (const auto note = describe_narrow_binding(ranks); note && !limits.cpus) notify(*note);
   const GpuChoice gpus = choose_gpus(limits, workload, gpus_are_warm, notify, ranks);
   resources.gpus = static_cast<int>(gpus.ids.size());
   resources.gpu_ids = gpus.ids;

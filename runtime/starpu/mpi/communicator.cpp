@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "starpu/mpi/binding.hpp"
 #include "starpu/mpi/join.hpp"
 #include "support/fail.hpp"
 
@@ -37,6 +38,28 @@ void require_threads() {
   if (level < MPI_THREAD_MULTIPLE)
     fail(ErrorKind::usage,
          "Outcore calls MPI from several threads: it needs MPI_Init_thread() with MPI_THREAD_MULTIPLE");
+}
+
+/// Under a launcher whose protocol it does not speak, MPI starts each process as a world of its own.
+void require_company() {
+  int size = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size > 1) return;
+  MPI_Finalize();
+  fail(
+      ErrorKind::usage,
+      "this process was started as one of several, but its MPI ({}) finds no others, so the launcher belongs "
+      "to another MPI. Start it with that library's own mpirun, or set OUTCORE_MPI=0 if each process has "
+      "a job and outputs of its own",
+      describe_mpi());
+}
+
+/// A rank that cannot tell who bound it goes by those that can.
+void undo_default_binding_on_other_nodes(BindingOrigin own) {
+  int origin = static_cast<int>(own);
+  MPI_Allreduce(MPI_IN_PLACE, &origin, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  if (own == BindingOrigin::unknown && origin == static_cast<int>(BindingOrigin::launchers_default))
+    take_launchers_cores();
 }
 
 }  // namespace
@@ -118,10 +141,13 @@ std::string Communicator::receive(int source, int tag) const {
 }
 
 std::shared_ptr<const Ranks> join_world() {
-  take_launchers_cores();
+  const BindingOrigin binding = find_binding_origin();
+  if (binding == BindingOrigin::launchers_default) take_launchers_cores();
   int level = MPI_THREAD_SINGLE;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  require_company();
   require_threads();
+  undo_default_binding_on_other_nodes(binding);
   return std::make_shared<Communicator>(MPI_COMM_WORLD, true);
 }
 

@@ -12,10 +12,8 @@ namespace outcore {
 /// Whether mpirun, srun or the like has started this process as one of several. OUTCORE_MPI=0 says no.
 bool is_one_of_several();
 
-/// Undoes the binding that Open MPI gives by default, which for two ranks is to one core each.
-void take_launchers_cores();
-
-/// Starts MPI, which ends with the result.
+/// Starts MPI, which ends with the result, and undoes Open MPI's default binding. Throws if the launcher
+/// belongs to another MPI.
 std::shared_ptr<const Ranks> join_world();
 
 /// Collective. The caller has started MPI, and names its communicator as Fortran would.

@@ -23,17 +23,6 @@ bool is_one_of_several() {
          (!variable("PMIX_RANK").empty() && is_several(variable("SLURM_STEP_NUM_TASKS")));
 }
 
-void take_launchers_cores() {
-  if (variable("OMPI_MCA_orte_bound_at_launch").empty()) return;
-  for (const char* const choice :
-       {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-        "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_orte_rankfile"}) {
-    if (!variable(choice).empty()) return;
-  }
-  cpu_set_t mask{};
-  if (sched_getaffinity(getppid(), sizeof mask, &mask) == 0) sched_setaffinity(0, sizeof mask, &mask);
-}
-
 Ranks::Neighbours find_neighbours(const Ranks& ranks) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <list>
 #include <memory>
-#include <vector>
 
 #include "io/held.hpp"
 
@@ -13,11 +13,14 @@ class Holdings {
   void add(const std::shared_ptr<HeldMatrix>& matrix);
 
   /// Spills, the oldest first, until no more than `most` bytes are in RAM, and returns what is. A dry run
-  /// moves no entries.
+  /// moves no entries. The time that it takes does not grow with the number of results that stay.
   Bytes fit(Bytes most, bool dry_run, const Allowance& allowance);
 
  private:
-  std::vector<std::weak_ptr<HeldMatrix>> matrices_;  // the newest first
+  std::list<std::weak_ptr<HeldMatrix>> in_memory_;  // the oldest first
+  std::size_t next_sweep_ = 0;                      // the length at which ended results leave that list
+  std::size_t unfitted_ = 0;                        // at its end, added since the last fit()
+  std::shared_ptr<std::atomic<Bytes>> bytes_in_memory_ = std::make_shared<std::atomic<Bytes>>(0);
 };
 
 }  // namespace outcore

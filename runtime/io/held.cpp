@@ -31,12 +31,25 @@ HeldMatrix::HeldMatrix(std::string name, const MatrixSpec& spec)
   }
 }
 
-File HeldMatrix::create_file(const Allowance& allowance) const {
-  File file = File::create_unnamed(allowance.scratch,
-                                   fmt::format("{} in {}", info_.name, allowance.scratch.string()));
-  file.allocate(std::max<Bytes>(info_.bytes, 1));
-  file.keep_checksum();
-  return file;
+void HeldMatrix::count_in(std::shared_ptr<std::atomic<Bytes>> total) {
+  total_in_memory_ = std::move(total);
+  *total_in_memory_ += bytes_in_memory();
+}
+
+void HeldMatrix::leave_memory() {
+  if (total_in_memory_) *total_in_memory_ -= bytes_in_memory();
+  memory_.reset();
+  info_.scratch = info_.bytes;
+}
+
+const File* HeldMatrix::file() const {
+  if (space_) return &space_->file();
+  return shared_file_ ? &*shared_file_ : nullptr;
+}
+
+void HeldMatrix::take_space(std::unique_ptr<HeldSpace> space) {
+  space_ = std::move(space);
+  for (BinaryArray& panel : panels_) panel.offset += space_->offset();
 }
 
 Reach HeldMatrix::choose_writers(const Allowance& allowance) {
@@ -44,7 +57,7 @@ Reach HeldMatrix::choose_writers(const Allowance& allowance) {
   for (const std::filesystem::path& folder : {allowance.scratch, std::filesystem::path(".")}) {
     if (!can_share(allowance.ranks(), folder / "outcore-held")) continue;
     shared_path_ = folder / "outcore-held";
-    info_.scratch = info_.bytes;
+    leave_memory();
     return Reach::holder;
   }
   return Reach::every;
@@ -52,21 +65,21 @@ Reach HeldMatrix::choose_writers(const Allowance& allowance) {
 
 void HeldMatrix::finish(const Allowance& allowance) {
   if (!shared_path_) return;
-  if (!allowance.ranks().has_one_node()) file_.value().sync();
-  file_.value().pool_checksum(allowance.ranks());
+  if (!allowance.ranks().has_one_node()) shared_file_.value().sync();
+  shared_file_.value().pool_checksum(allowance.ranks());
 }
 
 void HeldMatrix::open(const Allowance& allowance) {
   if (shared_path_) {
     // It never gets that name, and lives for as long as it is open.
     const std::unique_ptr<PendingFile> shared = create_shared(allowance.ranks(), *shared_path_);
-    file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
-                  fmt::format("{} in {}", info_.name, shared_path_->parent_path().string()),
-                  ErrorKind::resources);
-    if (allowance.ranks().is_first()) file_->allocate(std::max<Bytes>(info_.bytes, 1));
-    file_->keep_checksum();
+    shared_file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
+                         fmt::format("{} in {}", info_.name, shared_path_->parent_path().string()),
+                         ErrorKind::resources);
+    if (allowance.ranks().is_first()) shared_file_->allocate(std::max<Bytes>(info_.bytes, 1));
+    shared_file_->keep_checksum();
   } else if (info_.scratch > 0) {
-    file_.emplace(create_file(allowance));
+    take_space(std::make_unique<HeldSpace>(allowance.scratch, info_.bytes, info_.name));
   } else {
     memory_ = map_pages(info_.bytes);
   }
@@ -74,16 +87,22 @@ void HeldMatrix::open(const Allowance& allowance) {
 
 void HeldMatrix::spill(const Allowance& allowance) {
   if (memory_) {
-    File file = create_file(allowance);
+    auto space = std::make_unique<HeldSpace>(allowance.scratch, info_.bytes, info_.name);
     constexpr Bytes piece = 64 * MiB;
     for (Bytes done = 0; done < info_.bytes; done += piece) {
       allowance.cancellation.check();
-      file.write(done, memory_.get() + done, std::min(piece, info_.bytes - done));
+      const std::span bytes(memory_.get() + done, std::min(piece, info_.bytes - done));
+      space->count(space->offset() + done, bytes);
+      space->file().write(space->offset() + done, bytes.data(), std::ssize(bytes));
     }
-    file_.emplace(std::move(file));
-    memory_.reset();
+    take_space(std::move(space));
   }
-  info_.scratch = info_.bytes;
+  leave_memory();
+}
+
+void HeldMatrix::check_copy(const Allowance& allowance) const {
+  if (space_) space_->check_contents(allowance);
+  if (shared_file_) shared_file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
 }
 
 void HeldMatrix::prepare(const Allowance& /*allowance*/) const {
@@ -113,7 +132,12 @@ std::byte* HeldMatrix::address(const BinaryArray& panel, TileView part) const {
 
 void HeldMatrix::write(TileView block) const {
   for_each_stored(block, [&](const BinaryArray& panel, TileView part) {
-    if (file_) return panel.write(*file_, part);
+    for (Index j = 0; space_ && j < part.cols; ++j) {
+      const TileView column = part.columns(j, 1);
+      space_->count(panel.position(column.first_row, column.first_col),
+                    std::span(column.data, column.bytes()));
+    }
+    if (!memory_) return panel.write(*file(), part);
     for (Index j = 0; j < part.cols; ++j) {
       const TileView column = part.columns(j, 1);
       std::memcpy(address(panel, column), column.data, column.bytes());
@@ -123,7 +147,7 @@ void HeldMatrix::write(TileView block) const {
 
 void HeldMatrix::read_stored(TileView block) const {
   for_each_stored(block, [&](const BinaryArray& panel, TileView part) {
-    if (file_) return panel.read(*file_, part);
+    if (!memory_) return panel.read(*file(), part);
     for (Index j = 0; j < part.cols; ++j) {
       const TileView column = part.columns(j, 1);
       panel.type.decode(address(panel, column), panel.type.size, column.rows, column.dtype, column.data);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/binary_array.hpp"
+#include "io/held_space.hpp"
 #include "io/source.hpp"
 
 namespace outcore {
@@ -14,18 +15,22 @@ namespace outcore {
 class HeldMatrix final : public Sink {
  public:
   HeldMatrix(std::string name, const MatrixSpec& spec);
+  HeldMatrix(const HeldMatrix&) = delete;
+  HeldMatrix& operator=(const HeldMatrix&) = delete;
+  ~HeldMatrix() override { leave_memory(); }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
-  [[nodiscard]] bool is_open() const { return memory_ || file_; }
+  [[nodiscard]] bool is_open() const { return memory_ || file() != nullptr; }
   [[nodiscard]] Bytes bytes_in_memory() const { return info_.bytes - info_.scratch; }
+
+  /// Adds those bytes to `total`, for as long as they are in RAM or are to be.
+  void count_in(std::shared_ptr<std::atomic<Bytes>> total);
 
   /// Moves it to scratch; before open(), has it start there. Nothing else may use it meanwhile.
   void spill(const Allowance& allowance);
 
   void prepare(const Allowance& allowance) const override;
-  void check_copy(const Allowance& allowance) const override {
-    if (file_) file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
-  }
+  void check_copy(const Allowance& allowance) const override;
   void read(TileView block) const override;
   Reach choose_writers(const Allowance& allowance) override;
   void open(const Allowance& allowance) override;
@@ -40,13 +45,17 @@ class HeldMatrix final : public Sink {
   [[nodiscard]] std::byte* address(const BinaryArray& panel, TileView part) const;
   void read_stored(TileView block) const;
   void complete_upper(TileView block) const;
-  [[nodiscard]] File create_file(const Allowance& allowance) const;
+  [[nodiscard]] const File* file() const;
+  void take_space(std::unique_ptr<HeldSpace> space);
+  void leave_memory();
 
   SourceInfo info_;
   bool lower_only_;
   std::vector<BinaryArray> panels_;
   std::shared_ptr<std::byte> memory_;
-  std::optional<File> file_;
+  std::shared_ptr<std::atomic<Bytes>> total_in_memory_;
+  std::unique_ptr<HeldSpace> space_;
+  std::optional<File> shared_file_;  // of several ranks
   std::optional<std::filesystem::path> shared_path_;
 };
 

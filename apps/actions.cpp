@@ -27,8 +27,9 @@ void run_job(const Request& request, Cancellation cancellation) {
 
 void show_info(const Job& job, Cancellation cancellation) {
   if (job.inputs.size() != 1) fail(ErrorKind::usage, "info takes 1 input, and got {}", job.inputs.size());
-  std::cout << summarize_source(
-      open_source(job.inputs.front().name, job.files, choose_allowance({}, cancellation))->info());
+  Allowance allowance = choose_allowance({}, cancellation);
+  allowance.warn = [](const std::string& doubt) { std::cerr << "outcore: warning: " << doubt << '\n'; };
+  std::cout << summarize_source(open_source(job.inputs.front().name, job.files, allowance)->info());
 }
 
 void run_doctor(const Job& job, Cancellation cancellation) {

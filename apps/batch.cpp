@@ -4,6 +4,7 @@
 
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "api/keys.hpp"
 #include "apps/batch_ledger.hpp"
@@ -39,9 +40,10 @@ void check_folders(const Job& job) {
   });
 }
 
-/// One pass over the jobs, in one context. A check plans each job, and stops at no failure.
+/// One pass over the jobs, in one context. A check plans each job, and stops at no failure. The warnings
+/// that it gives go into `checked`, and the real pass does not repeat them.
 std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optional<Ledger>& ledger,
-                              const Ranks& ranks, bool check) {
+                              const Ranks& ranks, bool check, std::set<std::string>& checked) {
   Context context{&ranks};
   BatchResults results(batch);
   if (ledger) ledger->supply(results);
@@ -55,6 +57,10 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optiona
       job->dry_run = check;
       Hooks hooks = journal.follow(entry.name);
       if (check && !batch.common.job.dry_run) hooks.notify = Hooks{}.notify;
+      hooks.warn = [&, print = hooks.warn](const std::string& warning) {
+        const std::string text = fmt::format("{}: {}", entry.place, in_keys(warning));
+        if (check ? checked.insert(text).second : !checked.contains(text)) print(text);
+      };
       try {
         ranks.together([&] {
           if (check && ranks.is_first()) check_folders(*job);
@@ -66,9 +72,10 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optiona
         stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
       }
       journal.clear_bar();
-      for (const std::string& warning :
-           outcome.record ? outcome.record->warnings : std::vector<std::string>{})
-        hooks.warn(fmt::format("{}: {}", entry.place, warning));
+      if (outcome.record) {
+        for (const std::string& warning : outcome.record->warnings) hooks.warn(warning);
+        for (std::string& doubt : outcome.record->input_warnings) doubt = in_keys(doubt);
+      }
     }
     results.finish(entry, outcome.record ? &*outcome.record : nullptr);
   }
@@ -147,9 +154,11 @@ void run_batch(const Request& command, Cancellation cancellation) {
   Journal journal(batch.common, taken, cancellation);
   std::optional<Ledger> ledger;
   if (batch.common.job.checkpoint && !batch.common.job.dry_run) ledger.emplace(batch, journal.follow({}));
-  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, true);
+  std::set<std::string> warned;
+  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, true, warned);
   throw_failures(outcomes);
-  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, false);
+  if (!batch.common.job.dry_run)
+    outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, false, warned);
   if (ledger) ledger->close();
   PendingFile::publish(journal.close(to_json(outcomes)));
   if (!batch.common.quiet) std::cout << summarize(outcomes);

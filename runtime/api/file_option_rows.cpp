@@ -36,6 +36,10 @@ std::vector<Option> file_options() {
        [](Request& r, Text name, Text text) { r.job.files.header = parse_answer(name, text); }},
       {"row-labels", "yes|no", "whether each line starts with a label (default: detected)",
        [](Request& r, Text name, Text text) { r.job.files.row_labels = parse_answer(name, text); }},
+      {"comments", "yes|no", "whether lines that start with #, % or // are comments (default: yes)",
+       [](Request& r, Text name, Text text) { r.job.files.comments = parse_answer(name, text); }},
+      {"skip-empty", "yes|no", "whether to leave out empty rows and columns at the edge (default: yes)",
+       [](Request& r, Text name, Text text) { r.job.files.skip_empty = parse_answer(name, text); }},
       {"skip-lines", "N", "ignore their first N lines",
        [](Request& r, Text name, Text text) {
          r.job.files.skip_lines = parse_count(name, text, 0, 1 << 30);

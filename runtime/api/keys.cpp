@@ -37,6 +37,7 @@ const Option* option_named(std::string_view name) {
 bool is_value_of(const Option& option, std::string_view word) {
   if (word.empty() || option.value.empty()) return false;
   if (std::isdigit(static_cast<unsigned char>(word.front())) != 0) return true;
+  if (option.name == "delimiter") return word == "comma";  // the only one that a message suggests
   if (option.name == "dtype") return word.find_first_of("0123456789") == 1;
   return fmt::format("|{}|", option.value).find(fmt::format("|{}|", word)) != std::string::npos;
 }

@@ -75,7 +75,8 @@ std::string to_json(const Record& report) {
     for (const Tally& tally : report.rank_tallies) json["ranks"].push_back(counts_of(report, tally));
   }
   json["resumed"] = report.resumed;
-  return json.dump(2) + '\n';
+  // A warning names its file, and a file's name need not be UTF-8.
+  return json.dump(2, ' ', false, decltype(json)::error_handler_t::replace) + '\n';
 }
 
 }  // namespace outcore

@@ -57,6 +57,24 @@ Location locate(const std::string& name) {
   return {name, name};
 }
 
+/// Refuses a :NAME after an existing file whose format takes none, since that file is not missing.
+void refuse_stray_item(const Location& location) {
+  std::error_code error;
+  if (std::filesystem::exists(location.file, error)) return;
+  const std::string& name = location.name;
+  for (std::size_t colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    const std::string file = name.substr(0, colon);
+    if (!std::filesystem::is_regular_file(file, error)) continue;
+    fail(ErrorKind::input, "cannot read {}: {} {}, so it takes no '{}'. {}", name, file,
+         format_of(file).open != nullptr ? "holds a single matrix" : "has an extension of no known format",
+         name.substr(colon),
+         format_of(file).open != nullptr
+             ? fmt::format("Pass {} alone", file)
+             : "Names follow .npz, .safetensors, .h5, .hdf5 and .mat: give the file the extension of its "
+               "format. For raw binary, pass the file alone with --raw-shape and --raw-type");
+  }
+}
+
 }  // namespace
 
 std::filesystem::path file_of(const std::string& name) { return locate(name).file; }
@@ -65,13 +83,17 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
                                           const Allowance& allowance) {
   if (name.starts_with("gen:")) return open_generated(name);
   const Location location = locate(name);
+  refuse_stray_item(location);
   Reader* open = format_of(location.file.native()).open;
   // Where the extension says little or nothing, the options decide.
   if ((open == nullptr || open == open_raw) && location.item.empty()) {
     if (options.delimiter) open = open_text;
     if (!options.raw_shape.empty()) open = open_raw;
   }
-  if (open != nullptr) return watch(location.file, [&] { return open({location, options, allowance}); });
+  if (open != nullptr)
+    return watch(location.file, allowance, [&](const Allowance& noting) {
+      return open({location, options, noting});
+    });
   File::open_input(location.file);  // if it is missing, that is the better message
   fail(ErrorKind::input,
        "cannot read {}: its extension names no known format. Inputs are .npy, .npz, .mtx, .csv, .tsv, .txt, "
@@ -85,6 +107,15 @@ std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shap
   const Location location = locate(path);
   const Format format = format_of(location.file.native());
   if (format.prepare != nullptr) return format.prepare(location, {shape, is_vector, dtype, is_index});
+  if (const std::size_t colon = location.name.rfind(':');
+      format.open == nullptr && colon != std::string::npos) {
+    const std::string file = location.name.substr(0, colon);
+    if (format_of(file).prepare != nullptr) {
+      fail(ErrorKind::usage,
+           "cannot write {0}: {1} would hold a single matrix, so it takes no '{2}'. Pass {1} alone",
+           location.name, file, location.name.substr(colon));
+    }
+  }
   fail(ErrorKind::usage,
        "cannot write {}: {}. End the name with .npy, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .hdf5, .bin "
        "or .raw",

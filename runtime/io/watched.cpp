@@ -1,5 +1,7 @@
 #include "io/watched.hpp"
 
+#include <vector>
+
 #include "support/file.hpp"
 
 namespace outcore {
@@ -7,14 +9,18 @@ namespace {
 
 class Watched final : public Source {
  public:
-  Watched(const std::filesystem::path& path, const std::function<std::shared_ptr<const Source>()>& open)
+  Watched(const std::filesystem::path& path, const Allowance& allowance, const Opener& open)
       : file_(File::open_input(path)), opened_(file_.stamp()) {
-    guard([&] { source_ = open(); });
+    Allowance noting = allowance;
+    noting.warn = [this](const std::string& doubt) { doubts_.push_back(doubt); };
+    guard([&] { source_ = open(noting); });
+    for (const std::string& doubt : doubts_) allowance.warn(doubt);
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return source_->info(); }
 
   void prepare(const Allowance& allowance) const override {
+    for (const std::string& doubt : doubts_) allowance.warn(doubt);
     guard([&] { source_->prepare(allowance); });
   }
 
@@ -50,14 +56,15 @@ class Watched final : public Source {
 
   File file_;
   FileStamp opened_;
+  std::vector<std::string> doubts_;
   std::shared_ptr<const Source> source_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Source> watch(const std::filesystem::path& file,
-                                    const std::function<std::shared_ptr<const Source>()>& open) {
-  return std::make_shared<Watched>(file, open);
+std::shared_ptr<const Source> watch(const std::filesystem::path& file, const Allowance& allowance,
+                                    const Opener& open) {
+  return std::make_shared<Watched>(file, allowance, open);
 }
 
 }  // namespace outcore

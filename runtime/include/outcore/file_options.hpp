@@ -23,6 +23,10 @@ struct FileOptions {
   bool raw_by_columns = false;
   bool raw_big_endian = false;
   std::optional<Bytes> raw_offset;  ///< of the first entry; with it, other bytes may also follow the last
+
+  // Delimited text again. Unset, each is true, with a warning where what it leaves out could be data.
+  std::optional<bool> comments;    ///< lines that start with #, % or // are comments
+  std::optional<bool> skip_empty;  ///< empty rows and columns are left out; if false, they are refused
 };
 
 }  // namespace outcore

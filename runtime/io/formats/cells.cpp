@@ -71,7 +71,10 @@ std::optional<Scalar> parse_ascii_number(Text text, char decimal_mark) {
 }  // namespace
 
 bool starts_with_spreadsheet_error(Text text) {
-  constexpr std::array<Text, 7> errors{"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"};
+  constexpr auto errors =
+      std::to_array<Text>({"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#SPILL!",
+                           "#CALC!", "#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!",
+                           "#EXTERNAL!", "#GETTING_DATA", "#ERROR!"});
   return std::any_of(errors.begin(), errors.end(), [&](Text error) { return text.starts_with(error); });
 }
 
@@ -93,7 +96,8 @@ std::optional<Scalar> parse_number(Text cell, char decimal_mark) {
   return plain == cell ? std::nullopt : parse_ascii_number(trimmed(plain), decimal_mark);
 }
 
-Text without_comment(Text line) {
+Text without_comment(Text line, Dialect dialect) {
+  if (!dialect.has_comments) return line;
   for (std::size_t at = line.find('#', 1); at != Text::npos; at = line.find('#', at + 1)) {
     if (!is_blank(line[at - 1]) || starts_with_spreadsheet_error(line.substr(at))) continue;
     const Text before = trimmed(line.substr(0, at));

@@ -14,6 +14,7 @@ namespace outcore {
 struct Dialect {
   char delimiter = ' ';  ///< ' ' stands for any run of spaces and tabs
   char decimal_mark = '.';
+  bool has_comments = true;
 };
 
 struct Cell {
@@ -35,7 +36,7 @@ bool is_missing(std::string_view cell);
 std::optional<Scalar> parse_number(std::string_view cell, char decimal_mark);
 
 /// Without a comment that follows the numbers.
-std::string_view without_comment(std::string_view line);
+std::string_view without_comment(std::string_view line, Dialect dialect);
 
 /// Takes cells off the front of a line.
 class Cells {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
+
 #include "io/formats/bytes.hpp"
 
 namespace outcore {
@@ -18,30 +21,86 @@ std::string list(const std::vector<Member>& members) {
   return members.empty() ? "nothing" : text;
 }
 
+/// The group that a member is in, with its separator; empty at the top of an archive.
+std::string group_of(const std::string& name) { return name.substr(0, name.find_last_of("/.") + 1); }
+
+/// The groups whose arrays are the parts of a sparse matrix, as SciPy, AnnData and others name them.
+std::set<std::string> sparse_groups(const std::vector<Member>& members) {
+  std::map<std::string, std::size_t> dimensions;
+  for (const Member& member : members) dimensions[member.name] = member.extents.size();
+  std::set<std::string> groups;
+  for (const Member& member : members) {
+    const std::string group = group_of(member.name);
+    const auto has = [&](const char* part) { return dimensions.contains(group + part); };
+    const bool has_places = has("indices") || has("coords") || (has("row") && has("col"));
+    const bool lists_entries = (member.name == group + "data" || member.name == group + "values") &&
+                               member.extents.size() == 1 && has_places &&
+                               (has("indptr") || has("shape") || has("size"));
+    const bool names_format =
+        member.name == group + "format" && has("data") && has("shape") && (has_places || has("offsets"));
+    if (lists_entries || names_format) groups.insert(group);
+  }
+  return groups;
+}
+
+std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& members,
+                           const Allowance& allowance) {
+  const std::set<std::string> sparse = sparse_groups(members);
+  const auto is_sparse = [&](const Member& member) { return sparse.contains(group_of(member.name)); };
+  const auto rival = std::find_if(members.begin(), members.end(), [&](const Member& member) {
+    return member.may_be_matrix || member.extents.size() > 2 || is_sparse(member);
+  });
+  for (const std::size_t dimensions : {2, 1}) {
+    std::vector<Member> choices;
+    std::size_t last = 0;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      if (members[i].extents.size() == dimensions && !is_sparse(members[i]))
+        choices.push_back(members[last = i]);
+    }
+    if (choices.empty()) continue;
+    if (choices.size() > 1) {
+      fail(ErrorKind::input, "{0} holds several arrays: {1}. Choose one, as in {0}:{2}", file, list(choices),
+           printable(choices.front().name, 200));
+    }
+    if (rival != members.end()) {
+      allowance.warn(
+          fmt::format("{0} is read as its array {1}, but it also holds {2}, which {3}. Name the array that "
+                      "you mean, as in {0}:{4}",
+                      file, list(choices), list({*rival}),
+                      is_sparse(*rival) ? "is part of a sparse matrix" : "cannot be read as a matrix",
+                      printable(choices.front().name, 200)));
+    }
+    return last;
+  }
+  if (!sparse.empty()) {
+    fail(ErrorKind::input,
+         "{} holds the parts of a sparse matrix, which are not read as one: {}. Load it (SciPy's with "
+         "scipy.sparse.load_npz), and pass that to Outcore in Python or save it with scipy.io.mmwrite",
+         file, list(members));
+  }
+  if (rival != members.end()) return rival - members.begin();  // its format says why it is no matrix
+  fail(ErrorKind::input, "{} has no matrix or vector of numbers. It holds {}", file, list(members));
+}
+
 }  // namespace
 
-std::size_t choose_member(const Location& location, const std::vector<Member>& members) {
+std::size_t choose_member(const Location& location, const std::vector<Member>& members,
+                          const Allowance& allowance) {
   const std::string file = location.file;
   if (!location.item.empty()) {
     for (std::size_t i = 0; i < members.size(); ++i) {
       if (members[i].name == location.item) return i;
     }
+    // Messages show a letter outside ASCII as question marks, and the name that they suggest must work.
+    const auto is_shown_so = [&](const Member& member) {
+      return printable(member.name, 200) == location.item;
+    };
+    if (std::count_if(members.begin(), members.end(), is_shown_so) == 1)
+      return std::find_if(members.begin(), members.end(), is_shown_so) - members.begin();
     fail(ErrorKind::input, "{} has no array named '{}'. It holds {}", file, location.item, list(members));
   }
   // If it is no matrix, its format can say why.
-  if (members.size() == 1) return 0;
-  for (const std::size_t dimensions : {2, 1}) {
-    std::vector<Member> choices;
-    std::size_t last = 0;
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      if (members[i].extents.size() == dimensions) choices.push_back(members[last = i]);
-    }
-    if (choices.size() == 1) return last;
-    if (choices.empty()) continue;
-    fail(ErrorKind::input, "{0} holds several arrays: {1}. Choose one, as in {0}:{2}", file, list(choices),
-         printable(choices.front().name, 200));
-  }
-  fail(ErrorKind::input, "{} has no matrix or vector of numbers. It holds {}", file, list(members));
+  return members.size() == 1 ? 0 : choose_unnamed(file, members, allowance);
 }
 
 void refuse_to_lose(const Location& location, const std::vector<Member>& held, const std::string& own) {

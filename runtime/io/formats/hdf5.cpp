@@ -1,6 +1,7 @@
 #include <array>
 
 #include "io/formats/bytes.hpp"
+#include "io/formats/chunks.hpp"
 #include "io/formats/entry_points.hpp"
 #include "io/formats/hdf5_file.hpp"
 #include "io/formats/stored.hpp"
@@ -13,7 +14,6 @@ namespace outcore {
 namespace {
 
 constexpr Bytes largest_compressed_chunk = 256 * MiB;
-constexpr Index most_chunks_per_read = 1024;  ///< the library takes several KiB for each
 
 /// A dataset with its fastest-running dimension first, as a BinaryArray has it.
 template <class Extent>
@@ -36,7 +36,7 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
     if (filter > H5Z_FILTER_SCALEOFFSET) {
       fail(ErrorKind::input,
            "{} is compressed with filter {} ({}), which cannot be read. Save it with gzip or uncompressed, "
-           "or convert it with `h5repack -f NONE`",
+           "or open it with h5py and pass the dataset to Outcore in Python",
            name, filter, printable(label.data()));
     }
     if (chunk.rows > largest_compressed_chunk / entry_bytes / std::max<Index>(chunk.cols, 1)) {
@@ -47,19 +47,6 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
     }
   }
   return chunk;
-}
-
-/// A block of about `entries` entries, with runs as long as can be. It holds whole chunks, so that each is
-/// unpacked once, unless they are `divisible`.
-Shape block_for(Shape whole, Shape chunk, Index entries, bool divisible) {
-  chunk = {std::clamp<Index>(chunk.rows, 1, whole.rows), std::clamp<Index>(chunk.cols, 1, whole.cols)};
-  if (divisible && chunk.rows * chunk.cols > entries) {
-    const Index rows = std::min(chunk.rows, entries);
-    return {rows, entries / rows};
-  }
-  const Index chunks = std::clamp<Index>(entries / (chunk.rows * chunk.cols), 1, most_chunks_per_read);
-  const Index along = std::min(chunks, ceil_div(whole.rows, chunk.rows));
-  return {std::min(along * chunk.rows, whole.rows), std::min(chunks / along * chunk.cols, whole.cols)};
 }
 
 void copy_to_scratch(const Location& location, const std::vector<Index>& extents, StoredType type,
@@ -154,7 +141,7 @@ std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
              : "not an HDF5 file: it lacks the signature. Give it the extension of its format");
   }
   const Hdf5File file(location.file);
-  location.item = file.choose(location);
+  location.item = file.choose(location, opening.allowance);
   const Hdf5Id dataset = file.open_dataset(location.item);
   const StoredType type = file.type_of(dataset).value();
   const std::vector<Index> extents = file.extents_of(dataset);

@@ -15,7 +15,10 @@ hid_t open_without_locking(const Hdf5Turn& turn, const std::string& name) {
   // Many cluster file systems have no locks, and the caller may hold the file open itself.
   const Hdf5Id access = turn.own(H5Pcreate(H5P_FILE_ACCESS));
   turn.check(H5Pset_file_locking(access, false, true));
-  return H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
+  const hid_t file = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
+  if (file < 0 && Hdf5Turn::met_newer_format())
+    fail(ErrorKind::input, "{} {}", name, Hdf5Turn::newer_format_message());
+  return turn.check(file);
 }
 
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
@@ -44,7 +47,7 @@ std::optional<StoredType> real_type_of(hid_t type) {
   return is_ieee || stored.kind == Kind::bfloat ? std::optional(stored) : std::nullopt;
 }
 
-/// HDF5 has no complex type, so each writer uses a pair of fields.
+/// Before version 2.0 HDF5 had no complex type, so each writer uses a pair of fields.
 std::optional<StoredType> complex_type_of(hid_t type) {
   const auto fields_are = [&](const char* real, const char* imaginary) {
     return H5Tget_member_index(type, real) == 0 && H5Tget_member_index(type, imaginary) == 1;
@@ -66,7 +69,7 @@ Hdf5File::Hdf5File(const std::filesystem::path& path)
     : name_(path),
       turn_(ErrorKind::input, name_ + " is damaged, or is no HDF5 file"),
       link_access_(turn_.check(H5Pcreate(H5P_LINK_ACCESS))),
-      file_(turn_.check(open_without_locking(turn_, name_))) {
+      file_(open_without_locking(turn_, name_)) {
   const H5L_elink_traverse_t refuse = [](auto... /*link*/) { return herr_t{-1}; };
   turn_.check(H5Pset_elink_cb(link_access_, refuse, nullptr));
 }
@@ -107,7 +110,13 @@ std::string_view Hdf5File::obstacle_to(hid_t object, const std::string& path) co
 Member Hdf5File::examine(const std::string& path) const {
   const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
   // MATLAB keeps the contents of cells and objects under names that start with #.
-  if (object < 0 || path.starts_with("/#") || !obstacle_to(object, path).empty()) return {path};
+  if (path.starts_with("/#")) return {path};
+  if (object < 0) return {.name = path, .may_be_matrix = Hdf5Turn::met_newer_format()};
+  if (!obstacle_to(object, path).empty()) {
+    const bool is_numeric =
+        H5Iget_type(object) == H5I_DATASET && type_of(object) && extents_of(object).size() > 1;
+    return {.name = path, .may_be_matrix = is_numeric && !has_attribute(object, "MATLAB_class")};
+  }
   Member member{path, extents_of(object)};
   if (is_transposed(object)) std::reverse(member.extents.begin(), member.extents.end());
   return member;
@@ -121,7 +130,7 @@ std::vector<Member> Hdf5File::members() const {
     if (H5Iget_type(object) != H5I_GROUP) {
       all.push_back(examine(path));
     } else if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, found, nullptr) > 0) {
-      all.push_back({path});
+      all.push_back({.name = path, .may_be_matrix = has_attribute(object, "MATLAB_sparse")});
     }
   }
   if (H5Aiterate2(file_, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, found, nullptr) > 0)
@@ -129,17 +138,20 @@ std::vector<Member> Hdf5File::members() const {
   return all;
 }
 
-std::string Hdf5File::choose(Location location) const {
+std::string Hdf5File::choose(Location location, const Allowance& allowance) const {
   if (!location.item.empty()) {
     if (!location.item.starts_with('/')) location.item = fmt::format("/{}", location.item);
-    if (Hdf5Id(H5Oopen(file_, location.item.c_str(), link_access_)) >= 0) return location.item;
+    const Hdf5Id object(H5Oopen(file_, location.item.c_str(), link_access_));
+    if (object >= 0 || Hdf5Turn::met_newer_format()) return location.item;
   }
   const std::vector<Member> all = members();
-  return all[choose_member(location, all)].name;
+  return all[choose_member(location, all, allowance)].name;
 }
 
 Hdf5Id Hdf5File::open_dataset(const std::string& path) const {
   const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
+  if (object < 0 && Hdf5Turn::met_newer_format())
+    fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), Hdf5Turn::newer_format_message());
   const std::string_view obstacle =
       object < 0 ? "is damaged, or links to nothing or to another file, which is never opened. Name that file"
                  : obstacle_to(object, path);
@@ -161,6 +173,11 @@ std::optional<StoredType> Hdf5File::type_of(hid_t dataset) const {
   std::optional<StoredType> stored;
   if (H5Tget_class(type) == H5T_COMPOUND) {
     stored = complex_type_of(type);
+#if H5_VERS_MAJOR >= 2
+  } else if (H5Tget_class(type) == H5T_COMPLEX) {
+    const auto part = real_type_of(Hdf5Id(H5Tget_super(type)));
+    if (part && part->kind == Kind::real) stored = {Kind::complex, 2 * part->size, part->swapped};
+#endif
   } else if (H5Tget_class(type) != H5T_ENUM) {
     stored = real_type_of(type);
   } else if (H5Tget_member_index(type, "TRUE") >= 0) {

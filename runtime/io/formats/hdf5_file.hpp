@@ -18,7 +18,7 @@ class Hdf5File {
   /// Everything but groups that have no attributes, by its path from the root.
   [[nodiscard]] std::vector<Member> members() const;
   /// The path of the dataset that `location` means.
-  [[nodiscard]] std::string choose(Location location) const;
+  [[nodiscard]] std::string choose(Location location, const Allowance& allowance) const;
   /// Refuses anything but a dataset whose entries are in this file.
   [[nodiscard]] Hdf5Id open_dataset(const std::string& path) const;
 

@@ -18,6 +18,30 @@ std::recursive_mutex library_mutex;
 
 }  // namespace
 
+bool Hdf5Turn::met_newer_format() {
+  const auto find = [](unsigned /*depth*/, const H5E_error2_t* error, void* found) {
+    const std::string_view cause = error->desc == nullptr ? "" : error->desc;
+    // The other structures with versions are as they were in 1.10, so a strange one there is damage.
+    for (const std::string_view sign : {"version number for datatype", "version number for layout",
+                                        "datatype class", "superblock version"}) {
+      if (cause.find(sign) != std::string_view::npos) *static_cast<bool*>(found) = true;
+    }
+    return herr_t{0};
+  };
+  bool found = false;
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, find, &found);
+  return found;
+}
+
+std::string Hdf5Turn::newer_format_message() {
+  return fmt::format(
+      "is in a newer format than HDF5 {}.{}.{}, which this build uses, can read. HDF5 2.0 writes that with "
+      "libver=\"latest\" and for its native complex type. Save it with libver=\"earliest\" and with complex "
+      "entries as pairs of fields, open it with a recent h5py and pass the dataset to Outcore in Python, or "
+      "build Outcore with a newer HDF5",
+      H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+}
+
 Hdf5Turn::Hdf5Turn(ErrorKind fault, std::string failure)
     : lock_(library_mutex), fault_(fault), failure_(std::move(failure)) {
 #ifdef OUTCORE_STATIC_HDF5

@@ -43,6 +43,12 @@ class Hdf5Turn {
 
   [[nodiscard]] Hdf5Id own(hid_t id) const { return Hdf5Id(check(id)); }
 
+  /// Whether the latest call failed on a structure that only a later version of the library knows.
+  [[nodiscard]] static bool met_newer_format();
+
+  /// The words for that, which follow the name of a file or a dataset.
+  [[nodiscard]] static std::string newer_format_message();
+
  private:
   [[noreturn]] void fail_with_cause() const;
 

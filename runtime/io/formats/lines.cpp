@@ -20,7 +20,8 @@ struct Shares {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path) : file_(File::open_input(path)) {
+TextFile::TextFile(const std::filesystem::path& path, bool has_comments)
+    : file_(File::open_input(path)), has_comments_(has_comments) {
   const std::string start = first_bytes_of(file_, 256);
   big_endian_ = start.starts_with("\xfe\xff");
   if (big_endian_ || start.starts_with("\xff\xfe")) mark_ = width_ = 2;
@@ -102,14 +103,21 @@ void LineReader::skip_line() {
   ++next_.number;
 }
 
-bool is_blank_or_comment(std::string_view line) {
+LineReader read_after(const TextFile& text, Index count) {
+  LineReader reader(text, {}, text.size());
+  for (Index line = 0; line < count && reader.next_place().position < text.size(); ++line) reader.skip_line();
+  return reader;
+}
+
+bool TextFile::is_blank_or_comment(std::string_view line) const {
   while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
-  return line.empty() || line.front() == '%' || line.starts_with("//") ||
+  if (line.empty() || !has_comments_) return line.empty();
+  return line.front() == '%' || line.starts_with("//") ||
          (line.front() == '#' && !starts_with_spreadsheet_error(line));
 }
 
 LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const Allowance& allowance,
-                      const std::function<bool(std::string_view)>& counts) {
+                      const LineVisitor& counts) {
   struct Findings {
     Index lines = 0;
     Index counted = 0;
@@ -130,9 +138,10 @@ LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line,
     Findings found;
     for (; reader.next(); ++found.lines) {
       found.longest = std::max(found.longest, std::ssize(reader.line()));
-      if (is_ignored(reader.line())) continue;
-      ++segment.records;
-      if (counts(reader.line())) found.counted = segment.records;
+      const bool is_record = !text.is_ignored(reader.line());
+      segment.records += is_record ? 1 : 0;
+      if (counts(reader.line(), reader.place().position, is_record) && is_record)
+        found.counted = segment.records;
     }
     index.segments[i] = segment;
     findings[i] = found;
@@ -149,6 +158,14 @@ LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line,
     records += segment.records;
   }
   return index;
+}
+
+LineReader read_at(const TextFile& text, const LineIndex& index, Index position) {
+  const auto segment = std::find_if(index.segments.begin(), index.segments.end() - 1,
+                                    [&](const Segment& each) { return position < each.end; });
+  LineReader reader(text, segment->start, text.size());
+  while (reader.next() && reader.place().position < position) continue;
+  return reader;
 }
 
 void NumberWriter::flush() {
@@ -168,7 +185,7 @@ void stage_records(const TextFile& text, const LineIndex& index, const File& scr
     const Index end = std::min(segment.first_record + segment.records, index.records);
     for (Index record = segment.first_record; record < end;) {
       if (!reader.next()) fail(ErrorKind::input, "{} changed while it was being read", text.name());
-      if (!is_ignored(reader.line())) parse(reader, record++, numbers);
+      if (!text.is_ignored(reader.line())) parse(reader, record++, numbers);
     }
     numbers.flush();
   });

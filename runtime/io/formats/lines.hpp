@@ -17,17 +17,24 @@ inline constexpr Bytes longest_line = 64 * MiB;
 /// A file as characters, which positions count: without its byte-order mark, and UTF-16 narrowed to ASCII.
 class TextFile {
  public:
-  explicit TextFile(const std::filesystem::path& path);
+  explicit TextFile(const std::filesystem::path& path, bool has_comments = true);
 
   [[nodiscard]] const std::string& name() const { return file_.label(); }
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] char line_end() const { return line_end_; }
   void read(Index position, char* target, Index count) const;
 
+  /// Whether a line is blank or a comment. The first test passes at once a line that starts as numbers do.
+  [[nodiscard]] bool is_ignored(std::string_view line) const {
+    return (line.empty() || line.front() < '+' || line.front() == '/') && is_blank_or_comment(line);
+  }
+
  private:
   [[nodiscard]] char find_line_end() const;
+  [[nodiscard]] bool is_blank_or_comment(std::string_view line) const;
 
   File file_;
+  bool has_comments_;
   Bytes mark_ = 0;
   Bytes width_ = 1;
   bool big_endian_ = false;
@@ -84,12 +91,8 @@ class LineReader {
   LinePlace next_;
 };
 
-bool is_blank_or_comment(std::string_view line);
-
-/// The same, but at once for a line that starts as numbers do: with one of + , - . or a digit.
-inline bool is_ignored(std::string_view line) {
-  return (line.empty() || line.front() < '+' || line.front() == '/') && is_blank_or_comment(line);
-}
+/// Reads past the first `count` lines, whatever they hold.
+LineReader read_after(const TextFile& text, Index count);
 
 /// A stretch of lines. Its records are those that are not ignored.
 struct Segment {
@@ -105,10 +108,16 @@ struct LineIndex {
   Bytes longest = 0;
 };
 
-/// The fast scan, from `start` to the end of the file. `counts` sees every record, on any thread; trailing
-/// ones that it refuses are left out. `typical_line` bounds the number of threads.
+/// Sees a line during the scan, on any thread, and says whether it counts. Lines have no numbers yet.
+using LineVisitor = std::function<bool(std::string_view line, Index position, bool is_record)>;
+
+/// The fast scan, from `start` to the end of the file. Trailing records that do not count are left out.
+/// `typical_line` bounds the number of threads.
 LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const Allowance& allowance,
-                      const std::function<bool(std::string_view)>& counts);
+                      const LineVisitor& counts);
+
+/// A reader that is on the line at `position`, which the scan has seen, and knows its number.
+LineReader read_at(const TextFile& text, const LineIndex& index, Index position);
 
 /// Collects numbers, and writes them one after another.
 class NumberWriter {

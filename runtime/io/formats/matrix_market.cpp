@@ -25,8 +25,8 @@ class MatrixMarket {
     LineReader reader(text_, {}, std::min(text_.size(), longest_header));
     if (text_.size() == 0) fail(ErrorKind::input, "{} is empty. Copy or save it again", text_.name());
     read_banner(reader);
-    while (reader.next() && is_ignored(reader.line())) continue;
-    if (is_ignored(reader.line())) {
+    while (reader.next() && text_.is_ignored(reader.line())) continue;
+    if (text_.is_ignored(reader.line())) {
       fail(ErrorKind::input,
            "{} has no line of sizes within the limit of {}: it is truncated, or all comments", text_.name(),
            format_bytes(longest_header));
@@ -121,7 +121,7 @@ class MatrixMarket {
         refuse(reader, fmt::format("'{}' is not a number", printable(cell)));
       parts[part] = number->real();
     }
-    if (!cells.done() && !is_ignored(cells.take().text)) refuse_count();
+    if (!cells.done() && !text_.is_ignored(cells.take().text)) refuse_count();
     return {parts[0], parts[1]};
   }
 
@@ -134,7 +134,7 @@ class MatrixMarket {
   void stage_array(const File& scratch, const Allowance& allowance) const {
     Allowance scanning = allowance;
     scanning.progress = [](double /*fraction*/) {};
-    const LineIndex index = index_lines(text_, start_, 0, scanning, [](Text /*line*/) { return true; });
+    const LineIndex index = index_lines(text_, start_, 0, scanning, [](auto... /*line*/) { return true; });
     check_count(index.records);
     const Bytes entry_bytes = storage_.array.type.size;
     stage_records(text_, index, scratch, storage_.symmetry == Symmetry::skew ? entry_bytes : 0, entry_bytes,
@@ -166,7 +166,7 @@ class MatrixMarket {
         allowance.cancellation.check();
         allowance.progress(static_cast<double>(reader.place().position) / static_cast<double>(text_.size()));
       }
-      if (is_ignored(reader.line())) continue;
+      if (text_.is_ignored(reader.line())) continue;
       ++found;
       Cells cells(reader.line(), {});
       Index row = take_index(reader, cells, info_.shape.rows, "row");

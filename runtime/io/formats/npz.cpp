@@ -13,16 +13,14 @@ NpyHeader header_of(const File& file, const ZipEntry& entry) {
                          [&](Bytes count) { return first_bytes_of(file, entry, count); });
 }
 
-std::vector<Index> extents_if_numeric(const File& file, const ZipEntry& entry) {
-  try {
-    if (entry.name.ends_with(".npy")) return header_of(file, entry).shape;
-  } catch (const NotNumbers&) {
-    // Labels and the like lie beside many a matrix.
-  }
-  return {};
+void examine(const File& file, const ZipEntry& entry, Member& member) try {
+  if (entry.name.ends_with(".npy")) member.extents = header_of(file, entry).shape;
+} catch (const NotNumbers&) {
+  // Labels lie beside many a matrix. But NumPy also pickles a sparse matrix, and names its module first.
+  member.may_be_matrix = first_bytes_of(file, entry, 512).find("scipy.sparse") != std::string::npos;
 }
 
-ZipEntry choose_entry(const File& file, Location location) {
+ZipEntry choose_entry(const File& file, Location location, const Allowance& allowance) {
   const auto without_extension = [](const std::string& name) {
     return name.ends_with(".npy") ? name.substr(0, name.size() - 4) : name;
   };
@@ -31,16 +29,16 @@ ZipEntry choose_entry(const File& file, Location location) {
   std::vector<Member> members;
   for (const ZipEntry& entry : entries) {
     members.push_back({without_extension(entry.name)});
-    if (location.item.empty()) members.back().extents = extents_if_numeric(file, entry);
+    if (location.item.empty()) examine(file, entry, members.back());
   }
-  return entries[choose_member(location, members)];
+  return entries[choose_member(location, members, allowance)];
 }
 
 }  // namespace
 
 std::shared_ptr<const Source> open_npz(const Opening& opening) {
   const auto file = std::make_shared<File>(File::open_input(opening.location.file));
-  const ZipEntry entry = choose_entry(*file, opening.location);
+  const ZipEntry entry = choose_entry(*file, opening.location, opening.allowance);
   const NpyHeader header = header_of(*file, entry);
   SourceInfo info =
       describe_array(opening.location.name,

@@ -142,7 +142,7 @@ std::shared_ptr<const Source> open_safetensors(const Opening& opening) {
   File file = File::open_input(opening.location.file);
   const Header header(file);
   const std::vector<Member> members = header.members();
-  const Member& tensor = members[choose_member(opening.location, members)];
+  const Member& tensor = members[choose_member(opening.location, members, opening.allowance)];
   const StoredType type = header.type_of(tensor.name);
   const SourceInfo info = describe_array(opening.location.name, "safetensors, " + printable(tensor.name, 200),
                                          tensor.extents, type, true);

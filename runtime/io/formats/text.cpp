@@ -4,6 +4,7 @@
 #include "io/formats/entry_points.hpp"
 #include "io/formats/stored.hpp"
 #include "io/formats/text_layout.hpp"
+#include "io/formats/text_omissions.hpp"
 #include "io/formats/text_sink.hpp"
 
 // Delimited text: a row on each line.
@@ -14,7 +15,7 @@ namespace {
 using Text = std::string_view;
 
 bool has_imaginary_unit(Text line, const TextLayout& layout) {
-  line = without_comment(line);
+  line = without_comment(line, layout.dialect);
   if (layout.has_row_labels) {
     const Text label = Cells(line, layout.dialect).take().text;
     line.remove_prefix(label.data() + label.size() - line.data());
@@ -42,7 +43,7 @@ class RowParser {
       : name_(std::move(name)), layout_(layout), is_complex_(is_complex) {}
 
   void operator()(const LineReader& reader, Index row, NumberWriter& numbers) const {
-    Cells cells(without_comment(reader.line()), layout_.dialect);
+    Cells cells(without_comment(reader.line(), layout_.dialect), layout_.dialect);
     if (layout_.has_row_labels) cells.take();
     for (Index col = 0; col < layout_.cols; ++col) {
       double real = 0;
@@ -66,7 +67,9 @@ class RowParser {
  private:
   [[noreturn]] void refuse_width(const LineReader& reader) const {
     Index width = 0;
-    for (Cells cells(without_comment(reader.line()), layout_.dialect); !cells.done(); cells.take()) ++width;
+    for (Cells cells(without_comment(reader.line(), layout_.dialect), layout_.dialect); !cells.done();
+         cells.take())
+      ++width;
     fail(ErrorKind::input,
          "{} has {} cell{} on line {}, but {} on line {}, as {}. Every row must be as long: complete or "
          "remove that line, or see --skip-lines, --header, --delimiter and --decimal",
@@ -104,14 +107,22 @@ class RowParser {
 }  // namespace
 
 std::shared_ptr<const Source> open_text(const Opening& opening) {
-  const auto text = std::make_shared<const TextFile>(opening.location.file);
-  const TextLayout layout = find_layout(*text, opening.options);
+  const auto text =
+      std::make_shared<const TextFile>(opening.location.file, opening.options.comments.value_or(true));
+  const TextLayout layout = find_layout(*text, opening.options, opening.allowance.warn);
   std::atomic<bool> is_complex = false;
-  const LineIndex index =
-      index_lines(*text, layout.start, layout.line_bytes, opening.allowance, [&](Text line) {
-        if (!is_complex && has_imaginary_unit(line, layout)) is_complex = true;
-        return !is_empty_row(line, layout.dialect.delimiter);
-      });
+  Omissions omissions(*text, layout, opening.options);
+  const LineIndex index = index_lines(*text, layout.start, layout.line_bytes, opening.allowance,
+                                      [&](Text line, Index position, bool is_record) {
+                                        if (!is_record || is_empty_row(line, layout.dialect.delimiter)) {
+                                          omissions.note(line, position);
+                                          return false;
+                                        }
+                                        if (!is_complex && has_imaginary_unit(line, layout))
+                                          is_complex = true;
+                                        return true;
+                                      });
+  omissions.report(index, opening.allowance.warn);
 
   const StoredType type = StoredType::of(is_complex ? DType::c128 : DType::f64);
   const bool is_vector = layout.cols == 1 && index.records > 1;

@@ -2,68 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "io/formats/bytes.hpp"
-#include "io/formats/text_sample.hpp"
+#include "io/formats/label_signs.hpp"
+#include "io/formats/text_doubts.hpp"
 
 namespace outcore {
 namespace {
 
 using Kind = SampleCell::Kind;
-using Line = std::vector<SampleCell>;  // a row or a column
+using Line = CellLine;
 using Text = std::string_view;
-
-template <class Predicate>
-bool all(const Line& cells, Predicate holds) {
-  return std::all_of(cells.begin(), cells.end(), holds);
-}
-
-bool all_whole(const Line& cells) {
-  return all(cells, [](const SampleCell& cell) { return cell.kind == Kind::whole; });
-}
-
-bool all_quoted(const Line& cells) {
-  return all(cells, [](const SampleCell& cell) { return cell.quoted; });
-}
-
-/// NA and Inf can be names too.
-bool all_words(const Line& cells) {
-  return all(cells,
-             [](const SampleCell& cell) {
-               return cell.kind >= Kind::infinite && cell.kind != Kind::run_on;
-             }) &&
-         !all(cells, [](const SampleCell& cell) { return cell.kind != Kind::word; });
-}
-
-/// 0, 1, 2, … as pandas numbers its labels, or 1, 2, 3, … as R does.
-bool count_up(const Line& cells) {
-  if (cells.empty() || !all_whole(cells)) return false;
-  double next = cells.size() > 1 && cells[0].value == 1 ? 1 : 0;
-  return all(cells, [&](const SampleCell& cell) { return cell.value == next++; });
-}
-
-/// Whole, positive and distinct.
-bool could_be_identifiers(const Line& cells) {
-  std::set<double> seen;
-  return count_up(cells) || (all_whole(cells) && all(cells, [&](const SampleCell& cell) {
-                               return cell.value > 0 && seen.insert(cell.value).second;
-                             }));
-}
-
-bool start_alike(const Line& a, const Line& b) {
-  const std::size_t common = std::min(a.size(), b.size());
-  return common > 1 && std::equal(a.begin(), a.begin() + common, b.begin(),
-                                  [](const SampleCell& x, const SampleCell& y) { return x.text == y.text; });
-}
-
-/// Such as 1,234 and unlike 0,123 or 1,5.
-bool could_group_thousands(Text number) {
-  if (number.starts_with('-')) number.remove_prefix(1);
-  const std::size_t comma = number.find(',');
-  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number.front() != '0' &&
-         whole_number(number.substr(comma + 1));
-}
 
 class LayoutFinder {
  public:
@@ -74,7 +23,7 @@ class LayoutFinder {
         dialect_(choose_dialect(lines_, options)),
         rows_(split_lines(lines_, dialect_)) {}
 
-  TextLayout find() && {
+  TextLayout find(const Warn& warn) && {
     drop_titles();
     if (options_.header == false) header_.reset();
     if (options_.header != false && starts_with_numeric_header()) {
@@ -101,6 +50,11 @@ class LayoutFinder {
       fail(ErrorKind::input, "{} has a label and no numbers on line {}", name_, layout.widest_line);
     for (const SampleLine& line : lines_)
       layout.line_bytes = std::max(layout.line_bytes, std::ssize(line.text));
+    layout.empty_cols = widest.width + widest.padding - model.width;
+    for (const SampleRow& row : rows_)
+      layout.empty_cols =
+          std::clamp<Index>(row.width + row.padding - model.width, 0, std::max<Index>(layout.empty_cols, 0));
+    warn_of_guesses({name_, options_, layout, titles_, header_ ? &*header_ : nullptr, rows_}, warn);
     return layout;
   }
 
@@ -162,13 +116,19 @@ class LayoutFinder {
     });
     auto top = rows_.begin();
     for (; top != rows_.end() && (last == rows_.rend() || !is_row(*top, *last)); ++top) {
-      if (top->width > 0) header_ = *top;
+      if (top->width > 0) header_ = titles_.emplace_back(*top);
     }
-    if (lines_.empty()) fail(ErrorKind::input, "{} has no numbers: it is empty, or all comments", name_);
+    if (lines_.empty()) {
+      fail(ErrorKind::input,
+           "{} has no numbers: it is empty, or all comments. Pass --comments no if its rows start with #, % "
+           "or //",
+           name_);
+    }
     if (top == rows_.end()) {
       fail(ErrorKind::input,
            "{} has no row of numbers up to line {}, which is '{}'. Only the first column may hold labels. "
-           "Pass --delimiter if it is an unusual one, or --skip-lines if the numbers start further down",
+           "Pass --delimiter if it is an unusual one, --skip-lines if the numbers start further down, or "
+           "--comments no if the rows start with #, % or //",
            name_, lines_.back().place.number, printable(lines_.back().text));
     }
     rows_.erase(rows_.begin(), top);
@@ -193,6 +153,7 @@ class LayoutFinder {
     if (top.width != body.width) return false;
 
     const bool stands_out = only_fractions_from(1);
+    const std::string as_header = options_for_header(top, fits_as_header(top.width));
     const Line after_corner(top.cells.begin() + 1, top.cells.end());
     // pandas leaves it empty.
     if (top.cells.front().text.empty() && top.width > 1 && options_.row_labels != false) {
@@ -201,14 +162,14 @@ class LayoutFinder {
         return true;
       ambiguous(top,
                 "its first cell is empty, which is either a missing entry or the corner above the row labels",
-                "Fill the cell in, or pass --header yes if that line holds column labels");
+                fmt::format("Fill the cell in, or pass {} if that line holds column labels", as_header));
     }
     const bool numbers_columns = labelled
                                      ? top.width > 2 && all_whole(after_corner)
                                      : top.width > 1 && count_up(top.cells) && top.cells.front().value == 0;
     if (numbers_columns && stands_out) {
       ambiguous(top, "it has whole numbers where no other row does, so they could be column labels",
-                "Pass --header yes if they are, or --header no if they are entries");
+                fmt::format("Pass {} if they are, or --header no if they are entries", as_header));
     }
     return false;
   }
@@ -265,7 +226,7 @@ class LayoutFinder {
       if (dialect_.decimal_mark != ',' || dialect_.delimiter == ';') continue;
       for (const SampleCell& cell : row.cells) {
         if (cell.kind != Kind::fraction) continue;
-        if (!could_group_thousands(cell.text)) return;
+        if (!could_group_thousands(cell.text, ',')) return;
         if (!grouped) grouped = {&row, cell.text};
       }
     }
@@ -280,16 +241,17 @@ class LayoutFinder {
   std::vector<SampleLine> lines_;
   Dialect dialect_;
   std::vector<SampleRow> rows_;
+  std::vector<SampleRow> titles_;
   std::optional<SampleRow> header_;
   bool header_is_numeric_ = false;
 };
 
 }  // namespace
 
-TextLayout find_layout(const TextFile& text, const FileOptions& options) {
+TextLayout find_layout(const TextFile& text, const FileOptions& options, const Warn& warn) {
   if (const char mark = options.decimal_mark.value_or('.'); mark != '.' && mark != ',')
     fail(ErrorKind::usage, "the decimal mark is a point or a comma, not '{}'", printable({&mark, 1}));
-  return LayoutFinder(text, options).find();
+  return LayoutFinder(text, options).find(warn);
 }
 
 bool is_empty_row(std::string_view line, char delimiter) {

@@ -15,10 +15,14 @@ struct TextLayout {
   Index cols = 0;
   Index widest_line = 0;  ///< the number of a line that has them all
   Bytes line_bytes = 0;   ///< of the longest line seen
+  Index empty_cols = 0;   ///< the empty cells that end every line seen
 };
 
-/// Works it out from the first lines, and refuses where those can be read in two ways.
-TextLayout find_layout(const TextFile& text, const FileOptions& options);
+/// Takes a doubt about how a file was read.
+using Warn = decltype(Allowance::warn);
+
+/// Works it out from the first lines. Where those can be read in two ways, it warns or refuses.
+TextLayout find_layout(const TextFile& text, const FileOptions& options, const Warn& warn);
 
 /// Whether a line has nothing but delimiters, as a spreadsheet's empty row does.
 bool is_empty_row(std::string_view line, char delimiter);

@@ -40,7 +40,10 @@ SampleCell classify(Cell cell, char decimal_mark) {
 /// Unless `to_the_end`, the width stops at the sampled cells.
 SampleRow split(const SampleLine& line, Dialect dialect, bool to_the_end) {
   SampleRow row{line.place};
-  Cells cells(without_comment(line.text), dialect);
+  const std::string_view content = without_comment(line.text, dialect);
+  row.comment =
+      std::string_view(line.text).substr(std::min(line.text.find('#', content.size()), line.text.size()));
+  Cells cells(content, dialect);
   do {
     const Cell cell = cells.take();
     if (row.cells.size() < sampled_cells) row.cells.push_back(classify(cell, dialect.decimal_mark));
@@ -63,13 +66,11 @@ Index SampleRow::numbers(std::size_t first) const {
 }
 
 std::vector<SampleLine> sample_lines(const TextFile& text, Index skipped) {
-  LineReader reader(text, {}, text.size());
-  for (Index line = 0; line < skipped && reader.next_place().position < text.size(); ++line)
-    reader.skip_line();
+  LineReader reader = read_after(text, skipped);
   std::vector<SampleLine> lines;
   // A few long lines say enough: one of labels, and some rows.
   for (int long_lines = 0; lines.size() < sampled_lines && long_lines < 4 && reader.next();) {
-    if (is_ignored(reader.line())) continue;
+    if (text.is_ignored(reader.line())) continue;
     lines.push_back({reader.place(), std::string(reader.line())});
     long_lines += std::ssize(reader.line()) > 16 * KiB ? 1 : 0;
   }
@@ -87,14 +88,16 @@ Dialect choose_dialect(const std::vector<SampleLine>& lines, const FileOptions& 
                                           {' ', '.'},
                                           {' ', ','},
                                           {',', ','}}};
-  Dialect best{options.delimiter.value_or(' '), options.decimal_mark.value_or('.')};
+  const bool has_comments = options.comments.value_or(true);
+  Dialect best{options.delimiter.value_or(' '), options.decimal_mark.value_or('.'), has_comments};
   std::pair<Index, Index> best_score;
   for (const Dialect candidate : usual) {
     if (options.decimal_mark.value_or(candidate.decimal_mark) != candidate.decimal_mark) continue;
     const bool is_usual =
         std::any_of(usual.begin(), usual.end(), [&](Dialect d) { return d.delimiter == options.delimiter; });
     if (is_usual && candidate.delimiter != options.delimiter) continue;
-    const Dialect dialect{options.delimiter.value_or(candidate.delimiter), candidate.decimal_mark};
+    const Dialect dialect{options.delimiter.value_or(candidate.delimiter), candidate.decimal_mark,
+                          has_comments};
     const bool may_be_alone = options.delimiter || (dialect.delimiter == ' ' &&
                                                     (dialect.decimal_mark == '.' || options.decimal_mark));
     Index numeric_rows = 0;

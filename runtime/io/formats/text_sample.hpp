@@ -32,11 +32,15 @@ struct SampleCell : Cell {
   [[nodiscard]] bool is_number() const { return kind <= Kind::infinite; }
 };
 
+/// A row or a column.
+using CellLine = std::vector<SampleCell>;
+
 struct SampleRow {
   LinePlace place;
-  std::vector<SampleCell> cells;  ///< the first few, and at least one
-  Index width = 0;                ///< up to the last cell that is not empty
-  Index padding = 0;              ///< the empty cells after that
+  CellLine cells;            ///< the first few, and at least one
+  Index width = 0;           ///< up to the last cell that is not empty
+  Index padding = 0;         ///< the empty cells after that
+  std::string_view comment;  ///< what follows the cells, from its #
 
   /// Of the cells from `first` on.
   [[nodiscard]] Index count(SampleCell::Kind kind, std::size_t first = 0) const;

@@ -75,6 +75,16 @@ void check_type(int type, int last) {
     throw UsageError(fmt::format("the type must be from 0 to {}, and is {}", last, type));
 }
 
+outcore_matrix from_fill(outcore_fill fill, void* user, int type, Recipe recipe) {
+  check_type(type, OUTCORE_C128);
+  const auto call = [fill = required(fill, "fill"), user](const Region<>& r) {
+    if (const int status = fill(user, r.data, r.first_row, r.first_col, r.rows, r.cols, r.ld); status != 0)
+      throw InputError(
+          fmt::format("the callback returned {} at row {}, column {}", status, r.first_row, r.first_col));
+  };
+  return {Matrix::from_callback(static_cast<DType>(type), std::move(recipe), call)};
+}
+
 }  // namespace
 
 const char* outcore_version() { return OUTCORE_VERSION; }
@@ -167,14 +177,17 @@ int outcore_matrix_from_buffer(void* data, int type, std::int64_t rows, std::int
 int outcore_matrix_from_callback(outcore_fill fill, void* user, int type, std::int64_t rows,
                                  std::int64_t cols, int is_hermitian, outcore_matrix** matrix) {
   return create(matrix, [&] {
-    check_type(type, OUTCORE_C128);
-    const auto call = [fill = required(fill, "fill"), user](const Region<>& r) {
-      if (const int status = fill(user, r.data, r.first_row, r.first_col, r.rows, r.cols, r.ld); status != 0)
-        throw InputError(
-            fmt::format("the callback returned {} at row {}, column {}", status, r.first_row, r.first_col));
-    };
-    return outcore_matrix{Matrix::from_callback(
-        static_cast<DType>(type), {shape_of(rows, cols), cols == OUTCORE_VECTOR, is_hermitian != 0}, call)};
+    return from_fill(fill, user, type, {shape_of(rows, cols), cols == OUTCORE_VECTOR, is_hermitian != 0});
+  });
+}
+
+int outcore_matrix_from_chunks(outcore_fill fill, void* user, int type, std::int64_t rows, std::int64_t cols,
+                               std::int64_t chunk_rows, std::int64_t chunk_cols, outcore_matrix** matrix) {
+  return create(matrix, [&] {
+    return from_fill(fill, user, type,
+                     {.shape = shape_of(rows, cols),
+                      .is_vector = cols == OUTCORE_VECTOR,
+                      .chunk = shape_of(chunk_rows, chunk_cols)});
   });
 }
 
@@ -191,6 +204,15 @@ const char* outcore_matrix_report(const outcore_matrix* matrix) {
   const char* json = nullptr;
   status_of([&] { json = required(matrix, "matrix")->matrix.report().json.c_str(); });
   return json;
+}
+
+const char* outcore_matrix_warning(const outcore_matrix* matrix, int index) {
+  const char* text = nullptr;
+  status_of([&] {
+    const std::vector<std::string>& warnings = required(matrix, "matrix")->matrix.warnings();
+    if (index >= 0 && index < std::ssize(warnings)) text = warnings[index].c_str();
+  });
+  return text;
 }
 
 int outcore_matrix_figure(const outcore_matrix* matrix, const char* path, double* value) {

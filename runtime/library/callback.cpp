@@ -6,6 +6,7 @@
 #include "api/turn.hpp"
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
+#include "library/chunked.hpp"
 
 namespace outcore {
 namespace {
@@ -70,7 +71,11 @@ class Callback final : public Source {
 
 std::shared_ptr<const Source> callback_source(DType dtype, Recipe recipe,
                                               std::function<void(const Region<>&)> fill) {
-  return std::make_shared<Callback>(dtype, std::move(recipe), std::move(fill));
+  const Shape chunk = recipe.chunk;
+  if (chunk != Shape{} && (chunk.rows < 1 || chunk.cols < 1))
+    fail(ErrorKind::usage, "{} cannot have chunks of {} x {}", recipe.name, chunk.rows, chunk.cols);
+  const auto source = std::make_shared<const Callback>(dtype, std::move(recipe), std::move(fill));
+  return chunk == Shape{} ? source : copy_by_chunks(source, chunk);
 }
 
 }  // namespace outcore

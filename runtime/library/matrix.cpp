@@ -10,24 +10,30 @@ namespace {
 
 template <class Open>
 Matrix matrix_from(Open open) {
-  const std::shared_ptr<const Source> source = at_boundary(open);
+  std::vector<std::string> doubts;
+  const std::shared_ptr<const Source> source = at_boundary([&] { return open(doubts); });
   const SourceInfo& info = source->info();
-  return Matrix(
-      std::make_unique<Matrix::State>(Matrix::State{{info.shape, info.is_vector, info.dtype}, source}));
+  return Matrix(std::make_unique<Matrix::State>(
+      Matrix::State{{info.shape, info.is_vector, info.dtype}, source, nullptr, std::move(doubts)}));
 }
 
 }  // namespace
 
 Matrix Matrix::open(const std::string& name, const FileOptions& options) {
-  return matrix_from([&] { return open_source(name, options, choose_allowance({})); });
+  return matrix_from([&](std::vector<std::string>& doubts) {
+    Allowance allowance = choose_allowance({});
+    allowance.warn = [&](const std::string& doubt) { doubts.push_back(in_keys(doubt)); };
+    return open_source(name, options, allowance);
+  });
 }
 
 Matrix Matrix::from_view(const View& view, std::string name) {
-  return matrix_from([&] { return buffer_source(view, std::move(name)); });
+  return matrix_from([&](auto& /*doubts*/) { return buffer_source(view, std::move(name)); });
 }
 
 Matrix Matrix::from_callback(DType dtype, Recipe recipe, std::function<void(const Region<>&)> fill) {
-  return matrix_from([&] { return callback_source(dtype, std::move(recipe), std::move(fill)); });
+  return matrix_from(
+      [&](auto& /*doubts*/) { return callback_source(dtype, std::move(recipe), std::move(fill)); });
 }
 
 Matrix::Matrix(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -49,6 +55,10 @@ DType Matrix::dtype() const { return state().spec.dtype; }
 const Report& Matrix::report() const {
   if (!state().report) throw UsageError(state().origin.name + " has no report, since it is not a result");
   return *state().report;
+}
+
+const std::vector<std::string>& Matrix::warnings() const {
+  return state().report ? state().report->warnings : state().doubts;
 }
 
 Origin origin_of(const MatrixRef& matrix, std::string_view name) {

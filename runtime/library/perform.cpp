@@ -17,7 +17,7 @@ class Watch {
     const Notify note = [this](const std::string& text) { notes.push_back(in_keys(text)); };
     return {
         .notify = note,
-        .warn = note,
+        .warn = [this](const std::string& text) { notes.push_back(warnings.emplace_back(in_keys(text))); },
         .on_completion =
             [this](const Completion& done, double fraction) {
               progress_ = {fraction, done.command.stage.empty() ? name_of(done.command) : done.command.stage};
@@ -39,6 +39,7 @@ class Watch {
   }
 
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;  ///< those of the notes that even a quiet run would print
 
  private:
   void call_back(Progress progress) const {
@@ -69,7 +70,13 @@ class Watch {
   std::function<void()> heartbeat_ = [this] { beat(); };
 };
 
-Report report_of(const Record& record, std::vector<std::string> notes) {
+Report report_of(Record& record, std::vector<std::string> notes) {
+  for (std::string& doubt : record.input_warnings) {
+    doubt = in_keys(doubt);
+    std::erase(notes, doubt);  // the hooks have seen it too
+  }
+  std::vector<std::string> warnings = record.input_warnings;
+  warnings.insert(warnings.end(), record.warnings.begin(), record.warnings.end());
   const Tally& tally = record.tally;
   return {.tile = record.plan.residency.tile,
           .flops = record.flops,
@@ -88,8 +95,9 @@ Report report_of(const Record& record, std::vector<std::string> notes) {
           .residual = record.residual,
           .orthogonality = record.orthogonality,
           .notes = std::move(notes),
-          .warnings = record.warnings,
-          .json = to_json(record)};
+          .warnings = std::move(warnings),
+          .json = to_json(record),
+          .input_warnings = record.input_warnings};
 }
 
 Origin origin_of(const Record::Result& result, bool is_planned) {
@@ -116,9 +124,11 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
     Record record;
     try {
       record = outcore::run(job, watch.hooks(), context);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       watch.rethrow_own();
-      throw;
+      if (error.kind() != ErrorKind::input || watch.warnings.empty()) throw;
+      // No report will carry the warning, and a header that was read as a row may well be the cause.
+      fail(error.kind(), "{}. There was a warning before that: {}", error.what(), watch.warnings.front());
     }
     const auto report = std::make_shared<const Report>(report_of(record, std::move(watch.notes)));
     std::vector<Matrix> matrices;

@@ -12,6 +12,7 @@ struct Matrix::State {
   MatrixSpec spec;  ///< as an input
   Origin origin;    ///< a result in a file is only a name, and is opened at each use
   std::shared_ptr<const Report> report;
+  std::vector<std::string> doubts;  ///< about how a file is read
 };
 
 struct Runtime::State {

@@ -1,6 +1,8 @@
 #include <outcore/outcore.h>
+#include <unistd.h>
 
 #include <array>
+#include <fstream>
 
 #include "helpers.hpp"
 
@@ -62,6 +64,42 @@ TEST_F(C, ResultsGoToBuffersOrStayHeld) {
   EXPECT_EQ(outcore_matrix_figure(results[0], "result/logdet", &residual), OUTCORE_USAGE_ERROR);
   EXPECT_CONTAINS(outcore_matrix_report(results[0]), R"("command": "eigh")");
   EXPECT_EQ(outcore_matrix_report(a), nullptr);
+}
+
+TEST_F(C, ADoubtAboutAFileReachesTheMatrixAndItsResults) {
+  const std::string path = ::testing::TempDir() + "outcore-c-" + std::to_string(getpid()) + ".csv";
+  std::ofstream(path) << "1990,1991\n0.25,0.5\n0.75,1.5\n";
+  outcore_matrix_destroy(a);
+  ASSERT_EQ(outcore_matrix_open(path.c_str(), nullptr, &a), OUTCORE_OK);
+  ASSERT_EQ(run("gram"), OUTCORE_OK) << outcore_last_error();
+  for (const outcore_matrix* matrix : {a, results[0]}) {
+    EXPECT_CONTAINS(outcore_matrix_warning(matrix, 0), "header=yes");
+    EXPECT_EQ(outcore_matrix_warning(matrix, 1), nullptr);
+  }
+  outcore_options_set(options, "header", "yes");
+  outcore_matrix_destroy(a);
+  ASSERT_EQ(outcore_matrix_open(path.c_str(), options, &a), OUTCORE_OK);
+  EXPECT_EQ(outcore_matrix_warning(a, 0), nullptr);
+  std::filesystem::remove(path);
+}
+
+TEST_F(C, ChunksAreAskedForOnce) {
+  const outcore_fill count = [](void* user, void* data, int64_t row, int64_t col, int64_t rows, int64_t cols,
+                                int64_t ld) {
+    *static_cast<int64_t*>(user) += rows * cols;
+    int status = 0;
+    return fill(&status, data, row, col, rows, cols, ld);
+  };
+  int64_t asked = 0;
+  outcore_matrix_destroy(a);
+  ASSERT_EQ(outcore_matrix_from_chunks(count, &asked, OUTCORE_F64, 40, 40, 3, 17, &a), OUTCORE_OK);
+  outcore_options_set(options, "tile", "8");
+  outcore_options_set(options, "verify", "true");
+  ASSERT_EQ(run("cholesky"), OUTCORE_OK) << outcore_last_error();
+  double logdet = 0;
+  EXPECT_EQ(outcore_matrix_figure(results[0], "result/logdet", &logdet), OUTCORE_OK);
+  EXPECT_NEAR(logdet, std::log(std::tgamma(41)), 1e-10);
+  EXPECT_EQ(asked, 40 * 40);
 }
 
 TEST_F(C, FailuresAreStatuses) {

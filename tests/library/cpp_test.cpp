@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <thread>
 
 #include "helpers.hpp"
@@ -42,6 +43,21 @@ TEST(Cpp, AStoppedCallContinuesFromItsCheckpoint) {
   EXPECT_TRUE(x.report().resumed);
   expect_inverse_of_ones_plus_identity(runtime.to_vector<double>(x), n);
   EXPECT_TRUE(std::filesystem::remove(folder));
+}
+
+TEST(Cpp, ADoubtAboutAFileIsInTheReport) {
+  const std::string path = ::testing::TempDir() + "outcore-cpp-" + std::to_string(getpid()) + ".csv";
+  std::ofstream(path) << "salt,1.5,2\n% fat,3,4\nsugar,5,6\n";
+  Runtime runtime;
+  const Report report = runtime.convert(path).report();
+  ASSERT_EQ(report.warnings.size(), 1);
+  EXPECT_CONTAINS(report.warnings.front(), "line 2");
+  EXPECT_EQ(report.input_warnings, report.warnings);
+  EXPECT_EQ(Matrix::open(path).warnings(), report.warnings);
+  const Matrix whole = Matrix::open(path, {.comments = false});
+  EXPECT_EQ(whole.shape(), (Shape{3, 2}));
+  EXPECT_TRUE(runtime.convert(whole).warnings().empty());
+  std::filesystem::remove(path);
 }
 
 TEST(Cpp, MixedPrecisionIsByRequest) {

@@ -20,6 +20,9 @@ struct Recipe {
   bool is_vector = false;
   bool is_hermitian = false;  ///< a promise: operations on Hermitian matrices then ask for one triangle only
   std::string name = "the callback's matrix";
+  /// The blocks in which the entries are stored, if a part of one costs as much as all of it. The callback is
+  /// then asked for whole chunks, once, on the caller's thread, and the matrix is copied to scratch.
+  Shape chunk{};
 };
 
 /// A matrix in a file, in the caller's memory, behind a callback, or held by a runtime as a result.
@@ -55,6 +58,8 @@ class OUTCORE_API Matrix {
   [[nodiscard]] DType dtype() const;
   /// Of the call whose result it is. Throws for any other matrix.
   [[nodiscard]] const Report& report() const;
+  /// For a file, the doubts about how open() reads it. For a result, the warnings of its report.
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
 
   struct State;
   explicit Matrix(std::unique_ptr<State> state);

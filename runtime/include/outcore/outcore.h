@@ -93,12 +93,20 @@ OUTCORE_API int outcore_matrix_from_buffer(void* data, int type, int64_t rows, i
                                            outcore_matrix** matrix);
 OUTCORE_API int outcore_matrix_from_callback(outcore_fill fill, void* user, int type, int64_t rows,
                                              int64_t cols, int is_hermitian, outcore_matrix** matrix);
+/* For entries that are stored in chunks, of which a part costs as much as the whole. `fill` is asked for
+ * whole chunks, once, and the matrix is copied to scratch. */
+OUTCORE_API int outcore_matrix_from_chunks(outcore_fill fill, void* user, int type, int64_t rows,
+                                           int64_t cols, int64_t chunk_rows, int64_t chunk_cols,
+                                           outcore_matrix** matrix);
 /* Any of the three may be NULL. */
 OUTCORE_API int outcore_matrix_describe(const outcore_matrix* matrix, int64_t* rows, int64_t* cols,
                                         int* type);
 /* The JSON report of the run whose result it is, valid as long as the matrix; or NULL. */
 OUTCORE_API const char* outcore_matrix_report(const outcore_matrix* matrix);
-/* A number from that report, by a path such as "result/logdet" or "peak/host". */
+/* Warning number `index`, from 0, or NULL past the last. A file's warnings are doubts about how it is read,
+ * and a result's are those of its report. The text is valid as long as the matrix. */
+OUTCORE_API const char* outcore_matrix_warning(const outcore_matrix* matrix, int index);
+/* A number from a result's report, by a path such as "result/logdet" or "peak/host". */
 OUTCORE_API int outcore_matrix_figure(const outcore_matrix* matrix, const char* path, double* value);
 OUTCORE_API void outcore_matrix_destroy(outcore_matrix* matrix);
 

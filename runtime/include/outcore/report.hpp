@@ -46,9 +46,10 @@ struct Report {
   std::optional<double> orthogonality;
 
   std::vector<std::string> notes;  ///< what the command line would have printed as notes
-  std::vector<std::string>
-      warnings;  ///< reasons to distrust the result, such as an rcond below the rounding unit
+  /// Reasons to distrust the result, such as an rcond below the rounding unit.
+  std::vector<std::string> warnings;
   std::string json;
+  std::vector<std::string> input_warnings;  ///< those of the warnings that doubt how an input was read
 };
 
 }  // namespace outcore

@@ -1,9 +1,7 @@
 // outcore._core: the library's by-name interface. The package beside it makes that look like NumPy.
 
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -11,12 +9,15 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "dlpack.hpp"
+#include "interpreter.hpp"
 #include "outcore/outcore.h"
 #include "outcore/outcore.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
 using namespace outcore;
+using namespace outcore::python;
 
 namespace {
 
@@ -42,29 +43,40 @@ View make_view(std::uintptr_t address, int type, const Extents& extents, const E
           gpu};
 }
 
-/// Keeps a DLPack tensor alive, and gives its fields.
-struct Tensor {
-  nb::ndarray<nb::ro> array;
+Matrix from_callback(int dtype, const Extents& extents, bool is_hermitian,
+                     const std::optional<Extents>& chunk, std::string name, nb::callable fill) {
+  // The library may let go of the callback on a thread that lacks the GIL.
+  const std::shared_ptr<PyObject> function(fill.release().ptr(), [](PyObject* object) {
+    const GilHolder lock;
+    Py_DECREF(object);
+  });
+  return Matrix::from_callback(static_cast<DType>(dtype),
+                               {shape_of(extents), extents.size() == 1, is_hermitian, std::move(name),
+                                chunk ? shape_of(*chunk) : Shape{}},
+                               [function](const Region<>& r) {
+                                 const GilHolder lock;
+                                 call_back(function.get(),
+                                           nb::make_tuple(reinterpret_cast<std::uintptr_t>(r.data),
+                                                          r.first_row, r.first_col, r.rows, r.cols, r.ld));
+                               });
+}
 
-  [[nodiscard]] nb::tuple describe() const {
-    Extents extents;
-    Extents strides;
-    for (std::size_t axis = 0; axis < array.ndim(); ++axis) {
-      extents.push_back(static_cast<Index>(array.shape(axis)));
-      strides.push_back(array.stride(axis) * static_cast<Index>(array.itemsize()));
-    }
-    return nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.data()), array.dtype().code,
-                          array.dtype().bits, extents, strides, array.device_type(), array.device_id());
-  }
-};
+Matrix open_file(const std::filesystem::path& name, const Settings& settings) {
+  std::optional<Matrix> matrix;
+  without_gil(
+      [&](const std::stop_token& /*stop*/) { matrix = Matrix::open(name, parse_file_options(settings)); });
+  return std::move(matrix).value();
+}
 
-Matrix from_callback(int dtype, const Extents& extents, bool is_hermitian, std::string name,
-                     std::function<void(std::uintptr_t, Index, Index, Index, Index, Index)> fill) {
-  return Matrix::from_callback(
-      static_cast<DType>(dtype), {shape_of(extents), extents.size() == 1, is_hermitian, std::move(name)},
-      [fill = std::move(fill)](const Region<>& r) {
-        fill(reinterpret_cast<std::uintptr_t>(r.data), r.first_row, r.first_col, r.rows, r.cols, r.ld);
-      });
+/// A file's name or contents need not be UTF-8.
+nb::object decode(const char* message) {
+  return nb::bytes(message).attr("decode")("utf-8", "backslashreplace");
+}
+
+nb::list decode_all(const std::vector<std::string>& messages) {
+  nb::list texts;
+  for (const std::string& message : messages) texts.append(decode(message.c_str()));
+  return texts;
 }
 
 std::string file_name(nb::handle path) { return nb::cast<std::filesystem::path>(path); }
@@ -79,8 +91,9 @@ Output output_of(nb::handle output) {
   if (nb::isinstance<View>(output)) return nb::cast<View>(output);
   if (!nb::isinstance<nb::callable>(output)) return file_name(output);
   return Output::Allocate([output](Shape shape, bool is_vector, DType dtype) {
-    const nb::gil_scoped_acquire lock;
-    return nb::cast<View>(output(extents_of(shape, is_vector), static_cast<int>(dtype)));
+    const GilHolder lock;
+    return nb::cast<View>(
+        call_back(output, nb::make_tuple(extents_of(shape, is_vector), static_cast<int>(dtype))));
   });
 }
 
@@ -96,13 +109,17 @@ std::vector<Matrix> run(Runtime& runtime, std::string_view command, const nb::li
   Call call{.out = Output::Discard{}, .overwrite = overwrite};
   if (on_main_thread || !progress.is_none()) {
     call.progress = [progress](const Progress& state) {
-      const nb::gil_scoped_acquire lock;
+      const GilHolder lock;
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (!progress.is_none()) progress(state.fraction, state.stage);
+      if (!progress.is_none()) call_back(progress, nb::make_tuple(state.fraction, state.stage));
     };
   }
-  const nb::gil_scoped_release unlock;
-  return runtime.run(command, arguments, call);
+  std::vector<Matrix> results;
+  without_gil([&](std::stop_token stop) {
+    call.stop = std::move(stop);
+    results = runtime.run(command, arguments, call);
+  });
+  return results;
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -111,9 +128,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     const nb::object type =
         nb::module_::import_("outcore.errors").attr("BY_KIND")[static_cast<int>(error.kind())];
-    // A file's name or contents need not be UTF-8.
-    const nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
-    PyErr_SetObject(type.ptr(), message.ptr());
+    PyErr_SetObject(type.ptr(), decode(error.what()).ptr());
   }
 }
 
@@ -124,28 +139,24 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = outcore_version();
+  module.def("describe_tensor", &describe_tensor);
+  stop_calls_at_exit();
 
   nb::class_<View>(module, "View").def(nb::new_(&make_view));
 
-  nb::class_<Tensor>(module, "Tensor")
-      .def(nb::init<nb::ndarray<nb::ro>>(), "capsule"_a.noconvert())
-      .def("describe", &Tensor::describe);
-
   nb::class_<Matrix>(module, "Matrix")
-      .def_static(
-          "open",
-          [](const std::filesystem::path& name, const Settings& settings) {
-            return Matrix::open(name, parse_file_options(settings));
-          },
-          nb::call_guard<nb::gil_scoped_release>())
+      .def_static("open", &open_file)
       .def_static("from_view", &Matrix::from_view)
-      .def_static("from_callback", &from_callback)
+      .def_static("from_callback", &from_callback, "dtype"_a, "shape"_a, "hermitian"_a, "chunks"_a.none(),
+                  "name"_a, "fill"_a)
       .def_prop_ro("shape",
                    [](const Matrix& matrix) { return extents_of(matrix.shape(), matrix.is_vector()); })
       .def_prop_ro("dtype", [](const Matrix& matrix) { return static_cast<int>(matrix.dtype()); })
       .def_prop_ro("report", [](const Matrix& matrix) { return matrix.report().json; })
-      .def_prop_ro("warnings", [](const Matrix& matrix) { return matrix.report().warnings; })
-      .def_prop_ro("notes", [](const Matrix& matrix) { return matrix.report().notes; });
+      .def_prop_ro("warnings", [](const Matrix& matrix) { return decode_all(matrix.warnings()); })
+      .def_prop_ro("input_warnings",
+                   [](const Matrix& matrix) { return decode_all(matrix.report().input_warnings); })
+      .def_prop_ro("notes", [](const Matrix& matrix) { return decode_all(matrix.report().notes); });
 
   nb::class_<Runtime>(module, "Runtime")
       .def(nb::new_([](const Settings& settings) { return Runtime(parse_limits(settings)); }))

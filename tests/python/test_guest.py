@@ -81,6 +81,41 @@ assert status_of_child() == 0
 """)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "outcore.eigh(np.eye(50) + 1)",
+        "outcore.cholesky('gen:spd:9000', out=outcore.Matrix(), progress=lambda *state: busy.set())",
+        "outcore.gram(outcore.from_function(lambda *place: busy.set() or np.ones((500, 500)), (9000, 9000)))",
+        "outcore.gram(outcore.from_function(lambda *place: busy.set() or time.sleep(999), (900, 900)))",
+    ],
+    ids=["short calls", "progress", "callbacks", "a callback that blocks"],
+)
+def test_exit_while_a_daemon_thread_is_in_a_call(call):
+    python(f"""
+import threading, time, numpy as np, outcore
+busy = threading.Event()
+def work():
+    with outcore.Runtime(gpus=0, cpus=2, tile=500):
+        while True:
+            {call}
+            busy.set()
+for _ in range(2):
+    threading.Thread(target=work, daemon=True).start()
+busy.wait()
+""")
+
+
+def test_an_exit_handler_can_still_call():
+    python("""
+import atexit
+def last():
+    assert outcore.gram([[3]]) == 9
+atexit.register(last)
+import outcore
+""")
+
+
 def test_gpu_buffers_of_any_layout_on_a_simulated_gpu():
     library = Path(outcore.__file__).parent / "bin/libsimulated-cuda.so"
     if not library.exists():
@@ -119,6 +154,7 @@ for _ in range(2):
     )
 
 
+@pytest.mark.filterwarnings("ignore::outcore.GradientWarning")
 def test_torch_tensors_on_a_gpu(gpu, runtime, random, same):
     torch = pytest.importorskip("torch")
     for device in ("cpu", "cuda"):

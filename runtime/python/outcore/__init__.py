@@ -4,8 +4,10 @@ from ._core import version as __version__
 from .calls import Options
 from .errors import (
     Error,
+    GradientWarning,
     IllConditionedWarning,
     InputError,
+    InputWarning,
     InternalError,
     NumericalError,
     ResourceError,
@@ -35,8 +37,10 @@ __all__ = [
     "CholeskyFactor",
     "EighResult",
     "Error",
+    "GradientWarning",
     "IllConditionedWarning",
     "InputError",
+    "InputWarning",
     "InternalError",
     "LUResult",
     "Matrix",

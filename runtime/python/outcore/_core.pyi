@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import TypeAlias
+from typing import TypeAlias, TypedDict
 
 _Path: TypeAlias = str | PathLike[str]
 _Input: TypeAlias = Matrix | _Path
@@ -21,9 +21,18 @@ class View:
         /,
     ) -> None: ...
 
-class Tensor:
-    def __init__(self, capsule: object) -> None: ...
-    def describe(self) -> tuple[int, int, int, list[int], list[int], int, int]: ...
+class _Tensor(TypedDict):
+    address: int
+    kind: int
+    bits: int
+    lanes: int
+    shape: list[int]
+    strides: list[int]
+    device: int
+    gpu: int
+    read_only: bool
+
+def describe_tensor(capsule: object, /) -> _Tensor: ...
 
 class Matrix:
     @staticmethod
@@ -35,6 +44,7 @@ class Matrix:
         dtype: int,
         shape: Sequence[int],
         hermitian: bool,
+        chunks: Sequence[int] | None,
         name: str,
         fill: Callable[[int, int, int, int, int, int], None],
         /,
@@ -49,6 +59,8 @@ class Matrix:
     def notes(self) -> list[str]: ...
     @property
     def warnings(self) -> list[str]: ...
+    @property
+    def input_warnings(self) -> list[str]: ...
 
 class Runtime:
     def __init__(self, settings: dict[str, str], /) -> None: ...

@@ -1,5 +1,7 @@
 """NumPy arrays and DLPack tensors as addresses and strides. Nothing is copied."""
 
+import contextlib
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -50,17 +52,6 @@ class Buffer:
         lowest = self.address + sum(step for step in reach if step < 0)
         return range(lowest, lowest + sum(map(abs, reach)) + self.item_size)
 
-    def shares_memory(self, other: "Buffer") -> bool:
-        mine, theirs = self.span(), other.span()
-        if max(mine.start, theirs.start) >= min(mine.stop, theirs.stop):
-            return False
-        if not (isinstance(self.owner, np.ndarray) and isinstance(other.owner, np.ndarray)):
-            return True
-        try:
-            return bool(np.shares_memory(self.owner, other.owner, max_work=100_000))
-        except np.exceptions.TooHardError:
-            return True
-
 
 def of_array(array: Array, name: str) -> Buffer:
     check_dimensions(array.shape, name)
@@ -71,17 +62,45 @@ def of_array(array: Array, name: str) -> Buffer:
     return Buffer(view, array, address, array.shape, array.strides, dtype.itemsize)
 
 
+def drops_gradient(value: object) -> bool:
+    """Whether PyTorch would have recorded an operation on `value`."""
+    if not getattr(value, "requires_grad", False):
+        return False
+    return bool(getattr(sys.modules.get("torch"), "is_grad_enabled", lambda: True)())
+
+
+def _on_its_gpu(value: Any) -> contextlib.AbstractContextManager[object]:
+    """PyTorch exports a tensor only while its GPU is the current one."""
+    torch = sys.modules.get("torch")
+    is_on_gpu = (
+        getattr(value, "is_cuda", False) or getattr(getattr(value, "device", None), "type", None) == "cuda"
+    )
+    return torch.cuda.device(value.device) if torch and is_on_gpu else contextlib.nullcontext()
+
+
+def _export(value: Any) -> object:
+    """Only version 1 of DLPack can mark memory as read-only, so a producer refuses such memory without it."""
+    with _on_its_gpu(value):
+        try:
+            return value.__dlpack__(max_version=(1, 0))
+        except TypeError:  # an older producer lacks the keyword
+            return value.__dlpack__()
+
+
 def of_tensor(value: Any, name: str, *, is_input: bool) -> Buffer:
     if hasattr(value, "detach"):  # PyTorch exports neither gradients nor a pending conjugation
         value = value.detach().resolve_conj().resolve_neg() if is_input else value.detach()
-    tensor = _core.Tensor(value.__dlpack__())
-    address, kind, bits, shape, strides, device, gpu = tensor.describe()
+    capsule = _export(value)
+    tensor = _core.describe_tensor(capsule)
+    address, shape, strides, size = tensor["address"], tensor["shape"], tensor["strides"], tensor["bits"] // 8
     check_dimensions(shape, name)
-    if device not in _DLPACK_HOST + _DLPACK_CUDA:
+    if tensor["device"] not in _DLPACK_HOST + _DLPACK_CUDA:
         raise InputError(f"{name} is neither in RAM nor on a CUDA GPU: copy it to one of them")
-    number = type_number(f"{_DLPACK_KINDS.get(kind)}{bits // 8}", getattr(value, "dtype", kind), name)
-    view = _core.View(address, number, shape, strides, False, False, gpu if device in _DLPACK_CUDA else _HOST)
-    return Buffer(view, tensor, address, shape, strides, bits // 8)
+    kind = _DLPACK_KINDS.get(tensor["kind"]) if tensor["lanes"] == 1 else None
+    number = type_number(f"{kind}{size}", getattr(value, "dtype", tensor["kind"]), name)
+    gpu = tensor["gpu"] if tensor["device"] in _DLPACK_CUDA else _HOST
+    view = _core.View(address, number, shape, strides, tensor["read_only"], False, gpu)
+    return Buffer(view, capsule, address, shape, strides, size)
 
 
 def buffer_of(value: object, name: str, *, is_input: bool) -> Buffer | None:

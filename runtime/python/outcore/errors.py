@@ -1,5 +1,8 @@
 """What Outcore raises."""
 
+import inspect
+import warnings
+
 import numpy as np
 
 
@@ -29,6 +32,22 @@ class ResourceError(Error, MemoryError):
 
 class IllConditionedWarning(RuntimeWarning):
     """The matrix is singular to working precision, so the result may have no correct digit."""
+
+
+class InputWarning(UserWarning):
+    """A file could also be read in another way. The message names the option that settles it."""
+
+
+class GradientWarning(UserWarning):
+    """A tensor requires a gradient, and none will flow through the result."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warns at the line that called Outcore, however deep in the package this is."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 # In the order of the library's ErrorKind.

@@ -78,7 +78,7 @@ def svd(
     """The thin a = U diag(S) Vh as an `SVDResult`, or without `compute_uv` S alone."""
     if not compute_uv:
         return svdvals(a, largest=largest, out=out, **options)
-    if full_matrices and len(set(shape_of(a))) > 1:
+    if full_matrices and len(set(shape_of(a, options))) > 1:
         raise UsageError("the vectors of a matrix that is not square are thin: pass full_matrices=False")
     u, s, vh = parts_of((None, None, None) if out is None else out, 3)
     s, u, vh = call(
@@ -92,9 +92,7 @@ def lstsq(
 ) -> tuple[Any, Any, int, Any]:
     """The x of least norm among those that minimize |a x - b|, the squared residuals, the rank and a's
     singular values. As in NumPy, the residuals are empty unless a is tall and of full rank, and a negative
-    rcond is ε."""
-    if rcond is not None and rcond < 0:
-        rcond = float(np.finfo(float).eps)
+    rcond is the ε of the type that is computed in."""
     x, residuals, s = call(
         "lstsq", [a, b], {"output": out, "residuals": None, "singular_values": None}, options, rcond=rcond
     )

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, c
 
 import numpy as np
 
-from .calls import DISCARD, Options, call, call_for_one, parts_of
+from . import _core
+from .calls import DISCARD, Options, call, call_for_one, file_settings, parts_of
 from .errors import UsageError
 from .matrices import Matrix
-from .matrices import open as open_file
 from .runtime import current, last_report
 
 if TYPE_CHECKING:
@@ -114,8 +114,9 @@ def slogdet(
     )
 
 
-def shape_of(a: Any) -> tuple[int, ...]:
-    return open_file(a).shape if isinstance(a, str | os.PathLike) else tuple(np.shape(a))
+def shape_of(a: Any, options: Options) -> tuple[int, ...]:
+    is_path = isinstance(a, str | os.PathLike)
+    return tuple(_core.Matrix.open(a, file_settings(options)).shape if is_path else np.shape(a))
 
 
 def matmul(
@@ -135,7 +136,7 @@ def matmul(
     """alpha op(a) op(b) + beta add."""
     settings = {"op_a": op_a, "op_b": op_b, "alpha": alpha, "beta": beta, "math": math}
     product: Any = call_for_one("gemm", [a, b], out, options, further={"add": add}, spare=add, **settings)
-    is_dot = out is None and product.shape == (1,) and all(len(shape_of(x)) == 1 for x in (a, b))
+    is_dot = out is None and product.shape == (1,) and all(len(shape_of(x, options)) == 1 for x in (a, b))
     return cast("Out", product[0] if is_dot else product)
 
 
@@ -152,12 +153,18 @@ def gram(
 
 
 def _spectrum(
-    uplo: Uplo | None, largest: int | None, smallest: int | None, index: tuple[int, int] | None
+    uplo: Uplo | None,
+    triangle: Triangle | None,
+    largest: int | None,
+    smallest: int | None,
+    index: tuple[int, int] | None,
 ) -> dict[str, Any]:
     if uplo not in (None, "L", "U", "l", "u"):
         raise UsageError(f"UPLO takes 'L' or 'U', not {uplo!r}")
+    if uplo is not None and triangle is not None:
+        raise UsageError("pass only one of UPLO and triangle")
     return {
-        "triangle": uplo and ("lower" if uplo in "Ll" else "upper"),
+        "triangle": triangle if uplo is None else ("lower" if uplo in "Ll" else "upper"),
         "largest": largest,
         "smallest": smallest,
         "index": None if index is None else ":".join(map(str, index)),
@@ -172,13 +179,15 @@ def eigh(
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
     metric: object = None,
+    triangle: Triangle | None = None,
     out: tuple[object, object] = (None, None),
     **options: Unpack[Options],
 ) -> EighResult:
-    """Eigenvalues, ascending, and eigenvectors as columns. Without `UPLO`, the two triangles must agree."""
+    """Eigenvalues, ascending, and eigenvectors as columns. Without `UPLO` or `triangle`, the two triangles
+    must agree."""
     values, vectors = parts_of(out, 2)
     outputs = {"output": values, "vectors": vectors}
-    settings = _spectrum(UPLO, largest, smallest, index)
+    settings = _spectrum(UPLO, triangle, largest, smallest, index)
     return EighResult(
         *call(
             "eigh",
@@ -201,12 +210,18 @@ def eigvalsh(
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
     metric: object = None,
+    triangle: Triangle | None = None,
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
     """The eigenvalues of `eigh` alone."""
     return call_for_one(
-        "eigh", [a], out, options, further={"metric": metric}, **_spectrum(UPLO, largest, smallest, index)
+        "eigh",
+        [a],
+        out,
+        options,
+        further={"metric": metric},
+        **_spectrum(UPLO, triangle, largest, smallest, index),
     )
 
 

@@ -1,8 +1,7 @@
-"""Matrices that are not arrays: files, functions, objects that slice, and results that stay in tiles."""
+"""Matrices that are not arrays: files, functions, and results that stay in tiles."""
 
 import ctypes
 import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,12 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from .buffers import DTYPES, check_dimensions, type_number
-from .errors import InputError, UsageError
+from .buffers import DTYPES, Array, check_dimensions, type_number
+from .errors import InputError, InputWarning, UsageError, warn
+from .masks import refuse_masked
 
 # The largest block that a function is asked for is this on a side, since its temporaries are outside the
 # budget.
 _SIDE = 512
+# Copying this many rows at a time keeps a transposition in the cache.
+_STRIP = 256
 
 
 class Matrix:
@@ -62,6 +64,8 @@ def open(name: str | os.PathLike[str], **options: object) -> Matrix:
     matrix = Matrix()
     matrix._native = _core.Matrix.open(name, settings_of(options))
     matrix._path = os.fspath(name)
+    for doubt in matrix._native.warnings:
+        warn(doubt, InputWarning)
     return matrix
 
 
@@ -71,49 +75,46 @@ def from_function(
     dtype: DTypeLike = np.float64,
     *,
     hermitian: bool = False,
+    chunks: Sequence[int] | None = None,
     name: str = "the function's matrix",
 ) -> Matrix:
     """A matrix that never exists whole: `function(rows, columns)` gives the block at two slices.
 
     Several threads call it, maybe more than once for an entry, and it must always give the same values. With
-    `hermitian`, a function of Hermitian matrices asks for one triangle only.
+    `hermitian`, a function of Hermitian matrices asks for one triangle only. With `chunks`, the shape of the
+    blocks in which the entries are stored, it is asked once for each, and the matrix is copied to scratch.
     """
     check_dimensions(shape, name)
+    if chunks is not None and len(chunks) != len(shape):
+        raise UsageError(f"chunks takes a length for each of the {len(shape)} dimensions, not {chunks}")
     given = np.dtype(dtype)
     type_number(f"{given.kind}{given.itemsize}", given, name)
     computed = np.promote_types(given, np.float32) if given.kind in "fc" else np.dtype(np.float64)
+
+    def fill_part(part: Array, corner: tuple[int, int]) -> None:
+        place = [slice(start, start + extent) for start, extent in zip(corner, part.shape, strict=False)]
+        result = function(*place)
+        refuse_masked(result, name, "lower" if hermitian else None, corner)
+        block = np.asarray(result)
+        if block.shape != part.shape or not np.can_cast(block.dtype, computed, "same_kind"):
+            raise InputError(
+                f"{name} gave {block.dtype} of shape {block.shape} for {place}, "
+                f"not {computed} of shape {part.shape}"
+            )
+        strip = max(_STRIP, _STRIP**2 * len(part) // part.size)
+        for i in range(0, len(part), strip):
+            part[i : i + strip] = block[i : i + strip]
 
     def fill(address: int, first_row: int, first_col: int, rows: int, cols: int, ld: int) -> None:
         size = computed.itemsize
         memory: Any = (ctypes.c_char * (((cols - 1) * ld + rows) * size)).from_address(address)
         tile: Any = np.ndarray((rows, cols), computed, memory, strides=(size, ld * size))
-        for i in range(0, rows, _SIDE):
-            for j in range(0, cols, _SIDE):
-                part = tile[i : i + _SIDE, j : j + _SIDE] if len(shape) == 2 else tile[i : i + _SIDE, 0]
-                starts = (first_row + i, first_col + j)
-                place = [
-                    slice(start, start + extent) for start, extent in zip(starts, part.shape, strict=False)
-                ]
-                block = np.asarray(function(*place))
-                if block.shape != part.shape or not np.can_cast(block.dtype, computed, "same_kind"):
-                    raise InputError(
-                        f"{name} gave {block.dtype} of shape {block.shape} for {place}, "
-                        f"not {computed} of shape {part.shape}"
-                    )
-                part[...] = block
+        side = _SIDE if chunks is None else max(rows, cols)  # the library fits whole chunks to the budget
+        for i in range(0, rows, side):
+            for j in range(0, cols, side):
+                part = tile[i : i + side, j : j + side] if len(shape) == 2 else tile[i : i + side, 0]
+                fill_part(part, (first_row + i, first_col + j))
 
     matrix = Matrix()
-    matrix._native = _core.Matrix.from_callback(DTYPES.index(computed), shape, hermitian, name, fill)
+    matrix._native = _core.Matrix.from_callback(DTYPES.index(computed), shape, hermitian, chunks, name, fill)
     return matrix
-
-
-def from_slices(value: Any, name: str) -> Matrix:
-    """An HDF5 dataset, a Zarr array or the like. It need not be thread-safe."""
-    lock = threading.Lock()
-
-    def block(*place: slice) -> Any:
-        with lock:
-            part = value[place if len(place) == 2 else place[0]]
-        return part.toarray() if hasattr(part, "toarray") else part
-
-    return from_function(block, value.shape, value.dtype, name=name)

@@ -45,8 +45,8 @@ void synchronize(Stream /*stream*/) { refuse(); }
 
 void check_health(Stream /*stream*/) { refuse(); }
 
-void copy_runs(std::byte* /*target*/, Bytes /*target_pitch*/, const std::byte* /*source*/,
-               Bytes /*source_pitch*/, Bytes /*bytes*/, Index /*count*/) {
+void copy_runs(Direction /*direction*/, std::byte* /*target*/, Bytes /*target_pitch*/,
+               const std::byte* /*source*/, Bytes /*source_pitch*/, Bytes /*bytes*/, Index /*count*/) {
   refuse();
 }
 

@@ -76,19 +76,31 @@ void check_health(Stream stream) {
   if (status != cudaErrorNotReady) check(status, "work on the GPU");
 }
 
-void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
-               Bytes bytes, Index count) {
+void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
+               Bytes source_pitch, Bytes bytes, Index count) {
   constexpr Bytes largest_pitch = GiB;
-  const auto copy = [&](Index first, Index runs, Bytes to_pitch, Bytes from_pitch) {
-    check(cudaMemcpy2DAsync(target + first * target_pitch, to_pitch, source + first * source_pitch,
-                            from_pitch, bytes, runs, cudaMemcpyDefault, cudaStreamPerThread),
+  const bool takes_pitches =
+      std::min(target_pitch, source_pitch) >= bytes && std::max(target_pitch, source_pitch) <= largest_pitch;
+  const auto [host, host_pitch] = direction == Direction::to_gpu
+                                      ? std::pair{source, source_pitch}
+                                      : std::pair<const std::byte*, Bytes>{target, target_pitch};
+  const auto copy = [&](Index first, Index runs, Bytes skipped, Bytes length) {
+    check(cudaMemcpy2DAsync(target + first * target_pitch + skipped, runs > 1 ? target_pitch : length,
+                            source + first * source_pitch + skipped, runs > 1 ? source_pitch : length, length,
+                            runs, cudaMemcpyDefault, cudaStreamPerThread),
           "a copy of the caller's GPU memory");
   };
-  if (std::min(target_pitch, source_pitch) >= bytes &&
-      std::max(target_pitch, source_pitch) <= largest_pitch) {
-    copy(0, count, target_pitch, source_pitch);
-  } else {
-    for (Index run = 0; run < count; ++run) copy(run, 1, bytes, bytes);
+  for (Index first = 0; first < count && bytes > 0;) {
+    const std::byte* const run = host + first * host_pitch;
+    if (const Index runs = takes_pitches ? std::min(rest_of_piece(run) / host_pitch, count - first) : 0;
+        runs > 0) {
+      copy(first, runs, 0, bytes);
+      first += runs;
+      continue;
+    }
+    for (Bytes done = 0; done < bytes; done += rest_of_piece(run + done))
+      copy(first, 1, done, std::min(rest_of_piece(run + done), bytes - done));
+    ++first;
   }
   synchronize(cudaStreamPerThread);
 }

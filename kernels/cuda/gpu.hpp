@@ -72,10 +72,22 @@ void synchronize(Stream stream);
 /// Throws if work that was queued earlier has faulted. It does not wait.
 void check_health(Stream stream);
 
-/// `count` runs of `bytes`, each a pitch after the last, between any two memories. Returns when they have
-/// arrived.
-void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
-               Bytes bytes, Index count);
+/// The driver refuses a copy that straddles the edge of a pinned range. So such ranges begin and end on
+/// addresses that are multiples of this, wherever tiles lie on both sides, and copy_runs() cuts its copies
+/// there. Pinning stops every launch of the process, and a GPU's queue outlasts a piece of this size.
+inline constexpr Bytes pinned_piece = Bytes{16} << 20U;
+
+/// The bytes from an address up to the next multiple of pinned_piece.
+inline Bytes rest_of_piece(const std::byte* address) {
+  return pinned_piece - static_cast<Bytes>(reinterpret_cast<std::uintptr_t>(address) % pinned_piece);
+}
+
+enum class Direction : std::uint8_t { to_gpu, to_host };
+
+/// Copies `count` runs of `bytes`, each a pitch after the last, between the host and a caller's GPU memory.
+/// Returns when they have arrived.
+void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
+               Bytes source_pitch, Bytes bytes, Index count);
 
 /// Waits for all work on a GPU, whoever queued it.
 void synchronize_gpu(int gpu);

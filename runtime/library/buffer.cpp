@@ -11,6 +11,8 @@
 namespace outcore {
 namespace {
 
+using enum cuda::Direction;
+
 StoredType stored_type_of(const View& view) {
   using enum StoredType::Kind;
   constexpr std::array kinds{real,
@@ -85,7 +87,7 @@ class CallersMemory final : public Sink {
     if (block.empty()) return;
     const bool as_stored = type_ == StoredType::of(block.dtype);
     if (as_stored && step_ == type_.size)
-      return copy_runs(block.data, pitch_of(block), at(block), pitch_, block);
+      return copy_runs(to_host, block.data, pitch_of(block), at(block), pitch_, block);
     if (gpu_ != View::host) return read_gathered(block);
     for (Index j = 0; j < block.cols; ++j) {
       const TileView run = block.columns(j, 1);
@@ -95,9 +97,10 @@ class CallersMemory final : public Sink {
 
   void write(TileView block) const override {
     if (block.empty()) return;
-    if (step_ == type_.size) return copy_runs(at(block), pitch_, block.data, pitch_of(block), block);
+    if (step_ == type_.size) return copy_runs(to_gpu, at(block), pitch_, block.data, pitch_of(block), block);
     for (Index j = 0; j < block.cols; ++j)
-      copy(at(block.columns(j, 1)), step_, block.columns(j, 1).data, type_.size, type_.size, block.rows);
+      copy(to_gpu, at(block.columns(j, 1)), step_, block.columns(j, 1).data, type_.size, type_.size,
+           block.rows);
   }
 
  private:
@@ -107,19 +110,20 @@ class CallersMemory final : public Sink {
     return data_ + block.first_row * step_ + block.first_col * pitch_;
   }
 
-  void copy(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch, Bytes bytes,
-            Index count) const {
+  /// The direction matters only where the caller's memory is a GPU's.
+  void copy(cuda::Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
+            Bytes source_pitch, Bytes bytes, Index count) const {
     if (gpu_ != View::host) {
       cuda::select(gpu_);
-      return cuda::copy_runs(target, target_pitch, source, source_pitch, bytes, count);
+      return cuda::copy_runs(direction, target, target_pitch, source, source_pitch, bytes, count);
     }
     for (Index run = 0; run < count; ++run)
       std::memcpy(target + run * target_pitch, source + run * source_pitch, bytes);
   }
 
-  void copy_runs(std::byte* target, Bytes target_pitch, const std::byte* source, Bytes source_pitch,
-                 TileView block) const {
-    copy(target, target_pitch, source, source_pitch, block.rows * type_.size, block.cols);
+  void copy_runs(cuda::Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
+                 Bytes source_pitch, TileView block) const {
+    copy(direction, target, target_pitch, source, source_pitch, block.rows * type_.size, block.cols);
   }
 
   /// GPU memory that needs converting or is not contiguous passes through a buffer.
@@ -138,9 +142,9 @@ class CallersMemory final : public Sink {
         const Bytes direction = step_ == 0 ? 0 : step_ / std::abs(step_);
         const Index far = step_ < 0 ? part.rows - 1 : 0;
         if (step_ == type_.size) {
-          copy_runs(staging.data(), part.rows * type_.size, at(part), pitch_, part);
+          copy_runs(to_host, staging.data(), part.rows * type_.size, at(part), pitch_, part);
         } else {
-          copy(staging.data(), type_.size, at(part) + far * step_, std::abs(step_), type_.size,
+          copy(to_host, staging.data(), type_.size, at(part) + far * step_, std::abs(step_), type_.size,
                step_ == 0 ? 1 : part.rows);
         }
         for (Index run = 0; run < part.cols; ++run) {

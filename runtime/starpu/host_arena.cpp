@@ -34,8 +34,9 @@ void HostArena::pin(Range bytes, const std::function<void(Range)>& use) {
     std::unique_lock lock(mutex_);
     auto next = pinned_.upper_bound(bytes.first);
     if (next == pinned_.begin() || std::prev(next)->second.end <= bytes.first) {
-      const Bytes first = bytes.first / piece * piece;
-      const Bytes end = std::min(round_up(bytes.end, piece), next == pinned_.end() ? size_ : next->first);
+      const auto end_of_piece = [&](Bytes offset) { return offset + cuda::rest_of_piece(data() + offset); };
+      const Bytes first = std::max<Bytes>(end_of_piece(bytes.first) - cuda::pinned_piece, 0);
+      const Bytes end = std::min(end_of_piece(bytes.end - 1), next == pinned_.end() ? size_ : next->first);
       pinned_[first] = {end, cuda::pin(data() + first, end - first)};
     }
     const Bytes end = std::min(bytes.end, std::prev(next)->second.end);

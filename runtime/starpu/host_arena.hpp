@@ -12,10 +12,6 @@ namespace outcore {
 /// The one mapping that holds all host tiles. Unlike a heap, it cannot fragment past its size.
 class HostArena {
  public:
-  /// Pinning stops every launch of the process, so during a run it goes in pieces that a GPU's queue
-  /// outlasts.
-  static constexpr Bytes piece = 16 * MiB;
-
   explicit HostArena(Bytes size);
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }

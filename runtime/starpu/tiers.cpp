@@ -43,16 +43,16 @@ std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmStart* warm) {
 /// It pauses for as long as each piece takes, so that the GPU's queue fills up again.
 void pin_in_background(const std::stop_token& stop, const std::shared_ptr<HostArena>& host, int gpu,
                        Bytes first, int threads) try {
-  constexpr Bytes ahead = 16 * HostArena::piece;
+  constexpr Bytes ahead = 16 * cuda::pinned_piece;
   cuda::select(gpu);
   host->touch({first, first + ahead}, threads);
   for (; first < host->size() && !stop.stop_requested(); first += ahead) {
     auto touching = std::async(std::launch::async | std::launch::deferred, [&] {
       host->touch({first + ahead, first + 2 * ahead}, threads);
     });
-    for (Bytes at = first; at < first + ahead; at += HostArena::piece) {
+    for (Bytes at = first; at < first + ahead; at += cuda::pinned_piece) {
       const auto start = Clock::now();
-      host->pin({at, at + HostArena::piece});
+      host->pin({at, at + cuda::pinned_piece});
       std::this_thread::sleep_for(Clock::now() - start);
     }
     touching.get();
@@ -97,7 +97,7 @@ Tiers::Tiers(const Plan& plan, const std::filesystem::path& scratch_directory, W
 
 // Tiles take the lowest addresses first.
 void Tiers::pin_ahead(const Plan& plan, Clock::time_point deadline) {
-  constexpr Bytes step = 32 * HostArena::piece;
+  constexpr Bytes step = 32 * cuda::pinned_piece;
   // The run would soon catch up with the background's pace, unless it is twice as long.
   constexpr double hidden_seconds_per_byte = 2 / 1.3e10;
   std::atomic<Bytes> touched = 0;

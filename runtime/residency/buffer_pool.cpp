@@ -15,19 +15,28 @@ std::optional<Bytes> BufferPool::find(Bytes size, Bytes reserve) const {
   }
   if (oldest != nullptr) return oldest->buffer.offset;
   if (fresh_fits) return touched_;
-  for (const auto& [ticket, block] : line_) {
-    if (const auto offset = find_around(block->buffer.offset, size)) return offset;
-  }
-  return std::nullopt;
+  oldest = oldest_in_long_run(size);
+  return oldest == nullptr ? std::nullopt : find_around(oldest->buffer.offset, size);
+}
+
+const BufferPool::Block* BufferPool::oldest_in_long_run(Bytes size) const {
+  const Block* oldest = nullptr;
+  const auto search = [&](Range run) {
+    for (auto at = blocks_.find(run.first); at != blocks_.end() && at->first < run.end; ++at) {
+      if (oldest == nullptr || at->second.ticket < oldest->ticket) oldest = &at->second;
+    }
+  };
+  retired_.for_each_at_least(size, search);
+  if (const Range last = retired_.ending_at(touched_); last.size() < size && end_ - last.first >= size)
+    search(last);
+  return oldest;
 }
 
 std::optional<Bytes> BufferPool::find_around(Bytes offset, Bytes size) const {
-  auto first = blocks_.find(offset);
-  auto after = std::next(first);
-  const auto fits = [&] { return (after == blocks_.end() ? end_ : after->first) - first->first >= size; };
-  while (!fits() && after != blocks_.end() && after->second.ticket != 0) ++after;
-  while (!fits() && first != blocks_.begin() && std::prev(first)->second.ticket != 0) --first;
-  return fits() ? std::optional(first->first) : std::nullopt;
+  const Range run = retired_.around(offset);
+  const Bytes highest = (run.end == touched_ ? end_ : run.end) - size;
+  if (highest < run.first) return std::nullopt;
+  return std::prev(blocks_.upper_bound(std::min(offset, highest)))->first;
 }
 
 Bytes BufferPool::slide_down(Bytes offset, Bytes size) const {
@@ -65,12 +74,13 @@ void BufferPool::revive(Bytes offset) {
 
 void BufferPool::join_line(Block& block, std::uint64_t ticket) {
   block.ticket = ticket;
-  line_[ticket] = lines_by_size_[block.buffer.size][ticket] = &block;
+  lines_by_size_[block.buffer.size][ticket] = &block;
+  retired_.add({block.buffer.offset, block.buffer.offset + block.buffer.size});
   retired_bytes_ += block.buffer.size;
 }
 
 void BufferPool::leave_line(Block& block) {
-  line_.erase(block.ticket);
+  retired_.remove({block.buffer.offset, block.buffer.offset + block.buffer.size});
   const auto line = lines_by_size_.find(block.buffer.size);
   line->second.erase(block.ticket);
   if (line->second.empty()) lines_by_size_.erase(line);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "residency/address_runs.hpp"
 #include "residency/command.hpp"
 
 namespace outcore {
@@ -42,6 +43,8 @@ class BufferPool {
   };
 
   [[nodiscard]] Bytes untouched() const { return capacity_ - touched_; }
+  /// The oldest retired buffer that has room for `size` bytes together with its retired neighbours.
+  [[nodiscard]] const Block* oldest_in_long_run(Bytes size) const;
   void join_line(Block& block, std::uint64_t ticket);
   void leave_line(Block& block);
 
@@ -52,7 +55,7 @@ class BufferPool {
   std::uint64_t last_ticket_ = 0;
   std::map<Bytes, Block> blocks_;                      // by offset; they cover [0, touched_)
   using Line = std::map<std::uint64_t, const Block*>;  // by ticket
-  Line line_;
+  AddressRuns retired_;
   std::map<Bytes, Line> lines_by_size_;  // so that a large tile's search skips the small ones
 };
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <optional>
 
+#include "io/generated_kernel.hpp"
 #include "io/limits.hpp"
 #include "kernels/random.hpp"
 #include "kernels/scalar.hpp"
@@ -12,23 +13,15 @@
 namespace outcore {
 namespace {
 
-enum class Kind { random, symmetric, spd, minij, ones_plus_identity };
+enum class Kind { random, symmetric, spd, minij, ones_plus_identity, kernel };
 
-constexpr std::array<std::string_view, 5> kind_names{"random", "symmetric", "spd", "minij",
-                                                     "ones-plus-identity"};
+constexpr std::array<std::string_view, 6> kind_names{"random", "symmetric",          "spd",
+                                                     "minij",  "ones-plus-identity", "kernel"};
 
 class Generated final : public Source {
  public:
-  Generated(const std::string& name, Kind kind, Shape shape, std::uint64_t seed)
-      : kind_(kind), real_(2 * seed), imaginary_(2 * seed + 1) {
-    info_ = {.name = name,
-             .format = "generated",
-             .shape = shape,
-             .stored_type = "float64",
-             .bytes = shape.rows * shape.cols * size_of(DType::f64),
-             .is_hermitian = kind != Kind::random,
-             .is_finite = true};
-  }
+  Generated(SourceInfo info, Kind kind, std::uint64_t seed)
+      : info_(std::move(info)), kind_(kind), real_(2 * seed), imaginary_(2 * seed + 1) {}
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
@@ -131,7 +124,8 @@ std::shared_ptr<const Source> open_generated(const std::string& name) {
   const auto* const known = std::find(kind_names.begin(), kind_names.end(), kind_name);
   if (known == kind_names.end()) {
     fail(ErrorKind::usage,
-         "{}: there is no kind '{}'. The kinds are random, symmetric, spd, minij and ones-plus-identity",
+         "{}: there is no kind '{}'. The kinds are random, symmetric, spd, kernel, minij and "
+         "ones-plus-identity",
          name, kind_name);
   }
   const auto kind = static_cast<Kind>(known - kind_names.begin());
@@ -140,10 +134,19 @@ std::shared_ptr<const Source> open_generated(const std::string& name) {
   const Index rows = parse_count(cut(size, 'x'), name);
   const Shape shape{rows, size ? parse_count(*size, name) : rows};
   check_size_limits(name, shape);
-  if (shape.rows != shape.cols && (kind == Kind::symmetric || kind == Kind::spd)) {
+  if (shape.rows != shape.cols && (kind == Kind::symmetric || kind == Kind::spd || kind == Kind::kernel)) {
     fail(ErrorKind::usage, "{}: a {} matrix is square", name, kind_name);
   }
-  return std::make_shared<Generated>(name, kind, shape, rest ? parse_count(*rest, name) : 0);
+  const std::uint64_t seed = rest ? parse_count(*rest, name) : 0;
+  SourceInfo info{.name = name,
+                  .format = "generated",
+                  .shape = shape,
+                  .stored_type = "float64",
+                  .bytes = shape.rows * shape.cols * size_of(DType::f64),
+                  .is_hermitian = kind != Kind::random,
+                  .is_finite = true};
+  if (kind == Kind::kernel) return generate_kernel(std::move(info), seed);
+  return std::make_shared<Generated>(std::move(info), kind, seed);
 }
 
 }  // namespace outcore

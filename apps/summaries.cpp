@@ -1,6 +1,5 @@
 #include "apps/summaries.hpp"
 
-#include "algorithms/residual.hpp"
 #include "api/run.hpp"
 
 namespace outcore::cli {
@@ -72,6 +71,7 @@ std::string summarize_run(const Record& report) {
   }
   if (report.rank) text += line("rank", fmt::format("{:.0f}", *report.rank));
   if (report.rcond) text += line("rcond", fmt::format("{:.3g}", *report.rcond));
+  if (report.growth) text += line("growth", fmt::format("{:.3g}", *report.growth));
   if (report.logdet) text += line("logdet", fmt::format("{}", *report.logdet));
   if (const Scalar sign = report.sign(); report.angle)
     text += line("sign", sign.imag() == 0 ? fmt::format("{}", sign.real())
@@ -80,8 +80,8 @@ std::string summarize_run(const Record& report) {
   if (report.residual) {
     const std::string orthogonality =
         report.orthogonality ? fmt::format(", orthogonality {:.2g}", *report.orthogonality) : "";
-    text += line("verify", fmt::format("passed: scaled residual {:.2g}{}, limit {}", *report.residual,
-                                       orthogonality, residual_limit));
+    text += line("verify", fmt::format("passed: scaled residual {:.2g}{}, limit {:.3g}", *report.residual,
+                                       orthogonality, report.residual_limit));
   }
   return text;
 }

@@ -7,12 +7,12 @@ namespace outcore {
 
 // The diagonal is set, since a zero reflector would not give it.
 void form_gram(Device& device, TileView v, TileView l) {
-  device.gemm(Op::adjoint, Op::none, 1, v, v, 0, l);
+  device.inner_products(v, v, l);
   device.fill(1, l.diagonals(1));
 }
 
 void reflect_block(Device& device, Op op, TileView v, TileView l, TileView c, TileView work) {
-  device.gemm(Op::adjoint, Op::none, 1, v, c, 0, work);
+  device.inner_products(v, c, work);
   Trsm{.op = adjoint_of(op)}(device, l, work);
   device.gemm(Op::none, Op::none, -1, v, work, 1, c);
 }
@@ -37,7 +37,7 @@ void factor_block(Device& device, TileView a, TileView r, TileView l) {
 
   factor_block(device, right.block(half, 0, {a.rows - half, rest}), r.block(half, half, {rest, rest}),
                l.block(half, half, {rest, rest}));
-  device.gemm(Op::adjoint, Op::none, 1, right, left, 0, l.block(half, 0, {rest, half}));
+  device.inner_products(right, left, l.block(half, 0, {rest, half}));
 }
 
 }  // namespace outcore

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/tile_view.hpp"
+#include "outcore/error.hpp"
 
 namespace outcore {
 
@@ -44,13 +45,20 @@ struct RowMove {
   std::int32_t from = 0;
 };
 
-/// Above what cuSOLVER 12.0 asks for.
+/// Above what cuSOLVER 12.0 asks for. A device whose library wants more must find the rest itself.
 constexpr Index getrf_workspace(Shape a, bool on_gpu) { return on_gpu ? 2 * a.rows + 32 * a.cols + 8192 : 0; }
 
 /// Above what LAPACK and cuSOLVER 12.0 ask for.
 constexpr Index eigh_workspace(Index n, bool with_vectors, bool on_gpu) {
   return (with_vectors || on_gpu ? 4 * n * n : 0) + 256 * n + (on_gpu ? 1 << 18 : 64);
 }
+
+/// A vendor's routine for a whole small matrix has not converged, or wants more memory than was planned. The
+/// job is then run again with the matrix in several tiles, which takes Outcore's own method.
+struct VendorGaveUp : Error {
+  VendorGaveUp(const std::string& reason, Index size) : Error(ErrorKind::numerical, reason), order(size) {}
+  Index order;
+};
 
 /// Tile arithmetic on one CPU core or one GPU stream. A GPU call returns once it is queued.
 /// Triangular and Hermitian operands are lower unless a Part says otherwise; the rest of them is never read.
@@ -68,6 +76,9 @@ class Device {
   /// c ← α op(a) op(b) + β c. With β = 0, c is not read. For an f32 c, a and b may both be f16 or both bf16.
   virtual void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) = 0;
 
+  /// c ← aᴴ b, summed over short blocks of rows. One long sum of equal terms, as a constant column gives,
+  /// would round the same way at each step, and its error would grow in proportion to the rows.
+  virtual void inner_products(TileView a, TileView b, TileView c) = 0;
   /// c ← α op(a) op(a)ᴴ + β c for op none or adjoint. With β = 0, c is not read.
   virtual void herk(Op op, double alpha, TileView a, double beta, TileView c) = 0;
 
@@ -89,6 +100,9 @@ class Device {
   /// Applies `count` moves, in the same memory, batch by batch; or undoes them. Each batch is a permutation.
   virtual void move_rows(const RowMove* moves, Index count, bool undo, TileView a) = 0;
 
+  /// The f64 column `largest` gets, for each column j of a, the largest real or imaginary part among its
+  /// first `height` + j rows.
+  virtual void measure_columns(TileView a, Index height, TileView largest) = 0;
   virtual void fill(double value, TileView a) = 0;
   virtual void copy(TileView from, TileView to) = 0;
 

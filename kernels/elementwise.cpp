@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/largest.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/vectorized.hpp"
 #include "support/fail.hpp"
@@ -115,14 +116,17 @@ void CheckPotrf::operator()(Device& /*device*/, TileView l, TileView status, Til
   Index failed = first_bad_pivot(l);
   if (const Index order = *status.as<std::int32_t>(); order > 0) failed = std::min(failed, order - 1);
   if (failed < l.rows) {
+    const std::string widen =
+        is_double_precision(l.dtype)
+            ? ""
+            : fmt::format(", or compute with --dtype {}", name_of(promote(l.dtype, DType::f64)));
     fail(ErrorKind::numerical,
          "{} is not positive definite: its leading minor of order {} is not positive. If rounding is the "
-         "cause, add to {}{}",
+         "cause, {}{}{}",
          metric.empty() ? "the matrix" : "the metric " + metric, l.first_row + failed + 1,
-         metric.empty() ? "the diagonal with --jitter or --jitter-relative" : "its diagonal",
-         is_double_precision(l.dtype)
-             ? ""
-             : fmt::format(", or compute with --dtype {}", name_of(promote(l.dtype, DType::f64))));
+         metric.empty() ? "add to the diagonal with --jitter or --jitter-relative"
+                        : "give a metric with a slightly larger diagonal",
+         widen, if_indefinite.empty() ? "" : fmt::format(". If it is indefinite, {}", if_indefinite));
   }
   add_logdet(l, logdet);
 }
@@ -141,11 +145,19 @@ void CheckResult::operator()(Device& /*device*/, TileView tile) const {
   const bool lower_only = structure != Structure::general && tile.on_diagonal();
   for (Index j = 0; j < tile.cols; ++j) {
     const Index first = lower_only ? j : 0;
-    if (all_finite(tile.block(first, j, {tile.rows - first, 1}))) continue;
-    Index i = first;
-    while (all_finite(tile.block(i, j, {1, 1}))) ++i;
-    fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
-         name_of(tile.dtype), tile.first_row + i, tile.first_col + j, or_more_range(tile.dtype));
+    const TileView column = tile.block(first, j, {tile.rows - first, 1});
+    if (range && !range->has_digits && largest_part_in(column) >= least_normal_of(tile.dtype) / 16)
+      range->has_digits = true;
+    if (all_finite(column)) continue;
+    for (Index i = first; i < tile.rows; ++i) {
+      const TileView entry = tile.block(i, j, {1, 1});
+      if (all_finite(entry)) continue;
+      if (!allows_infinity || !std::isinf(largest_part_in(entry))) {
+        fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
+             name_of(tile.dtype), tile.first_row + i, tile.first_col + j, or_more_range(tile.dtype));
+      }
+      range->has_infinity = true;
+    }
   }
 }
 

@@ -87,6 +87,28 @@ OUTCORE_PORTABLE double squared(T x) {
   return re(wide * conj(wide));
 }
 
+/// Kahan's sum, whose error does not grow with the number of terms.
+template <class T>
+struct CompensatedSum {
+  T total{};
+  T excess{};  ///< what rounding has added to the total
+
+  OUTCORE_PORTABLE void add(T term) {
+    const T corrected = term - excess;
+    const T next = total + corrected;
+    excess = (next - total) - corrected;
+    total = next;
+  }
+};
+
+/// The larger of |re x| and |im x|.
+template <class T>
+OUTCORE_PORTABLE Real<T> largest_part(T x) {
+  const Real<T> real = re(x) < 0 ? -re(x) : re(x);
+  const Real<T> imaginary = im(x) < 0 ? -im(x) : im(x);
+  return real > imaginary ? real : imaginary;
+}
+
 /// A TileView with a type.
 template <class T>
 struct Block {

@@ -1,6 +1,7 @@
 #include "kernels/precision.hpp"
 
 #include "kernels/half.hpp"
+#include "kernels/largest.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/vectorized.hpp"
 
@@ -92,9 +93,10 @@ void raise_to_row_exponents(Op op, TileView a, std::int16_t* exponents) {
   std::vector<double> largest(op == Op::none ? a.rows : a.cols);
   dispatch(a.dtype, [&]<class T>(T) {
     for (Index j = 0; j < a.cols; ++j) {
-      for (Index i = 0; i < a.rows; ++i) {
-        double& row = largest[op == Op::none ? i : j];
-        row = std::max<double>({row, std::abs(std::real(a.at<T>(i, j))), std::abs(std::imag(a.at<T>(i, j)))});
+      if (op != Op::none) largest[j] = largest_part_in(a.columns(j, 1));
+      for (Index i = 0; i < a.rows && op == Op::none; ++i) {
+        const T entry = a.at<T>(i, j);
+        largest[i] = std::max<double>({largest[i], std::abs(std::real(entry)), std::abs(std::imag(entry))});
       }
     }
   });

@@ -24,6 +24,16 @@ struct Scales {
 /// a(i, j) ← a(i, j) 2^(sign · (rows[i] + cols[j])), by a's place in its matrix.
 void scale_block(TileView a, const Scales::Exponents& rows, const Scales::Exponents& cols, int sign = 1);
 
+/// scale_block(), with exponents that may be filled in after the task is submitted to a dry run.
+struct Rescale {
+  std::shared_ptr<const Scales> scales;
+  int sign = 1;
+
+  static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
+  static auto access() { return std::array{Access::update}; }
+  void operator()(Device& /*device*/, TileView a) const { scale_block(a, scales->rows, scales->cols, sign); }
+};
+
 /// to ← from, rounded to single precision and then as `math` says. Both are real or both complex, and a `to`
 /// of half precision has math's own type.
 void round_block(TileView from, Math math, TileView to);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "kernels/largest.hpp"
 #include "kernels/moves.hpp"
 #include "kernels/patches.hpp"
 #include "kernels/scalar.hpp"
@@ -10,14 +11,6 @@
 
 namespace outcore {
 namespace {
-
-template <class R>
-OUTCORE_VECTORIZED R largest_of(const R* parts, Index count) {
-  R largest = 0;
-#pragma omp simd reduction(max : largest)
-  for (Index i = 0; i < count; ++i) largest = std::abs(parts[i]) > largest ? std::abs(parts[i]) : largest;
-  return largest;
-}
 
 /// In two halves, since 2ᵉ itself may be out of range.
 template <class R>
@@ -51,13 +44,13 @@ void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) c
   largest.at<double>(0, 0) = 0;
   for_each_part(a, structure, threads, [&](TileView part) {
     double result = 0;
-    for_each_stored_column(part, structure, [&](const auto* parts, Index count, TileView column) {
+    for_each_stored_column(part, structure, [&](const auto* /*parts*/, Index /*count*/, TileView column) {
       // An input is finite, but its reduction by a metric need not be.
       if (!all_finite(column)) {
         fail(ErrorKind::numerical, "the eigenvalues overflow {}. Scale the input{}", name_of(a.dtype),
              or_more_range(a.dtype));
       }
-      result = std::max<double>(result, largest_of(parts, count));
+      result = std::max(result, largest_part_in(column));
     });
     const std::lock_guard lock(mutex);
     largest.at<double>(0, 0) = std::max(largest.at<double>(0, 0), result);

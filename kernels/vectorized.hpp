@@ -8,3 +8,6 @@
 #else
 #define OUTCORE_VECTORIZED
 #endif
+
+/// Marks a lambda inside such a function, which would otherwise be compiled for the oldest processor alone.
+#define OUTCORE_INLINED __attribute__((always_inline))

@@ -39,6 +39,11 @@ foreach(stand_in io-faults file-systems openblas-builds)
                                                CXX_VISIBILITY_PRESET default)
 endforeach()
 
+add_library(lapack-faults MODULE faults/lapack_faults.cpp)
+target_link_libraries(lapack-faults PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(lapack-faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                               CXX_VISIBILITY_PRESET default)
+
 # scripts/fuzz links it. Here it is only kept compiling.
 add_library(formats_fuzzer OBJECT fuzz/formats_fuzzer.cpp)
 target_link_libraries(formats_fuzzer PRIVATE outcore_io)

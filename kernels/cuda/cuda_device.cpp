@@ -1,8 +1,10 @@
+#include <map>
 #include <type_traits>
 #include <vector>
 
 #include "kernels/arithmetic.hpp"
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/environment.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/own_kernels.hpp"
 #include "kernels/scalar.hpp"
@@ -49,14 +51,14 @@ constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 
 class CudaDevice final : public GpuDevice {
  public:
+  explicit CudaDevice(int gpu) : gpu_(gpu) {}
+
   void use(Stream stream, std::span<std::byte> workspace, bool tf32) override {
     stream_ = static_cast<cudaStream_t>(stream);
     workspace_ = workspace;
     check(cublasSetStream(blas_.get(), stream_), "cublasSetStream");
-    check(cublasSetWorkspace(blas_.get(), workspace.data(), workspace.size()), "cublasSetWorkspace");
-    if (std::exchange(tf32_, tf32) == tf32) return;
-    check(cublasSetMathMode(blas_.get(), tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH),
-          "cublasSetMathMode");
+    lend_to_cublas(workspace);
+    tf32_ = tf32;
   }
 
   [[nodiscard]] Leaves leaves() const override {
@@ -65,6 +67,7 @@ class CudaDevice final : public GpuDevice {
 
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
     if (is_half(a.dtype)) return gemm_of_halves(op_a, op_b, alpha, a, b, beta, c);
+    set_math_for(c.dtype);
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = coefficient<T>(alpha);
       const auto keep = coefficient<T>(beta);
@@ -76,7 +79,40 @@ class CudaDevice final : public GpuDevice {
     });
   }
 
+  // NOLINTBEGIN(misc-no-recursion): the depth is the logarithm of the width
+  // A batch of products, one for each block of rows, fills as many partial sums as the workspace holds.
+  // Further batches add to the same sums, and a kernel of ours adds those up.
+  void inner_products(TileView a, TileView b, TileView c) override {
+    const Index block = std::min(c.rows, c.cols) > 128 ? 512 : 256;
+    if (a.rows < 2 * block || c.empty()) return gemm(Op::adjoint, Op::none, 1, a, b, 0, c);
+
+    const std::span room = workspace_.first(workspace_.size() / KiB / 4 * 3 * KiB);
+    const Index entries = std::ssize(room) / size_of(c.dtype);
+    if (c.rows * c.cols > entries && c.cols > 1) {
+      const Index half = c.cols / 2;
+      inner_products(a, b.columns(0, half), c.columns(0, half));
+      return inner_products(a, b.columns(half, c.cols - half), c.columns(half, c.cols - half));
+    }
+
+    const Index blocks = a.rows / block;
+    const Index sums = even_step(blocks, entries / (c.rows * c.cols));
+    const TileView first_sum = TileView::packed(room.data(), c.dtype, {c.rows, c.cols});
+    lend_to_cublas(workspace_.subspan(room.size()));
+    for (Index done = 0; done < blocks; done += sums) {
+      multiply_blocks(a.block(done * block, 0, {block, a.cols}), b.block(done * block, 0, {block, b.cols}),
+                      std::min(sums, blocks - done), done == 0 ? 0 : 1, first_sum);
+    }
+    if (const Index rest = a.rows % block; rest > 0) {
+      gemm(Op::adjoint, Op::none, 1, a.block(a.rows - rest, 0, {rest, a.cols}),
+           b.block(b.rows - rest, 0, {rest, b.cols}), 1, first_sum);
+    }
+    lend_to_cublas(workspace_);
+    own::add_up(queue(), TileView::packed(room.data(), c.dtype, {c.rows * c.cols, sums}), c);
+  }
+  // NOLINTEND(misc-no-recursion)
+
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
+    set_math_for(c.dtype);
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = static_cast<RealOf<T>>(alpha);
       const auto keep = static_cast<RealOf<T>>(beta);
@@ -94,6 +130,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) override {
+    set_math_for(c.dtype);
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = coefficient<T>(alpha);
       check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
@@ -113,10 +150,10 @@ class CudaDevice final : public GpuDevice {
     check(cusolverDnXpotrf_bufferSize(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld,
                                       type, &gpu_bytes, &host_bytes),
           "cuSOLVER potrf's workspace query");
-    // Version 12.0 asks for about one column, so the plan's least is ample.
-    provide_workspace(a, gpu_bytes, workspace_.size(), host_bytes);
+    std::byte* const gpu_work = workspace_for(gpu_bytes);
+    provide_host_workspace(host_bytes);
     check(cusolverDnXpotrf(solver_.get(), parameters_.get(), lower, a.rows, type, a.data, a.ld, type,
-                           workspace_.data(), gpu_bytes, host_workspace_.data(), host_bytes, status),
+                           gpu_work, gpu_bytes, host_workspace_.data(), host_bytes, status),
           "cuSOLVER potrf");
   }
 
@@ -130,17 +167,27 @@ class CudaDevice final : public GpuDevice {
     check(cusolverDnXgetrf_bufferSize(solver_.get(), parameters_.get(), a.rows, a.cols, type, a.data, a.ld,
                                       type, &gpu_bytes, &host_bytes),
           "cuSOLVER getrf's workspace query");
-    provide_workspace(a, gpu_bytes, work.bytes(), host_bytes);
+    provide_host_workspace(host_bytes);
+    const std::size_t lift_bytes = round_up(a.cols * Bytes{sizeof(float)}, 256);
+    const bool fits_plan = gpu_bytes <= static_cast<std::size_t>(work.bytes());
+    std::byte* const own_work = workspace_for(lift_bytes + (fits_plan ? 0 : gpu_bytes));
+    std::byte* const gpu_work = fits_plan ? work.data : own_work + lift_bytes;
+    auto* const lifts = reinterpret_cast<float*>(own_work);
+    own::lift_columns(queue(), a, lifts);
     check(cusolverDnXgetrf(solver_.get(), parameters_.get(), a.rows, a.cols, type, a.data, a.ld, pivots, type,
-                           work.data, gpu_bytes, host_workspace_.data(), host_bytes,
+                           gpu_work, gpu_bytes, host_workspace_.data(), host_bytes,
                            reinterpret_cast<int*>(pivots + a.cols)),
           "cuSOLVER getrf");
+    own::undo_lift_in_u(queue(), a, lifts);
   }
 
   void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
     own::move_rows(queue(), moves, count, undo, a);
   }
 
+  void measure_columns(TileView a, Index height, TileView largest) override {
+    own::measure_columns(queue(), a, height, largest);
+  }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
 
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
@@ -174,7 +221,13 @@ class CudaDevice final : public GpuDevice {
         cusolverDnXsyevd_bufferSize(solver_.get(), parameters_.get(), job, lower, a.rows, type, a.data, a.ld,
                                     to_cuda(values.dtype), values.data, type, &gpu_bytes, &host_bytes),
         "cuSOLVER syevd's workspace query");
-    provide_workspace(a, gpu_bytes, work.bytes(), host_bytes);
+    // This workspace is several times the matrix, and so too large to take from outside the budget.
+    if (gpu_bytes > static_cast<std::size_t>(work.bytes())) {
+      throw VendorGaveUp(fmt::format("cuSOLVER's syevd asks for {} of workspace, and the plan has {}",
+                                     format_bytes(static_cast<Bytes>(gpu_bytes)), format_bytes(work.bytes())),
+                         a.rows);
+    }
+    provide_host_workspace(host_bytes);
     check(cusolverDnXsyevd(solver_.get(), parameters_.get(), job, lower, a.rows, type, a.data, a.ld,
                            to_cuda(values.dtype), values.data, type, work.data, gpu_bytes,
                            host_workspace_.data(), host_bytes, status),
@@ -187,7 +240,37 @@ class CudaDevice final : public GpuDevice {
             [](int status) { check(static_cast<cudaError_t>(status), "the launch of a kernel"); }};
   }
 
+  void lend_to_cublas(std::span<std::byte> memory) {
+    check(cublasSetWorkspace(blas_.get(), memory.data(), memory.size()), "cublasSetWorkspace");
+  }
+
+  /// Only the pedantic mode withstands a variable that asks cuBLAS for TF32, and it may be slower elsewhere.
+  void set_math_for(DType operands) {
+    static const bool is_overridden = environment_forces_tf32();
+    const bool is_single = operands == DType::f32 || operands == DType::c64;
+    const cublasMath_t strict = is_overridden && is_single ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
+    const cublasMath_t mode = tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : strict;
+    if (std::exchange(math_, mode) != mode) check(cublasSetMathMode(blas_.get(), mode), "cublasSetMathMode");
+  }
+
+  /// cₖ ← aₖᴴ bₖ + β cₖ for k < `count`, where aₖ and bₖ follow a and b down their matrices, and cₖ follows c
+  /// in memory.
+  void multiply_blocks(TileView a, TileView b, Index count, Scalar beta, TileView c) {
+    set_math_for(c.dtype);
+    dispatch(c.dtype, [&]<class T>(T) {
+      const auto one = coefficient<T>(1);
+      const auto keep = coefficient<T>(beta);
+      check(for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
+                        cublasZgemmStridedBatched)(
+                blas_.get(), to_cublas<T>(Op::adjoint), CUBLAS_OP_N, narrow(c.rows), narrow(c.cols),
+                narrow(a.rows), &one, a.as<Cu<T>>(), narrow(a.ld), a.rows, b.as<Cu<T>>(), narrow(b.ld),
+                b.rows, &keep, c.as<Cu<T>>(), narrow(c.ld), c.rows * c.cols, narrow(count)),
+            "cuBLAS batched gemm");
+    });
+  }
+
   void gemm_of_halves(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) {
+    set_math_for(a.dtype);
     const cudaDataType type = a.dtype == DType::f16 ? CUDA_R_16F : CUDA_R_16BF;
     const float scale = coefficient<float>(alpha);
     const float keep = coefficient<float>(beta);
@@ -202,21 +285,30 @@ class CudaDevice final : public GpuDevice {
     check(cudaMemsetAsync(status, 0, sizeof *status, stream_), "cudaMemsetAsync");
   }
 
-  void provide_workspace(TileView a, std::size_t gpu_bytes, std::size_t available, std::size_t host_bytes) {
-    if (gpu_bytes > available) {
-      fail(ErrorKind::internal,
-           "cuSOLVER asks for {} bytes of workspace on a tile of {} rows, and the plan set {} aside: try a "
-           "smaller --tile",
-           gpu_bytes, a.rows, available);
+  /// What a factorization asks for differs between cuSOLVER's versions. It gets the stream's workspace if
+  /// that is enough, and otherwise memory of the stream's own beside the budget.
+  std::byte* workspace_for(std::size_t bytes) {
+    if (bytes <= workspace_.size()) return workspace_.data();
+    auto& [memory, size] = overflows_[stream_];
+    if (size < bytes) {
+      memory = allocate(gpu_, static_cast<Bytes>(bytes));  // freeing the old block waits for its users
+      size = bytes;
     }
+    return memory.get();
+  }
+
+  void provide_host_workspace(std::size_t host_bytes) {
     if (host_bytes > host_workspace_.size()) {
       check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");  // an earlier call may still use the old one
       host_workspace_.resize(host_bytes);
     }
   }
 
+  int gpu_;
   cudaStream_t stream_ = nullptr;
   bool tf32_ = false;
+  cublasMath_t math_ = CUBLAS_DEFAULT_MATH;
+  std::map<cudaStream_t, std::pair<std::shared_ptr<std::byte>, std::size_t>> overflows_;
   std::span<std::byte> workspace_;  // all kernels use it, in turn, since they share the stream
   std::vector<std::byte> host_workspace_;
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
@@ -230,7 +322,7 @@ class CudaDevice final : public GpuDevice {
 
 std::unique_ptr<GpuDevice> make_device(int gpu) {
   select(gpu);
-  return std::make_unique<CudaDevice>();
+  return std::make_unique<CudaDevice>(gpu);
 }
 
 }  // namespace outcore::cuda

@@ -14,6 +14,15 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+/// sum ← the sum of the columns of `terms`, each of which holds a packed matrix of sum's shape.
+void add_up(Queue queue, TileView terms, TileView sum);
+void measure_columns(Queue queue, TileView a, Index height, TileView largest);
+
+/// cuSOLVER's getrf multiplies by each pivot's reciprocal, which overflows if the pivot is subnormal. So each
+/// column is first multiplied by a power of two, which is kept in `lifts`. That changes neither L nor the
+/// choice of pivots, and the second call takes it out of U again.
+void lift_columns(Queue queue, TileView a, float* lifts);
+void undo_lift_in_u(Queue queue, TileView a, const float* lifts);
 inline constexpr Index largest_trsm = 256;
 void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part);
 void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileView a);

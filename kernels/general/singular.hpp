@@ -63,4 +63,13 @@ struct TakeIfDeficient {
   }
 };
 
+/// `rank` gets the number of the descending values that exceed `cutoff` times the first.
+struct CountValues {
+  double cutoff = 0;
+
+  static constexpr KernelTraits traits{.name = "rank", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView values, TileView rank) const;
+};
+
 }  // namespace outcore

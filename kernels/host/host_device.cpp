@@ -4,9 +4,11 @@
 
 #include <vector>
 
+#include "kernels/host/careful.hpp"
 #include "kernels/host/half_gemm.hpp"
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
+#include "kernels/largest.hpp"
 #include "kernels/scalar.hpp"
 #include "support/sizes.hpp"
 
@@ -60,6 +62,8 @@ class HostDevice final : public Device {
     });
   }
 
+  void inner_products(TileView a, TileView b, TileView c) override { host::inner_products(*this, a, b, c); }
+
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
     dispatch(c.dtype, [&]<class T>(T) {
       for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
@@ -70,6 +74,8 @@ class HostDevice final : public Device {
   }
 
   void trsm(Side side, Op op, TileView l, TileView b, Part part) override {
+    if (part != Part::unit_lower && has_extreme_pivot(l))
+      return substitute_by_division(*this, side, op, l, b, part);
     dispatch(b.dtype, [&]<class T>(T) {
       triangular(for_type<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm), side, op, T{1}, l, b, part);
     });
@@ -100,10 +106,15 @@ class HostDevice final : public Device {
     const int ld = narrow(a.ld);
     std::vector<int> narrow_pivots(n);
     int zero_pivot = 0;
+    // OpenBLAS's own getrf goes wrong at a subnormal pivot. LAPACK's recursive one does not, but is slower.
+    const bool is_lifted = try_to_lift(a);
     dispatch(a.dtype, [&]<class T>(T) {
-      for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf)(
-          &m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
+      const auto factor = is_lifted
+                              ? for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf)
+                              : for_type<T>(LAPACK_sgetrf2, LAPACK_dgetrf2, LAPACK_cgetrf2, LAPACK_zgetrf2);
+      factor(&m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
     });
+    if (is_lifted) undo_lift_in_u(a);
     std::copy(narrow_pivots.begin(), narrow_pivots.end(), pivots);
   }
 
@@ -124,6 +135,11 @@ class HostDevice final : public Device {
         }
       }
     });
+  }
+
+  void measure_columns(TileView a, Index height, TileView largest) override {
+    for (Index j = 0; j < a.cols; ++j)
+      largest.at<double>(j, 0) = largest_part_in(a.block(0, j, {std::min(height + j, a.rows), 1}));
   }
 
   void fill(double value, TileView a) override {

@@ -1,5 +1,7 @@
 #include <vector>
 
+#include <algorithm>
+
 #include "kernels/host/spectral.hpp"
 #include "kernels/host/vectors.hpp"
 #include "kernels/vectorized.hpp"
@@ -9,14 +11,40 @@ namespace {
 
 using namespace portable;
 
+/// Σ part(first, count) over short runs that cover `length` entries, with an error that does not grow with
+/// it.
+template <class Sum, class Part>
+OUTCORE_PORTABLE Sum sum_of_runs(Index length, Part part) {
+  constexpr Index run = 256;
+  CompensatedSum<Sum> sum;
+  for (Index first = 0; first < length; first += run)
+    sum.add(convert<Sum>(part(first, std::min(run, length - first))));
+  return sum.total;
+}
+
+template <class T>
+OUTCORE_PORTABLE double magnified_squares(const T* x, Index count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (Index i = 0; i < count; ++i) sum += squared(convert<Wide<T>>(x[i]) * Reflector<T>::magnification);
+  return sum;
+}
+
 template <class T>
 OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
   for (Index j = 0; j < a.cols; ++j) {
     T* const v = &a(j, j);
     const Index length = a.rows - j;
-    r(j, j) = turn_into_reflector(v, length);
+    const auto tail = sum_of_runs<double>(length - 1, [v](Index first, Index count) OUTCORE_INLINED {
+      return magnified_squares(v + 1 + first, count);
+    });
+    r(j, j) = make_reflector(Reflector<T>::of_magnified(convert<Wide<T>>(v[0]), tail), v, length);
     for (Index c = j + 1; c < a.cols; ++c) {
-      add_multiple(T{} - dot(v, &a(j, c), length), v, &a(j, c), length);
+      T* const column = &a(j, c);
+      const auto product =
+          sum_of_runs<Wide<T>>(length, [v, column](Index first, Index count)
+                                           OUTCORE_INLINED { return dot(v + first, column + first, count); });
+      add_multiple(T{} - convert<T>(product), v, column, length);
       r(j, c) = a(j, c);
       a(j, c) = {};
     }

@@ -35,12 +35,16 @@ int eigh(TileView a, bool with_vectors, TileView values, TileView work) {
   return status;
 }
 
-int tridiagonal_eigh(double* d, double* e, TileView vectors, double* work) {
+int tridiagonal_eigh(TridiagonalMethod method, double* d, double* e, TileView vectors, double* work) {
   const int n = narrow(vectors.rows);
   const int ld = narrow(vectors.ld);
   const int real_count = narrow(vectors.rows * (vectors.rows + 4) + 1);
   const int integer_count = 5 * n + 3;
   int status = 0;
+  if (method == TridiagonalMethod::iterate) {
+    LAPACK_dsteqr("I", &n, d, e, vectors.as<double>(), &ld, work, &status);
+    return status;
+  }
   LAPACK_dstedc("I", &n, d, e, vectors.as<double>(), &ld, work, &real_count,
                 reinterpret_cast<int*>(work + real_count), &integer_count, &status);
   return status;

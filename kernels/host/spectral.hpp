@@ -21,7 +21,9 @@ int svd(TileView a, TileView values, TileView u, TileView vh);
 
 constexpr Index tridiagonal_workspace(Index n) { return n * n + 8 * n + 8; }
 
+/// Divide and conquer (stedc), or the slower QR iteration (steqr).
+enum class TridiagonalMethod : std::uint8_t { divide, iterate };
 /// The eigenvectors of the real tridiagonal matrix (d, e); d gets the eigenvalues, and e is destroyed.
-int tridiagonal_eigh(double* d, double* e, TileView vectors, double* work);
+int tridiagonal_eigh(TridiagonalMethod method, double* d, double* e, TileView vectors, double* work);
 
 }  // namespace outcore::host

@@ -34,16 +34,21 @@ OUTCORE_PORTABLE void subtract_two(T alpha, const T* u, T beta, const T* v, T* y
   for (Index i = 0; i < count; ++i) y[i] -= u[i] * alpha + v[i] * beta;
 }
 
-/// x ← the v of its reflector. Returns β.
+/// x ← the v of a reflector that was made from it. Returns β.
+template <class T>
+OUTCORE_PORTABLE T make_reflector(const Reflector<T>& reflector, T* x, Index count) {
+  x[0] = reflector.entry(0, x[0]);
+  for (Index i = 1; i < count; ++i) x[i] = reflector.entry(1, x[i]);
+  return convert<T>(reflector.beta);
+}
+
+/// A short x ← the v of its reflector. Returns β.
 template <class T>
 OUTCORE_PORTABLE T turn_into_reflector(T* x, Index count) {
   double tail = 0;
 #pragma omp simd reduction(+ : tail)
   for (Index i = 1; i < count; ++i) tail += squared(x[i]);
-  const auto reflector = Reflector<T>::of(convert<Wide<T>>(x[0]), tail);
-  x[0] = reflector.entry(0, x[0]);
-  for (Index i = 1; i < count; ++i) x[i] = reflector.entry(1, x[i]);
-  return convert<T>(reflector.beta);
+  return make_reflector(Reflector<T>::of(convert<Wide<T>>(x[0]), tail), x, count);
 }
 
 }  // namespace outcore::portable

@@ -21,6 +21,16 @@ struct Reflector {
     return {phase * ((modulus + norm) * factor), factor, phase * -norm};
   }
 
+  /// Entries of about 1 leave the upper half of the exponent's range free. Sums of squares that are taken of
+  /// magnified entries use it, so that a tail down to 10⁻²⁴⁰ still counts.
+  static constexpr double magnification = 0x1p475;
+
+  /// As of(), from x₀ and Σ_{i>0} |magnification xᵢ|².
+  OUTCORE_PORTABLE static Reflector of_magnified(Wide<T> first, double tail_squared) {
+    const Reflector magnified = of(first * magnification, tail_squared);
+    return {magnified.head, magnified.scale * magnification, magnified.beta * (1 / magnification)};
+  }
+
   /// vᵢ, from xᵢ.
   [[nodiscard]] OUTCORE_PORTABLE T entry(Index i, T x) const {
     return convert<T>(i == 0 ? head : convert<Wide<T>>(x) * scale);

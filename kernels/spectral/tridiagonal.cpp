@@ -50,13 +50,17 @@ void SolveLeaf::operator()(Device& device, TileView tridiagonal, TileView work, 
   const TileView q = TileView::packed(work.data, DType::f64, {m, m});
   double* const d = &node.at<double>(0, MergeTable::value);
   double* const e = work.as<double>() + m * m;
-  std::copy_n(&t(first, Tridiagonal::diagonal), m, d);
-  std::copy_n(&t(first, Tridiagonal::coupling) + 1, m - 1, e);
-  d[0] -= t(first, Tridiagonal::coupling);
-  if (first + m < t.rows) d[m - 1] -= t(first + m, Tridiagonal::coupling);
-  if (const int status = host::tridiagonal_eigh(d, e, q, e + m); status != 0) {
-    fail(ErrorKind::numerical,
-         "the eigenvalues did not converge (LAPACK's stedc gave {}). Try another --tile", status);
+  const auto converges = [&](host::TridiagonalMethod method) {
+    std::copy_n(&t(first, Tridiagonal::diagonal), m, d);
+    std::copy_n(&t(first, Tridiagonal::coupling) + 1, m - 1, e);
+    d[0] -= t(first, Tridiagonal::coupling);
+    if (first + m < t.rows) d[m - 1] -= t(first + m, Tridiagonal::coupling);
+    return host::tridiagonal_eigh(method, d, e, q, e + m) == 0;
+  };
+  if (!converges(host::TridiagonalMethod::divide) && !converges(host::TridiagonalMethod::iterate)) {
+    fail(ErrorKind::internal,
+         "neither LAPACK's stedc nor its steqr converged on a finite tridiagonal matrix. `outcore doctor` "
+         "checks the libraries");
   }
 
   device.fill(0, vectors);

@@ -4,12 +4,19 @@
 #include "support/fail.hpp"
 
 namespace outcore {
+namespace {
+
+std::string if_only_small(DType precision) {
+  if (is_double_precision(precision)) return "";
+  return fmt::format("If that eigenvalue is small but not zero, as under a ridge, compute with --dtype {}. ",
+                     name_of(promote(precision, DType::f64)));
+}
+
+}  // namespace
 
 void CheckConvergence::operator()(Device& /*device*/, TileView status) const {
-  if (const std::int32_t code = *status.as<std::int32_t>(); code != 0) {
-    fail(ErrorKind::numerical, "the eigenvalues did not converge (syevd gave {}). Try a smaller --tile",
-         code);
-  }
+  if (const std::int32_t code = *status.as<std::int32_t>(); code != 0)
+    throw VendorGaveUp(fmt::format("syevd did not converge (status {})", code), order);
 }
 
 void RoundValues::operator()(Device& /*device*/, TileView values, TileView part) const {
@@ -38,16 +45,19 @@ void RaiseValues::operator()(Device& /*device*/, TileView values, TileView power
     if (exponent < 0 && !rcond && ratio <= rounding) {
       fail(ErrorKind::numerical,
            "the matrix is singular to working precision, so it has no power {}: eigenvalue {} is {:.3g}, and "
-           "the "
-           "largest magnitude {:.3g}. Pass --rcond {:.1g} or more to leave such eigenvalues out",
-           exponent, i, lambda[i], largest, 2 * rounding);
+           "the largest magnitude {:.3g}. {}Pass --rcond {:.1g} or more to leave such eigenvalues out",
+           exponent, i, lambda[i], largest, if_only_small(precision), 2 * rounding);
     }
     if (has_no_power && !dropped) {
+      // The hint is rounded to two digits, and must still cover the eigenvalue and be a valid cutoff.
+      const double cutoff = 1.1 * ratio;
       fail(ErrorKind::numerical,
            "the matrix is not positive semidefinite, so it has no Hermitian power {}: eigenvalue {} is "
-           "{:.3g}, and "
-           "the largest magnitude {:.3g}. If that is noise, pass an --rcond above {:.3g} to leave it out",
-           exponent, i, lambda[i], largest, ratio);
+           "{:.3g}, and the largest magnitude {:.3g}{}",
+           exponent, i, lambda[i], largest,
+           cutoff < 0.5
+               ? fmt::format(". If that is noise, pass --rcond {:.2g} or more to leave it out", cutoff)
+               : "");
     }
     powers.at<double>(i, 0) = dropped ? 0 : std::pow(lambda[i], exponent);
     kept += !dropped && (rcond || ratio > rounding) ? 1 : 0;

@@ -24,6 +24,8 @@ struct SolveTile {
 };
 
 struct CheckConvergence {
+  Index order = 0;
+
   static constexpr KernelTraits traits{.name = "check convergence", .placement = Placement::host};
   static auto access() { return std::array{Access::read}; }
   void operator()(Device& device, TileView status) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "algorithms/outlet.hpp"
 
 // Estimates of 1 / (‖A‖ ‖A⁻¹‖) in the Frobenius norm that ride along with a factorization. LAPACK's estimator
@@ -11,30 +13,52 @@
 
 namespace outcore {
 
+/// What a factorization has found out about the accuracy of a solution, as 1×1 f64 matrices. A run that
+/// resumes from before Revision::guards_accuracy has only `rcond`.
+struct Conditioning {
+  std::optional<TiledMatrix> rcond;
+  std::optional<TiledMatrix> condition;    ///< in the 2-norm, estimated from below
+  std::optional<TiledMatrix> trial_error;  ///< the relative error in the solution of a trial system
+  std::optional<TiledMatrix> growth;       ///< of the entries in a column, from A to U
+};
+
 class ConditionEstimate {
  public:
   static constexpr Index probes = 16;
 
-  ConditionEstimate(Graph& graph, Index order, DType dtype);
+  /// `magnitude` is that of some typical entry of A, or 0 if none is known.
+  ConditionEstimate(Graph& graph, Index order, DType dtype, double magnitude);
 
-  /// A fresh Z, in tiles of that height.
-  [[nodiscard]] TiledMatrix create_probes(Index height) const;
+  /// Near either end of the type's range, products with A or with A⁻¹ would leave it. So the probes for A are
+  /// divided by this power of two, which is about √magnitude, and those for A⁻¹ are multiplied by it.
+  [[nodiscard]] double balance() const { return balance_; }
+  /// The probes' entries before that, over those of RandomProbes.
+  [[nodiscard]] double scale() const { return scale_; }
 
-  /// These take a tile of Zᴴ A, Zᴴ A Z or Zᴴ A⁻¹ Z, and free it.
+  /// A fresh Z times `factor`, in tiles of that height.
+  [[nodiscard]] TiledMatrix create_probes(Index height, double factor) const;
+
+  /// These take a tile of Zᴴ A / balance, Zᴴ A Z / balance², or Zᴴ A⁻¹ Z · balance² / `weight`, and free it.
   void add_left_product(Tile product) const;
-  void add_product(Tile product) const { add_two_sided(product, norm_(0, 0)); }
-  void add_inverse_product(Tile product) const { add_two_sided(product, inverse_norm_(0, 0)); }
+  void add_product(Tile product) const { add_two_sided(product, 1, norm_(0, 0)); }
+  void add_inverse_product(Tile product, double weight) const {
+    add_two_sided(product, weight, inverse_norm_(0, 0));
+  }
+
+  /// The estimate of the Frobenius norm of A, over balance².
+  [[nodiscard]] Tile norm() const { return norm_(0, 0); }
 
   /// A 1×1 f64 matrix.
   [[nodiscard]] TiledMatrix rcond() const;
 
  private:
-  void add_two_sided(Tile product, Tile norm) const;
+  void add_two_sided(Tile product, double weight, Tile norm) const;
 
   Graph& graph_;
   Index order_;
   DType dtype_;
   double scale_;  // of the probes, so that the products are no larger than the norms
+  double balance_;
   TiledMatrix norm_ = graph_.zeros({1, 1}, DType::f64);
   TiledMatrix inverse_norm_ = graph_.zeros({1, 1}, DType::f64);
 };
@@ -42,11 +66,12 @@ class ConditionEstimate {
 /// With Y = L⁻¹ Z and W = Lᴴ Z, Zᴴ A⁻¹ Z is Yᴴ Y and Zᴴ A Z is Wᴴ W.
 class CholeskyCondition {
  public:
-  CholeskyCondition(Graph& graph, Index order, DType dtype);
+  CholeskyCondition(Graph& graph, Index order, DType dtype, double magnitude);
 
   /// Takes each tile of L as it becomes final.
   void add(Tile l) const;
-  [[nodiscard]] TiledMatrix rcond() const;
+  /// After the last tile.
+  [[nodiscard]] Conditioning finish() const;
 
  private:
   Graph& graph_;

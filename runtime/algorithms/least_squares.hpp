@@ -3,8 +3,24 @@
 #include <optional>
 
 #include "algorithms/outlet.hpp"
+#include "kernels/precision.hpp"
 
 namespace outcore {
+
+/// The powers of two by which minimum_norm() keeps its work in range, however far apart the columns of A are
+/// in scale. With A = Â D and B = B̂ F, the largest entry in each column of Â and of B̂ lies in [1, 2), and d
+/// is the largest entry of D. F is the identity for the adjoint problem.
+struct MinimumNormScales {
+  /// From the exponent of the largest entry in each column, which is exponent_of_zero for a column of zeros.
+  static MinimumNormScales of(const Scales::Exponents& of_a, const Scales::Exponents& of_b, Op op);
+
+  Scales a;            ///< A to Â
+  Scales b;            ///< B to B̂
+  Scales r;            ///< the R of Â to that of A / d, whose SVD is taken
+  Scales values;       ///< that SVD's values to those of A
+  Scales substituted;  ///< D⁻¹ (·) F, for the result of the substitution, or for the adjoint its right side
+  Scales truncated;    ///< (·) F / d, for the solution by the SVD
+};
 
 struct MinimumNorm {
   TiledMatrix x;
@@ -20,7 +36,11 @@ struct MinimumNorm {
 /// A = Q R. At full rank, substitution with R keeps the digits that badly scaled columns would cost an SVD;
 /// below it, R's SVD gives the minimum norm. Tasks cannot depend on the data, so both are computed and the
 /// rank picks one.
+///
+/// With `scales`, `a` and `b` hold Â and B̂. Without, as in checkpoints from before Revision::guards_accuracy,
+/// A is scaled as a whole.
 MinimumNorm minimum_norm(Graph& graph, const TiledMatrix& a, Op op, std::optional<TiledMatrix> b,
-                         double cutoff, const Outlet& outlet);
+                         double cutoff, const std::shared_ptr<const MinimumNormScales>& scales,
+                         const Outlet& outlet);
 
 }  // namespace outcore

@@ -25,21 +25,29 @@ QrShapes::QrShapes(Shape of, DType type, const Room& given) : shape(of), dtype(t
   resident = std::max<Index>(room.arithmetic / size_of(dtype) / rows / width * 2 / 3, 1);
 }
 
-Bytes QrShapes::largest_task() const {
-  const Index panel = std::min(shape.rows, height + shape.cols) * width;
+Index QrShapes::width_for(Index columns) const {
+  constexpr Index wide_enough = 128;
+  if (!room.guards_accuracy() || columns <= shape.cols || width >= wide_enough) return width;
+  const Index rows = std::max<Index>(std::min(shape.rows, height + shape.cols), 1);
+  return std::max(width, std::min(room.tile, shape.rows) * std::min(room.tile, columns) / 2 / rows);
+}
+
+Bytes QrShapes::largest_task(Index columns) const {
+  const Index rows = std::min(shape.rows, height + shape.cols);
+  const Index panel = rows * width;
   const Index tile = std::min(room.tile, shape.rows) * std::min(room.tile, shape.cols);
-  return (panel + std::max(panel + 2 * width * width, tile)) * size_of(dtype);
+  return (panel + std::max((rows + width) * width_for(columns) + width * width, tile)) * size_of(dtype);
 }
 
 double QrShapes::tiles(Index columns) const {
   return volume(2 * tile_count(shape.rows, height),
-                4 * tile_count(shape.cols, width) + 2 * tile_count(columns, width), 1) +
+                4 * tile_count(shape.cols, width) + 2 * tile_count(columns, width_for(columns)), 1) +
          volume(tile_count(shape.rows, room.tile), tile_count(shape.cols, room.tile), 1);
 }
 
 double QrShapes::tasks(Index columns) const {
   if (std::max(shape.rows, shape.cols) <= room.tile) return 1;
-  return volume(tile_count(shape.rows, height), tile_count(shape.cols + columns, width),
+  return volume(tile_count(shape.rows, height), tile_count(shape.cols, width) + columns / width_for(columns),
                 tile_count(std::min(shape.rows, shape.cols), width) + tile_count(height, room.tile));
 }
 
@@ -64,8 +72,8 @@ QrFactors::QrFactors(Graph& graph, const TiledMatrix& a, const Options& options)
   }
 }
 
-TiledMatrix QrFactors::create_panels(Index rows, Index cols) const {
-  return graph_.create_with_tiles({rows, cols}, shapes_.dtype, {rows, shapes_.width});
+TiledMatrix QrFactors::create_panels(Shape shape, Index width) const {
+  return graph_.create_with_tiles(shape, shapes_.dtype, {shape.rows, width});
 }
 
 QrFactors::Level QrFactors::split(Index rows) const {
@@ -75,8 +83,8 @@ QrFactors::Level QrFactors::split(Index rows) const {
   for (Index first = 0; first < rows; first = level.back().rows.end) {
     const Index end = first + step + n > rows ? rows : first + step;
     level.push_back({{first, end},
-                     create_panels(end - first, n),
-                     create_panels(shapes_.width, round_up(n, shapes_.width))});
+                     create_panels({end - first, n}, shapes_.width),
+                     create_panels({shapes_.width, round_up(n, shapes_.width)}, shapes_.width)});
   }
   return level;
 }
@@ -84,16 +92,17 @@ QrFactors::Level QrFactors::split(Index rows) const {
 /// Calls body(panels, their columns) for as many at a time as can be resident.
 template <class Body>
 void QrFactors::for_each_group(const TiledMatrix& panels, Body body) const {
-  const Index step = even_step(panels.tile_cols(), shapes_.resident);
+  const Index width = panels.tile_shape().cols;
+  const Index step = even_step(panels.tile_cols(), shapes_.resident * shapes_.width / width);
   for (Index first = 0; first < panels.tile_cols(); first += step) {
     const Index end = std::min(first + step, panels.tile_cols());
-    body(Range{first, end}, Range{first * shapes_.width, end * shapes_.width});
+    body(Range{first, end}, Range{first * width, end * width});
   }
 }
 
 void QrFactors::reflect(Op op, const Block& block, Index panel, const TiledMatrix& c, Range targets) const {
   if (panel * shapes_.width >= order_ || targets.size() == 0) return;
-  const TiledMatrix work = create_panels(shapes_.width, c.shape().cols);
+  const TiledMatrix work = create_panels({shapes_.width, c.shape().cols}, c.tile_shape().cols);
   for (Index j = targets.first; j < targets.end; ++j) {
     graph_.submit(ReflectPanel{op}, block.v(0, panel), block.l(0, panel), c(0, j), work(0, j));
     graph_.discard(work(0, j));
@@ -104,7 +113,7 @@ void QrFactors::reflect(Op op, const Block& block, Index panel, const TiledMatri
 void QrFactors::factor(const Block& block, const TiledMatrix& a, const Options& options,
                        const TiledMatrix& stack, Index top) const {
   const Range rows = block.rows.shifted(options.rows.first);
-  const TiledMatrix upper = create_panels(order_, shapes_.shape.cols);
+  const TiledMatrix upper = create_panels({order_, shapes_.shape.cols}, shapes_.width);
   const auto scale = [&](Tile tile) {
     if (options.largest)
       graph_.submit(ScaleTile{.threads = graph_.room().task_threads}, *options.largest, tile);
@@ -140,7 +149,7 @@ TiledMatrix QrFactors::multiply(TiledMatrix c, const Outlet& outlet, bool is_dia
     };
     for (Index b = 0; b < std::ssize(level); ++b) {
       const Block& block = level[b];
-      const TiledMatrix z = create_panels(block.rows.size(), columns);
+      const TiledMatrix z = create_panels({block.rows.size(), columns}, shapes_.width_for(columns));
       for_each_group(z, [&](Range panels, Range cols) {
         for (Index j = panels.first; j < panels.end; ++j) graph_.submit(Clear{}, z(0, j));
         transfer(graph_, c, z,
@@ -164,7 +173,7 @@ TiledMatrix QrFactors::multiply_adjoint(TiledMatrix b) {
     TiledMatrix stack = graph_.zeros({std::ssize(level) * order_, columns}, shapes_.dtype);
     for (Index i = 0; i < std::ssize(level); ++i) {
       const Block& block = level[i];
-      const TiledMatrix z = create_panels(block.rows.size(), columns);
+      const TiledMatrix z = create_panels({block.rows.size(), columns}, shapes_.width_for(columns));
       for_each_group(z, [&](Range panels, Range cols) {
         if (columns == 0) return;
         transfer(graph_, b, z, {.move = {block.rows, cols, -block.rows.first}});

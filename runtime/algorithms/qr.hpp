@@ -12,8 +12,11 @@ namespace outcore {
 struct QrShapes {
   QrShapes(Shape of, DType type, const Room& given);
 
-  [[nodiscard]] Bytes largest_task() const;
-  /// With `columns` in the matrix that Q multiplies.
+  // These are for `columns` in the matrix that Q multiplies.
+
+  /// The width of that matrix's panels. Beside a narrow A they are wider than A's, up to half a tile's bytes.
+  [[nodiscard]] Index width_for(Index columns) const;
+  [[nodiscard]] Bytes largest_task(Index columns) const;
   [[nodiscard]] double tiles(Index columns) const;
   [[nodiscard]] double tasks(Index columns) const;
 
@@ -58,7 +61,7 @@ class QrFactors {
   };
   using Level = std::vector<Block>;
 
-  [[nodiscard]] TiledMatrix create_panels(Index rows, Index cols) const;
+  [[nodiscard]] TiledMatrix create_panels(Shape shape, Index width) const;
   [[nodiscard]] Level split(Index rows) const;
   void factor(const Block& block, const TiledMatrix& a, const Options& options, const TiledMatrix& stack,
               Index top) const;

@@ -1,10 +1,11 @@
 #include "algorithms/residual.hpp"
 
-#include <limits>
+#include <cmath>
 
 #include "kernels/arithmetic.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/general/lu.hpp"
+#include "kernels/largest.hpp"
 #include "kernels/probes.hpp"
 #include "kernels/scalar.hpp"
 
@@ -136,9 +137,7 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
   if (!std::isfinite(scale)) return std::nan("");
   if (worst == 0) return 0;
   const auto figure = static_cast<double>(worst / (scale * longest_sum * epsilon_of(dtype)));
-  const double least_normal =
-      is_double_precision(dtype) ? std::numeric_limits<double>::min() : std::numeric_limits<float>::min();
-  if (figure >= residual_limit && worst <= gain * least_normal)
+  if (figure >= residual_limit && worst <= gain * least_normal_of(dtype))
     fail(ErrorKind::numerical, "--verify failed, since the result underflows {}. Scale the input",
          name_of(dtype));
   return figure;

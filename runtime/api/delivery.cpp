@@ -5,6 +5,8 @@
 #include "io/formats.hpp"
 #include "io/row_vector.hpp"
 #include "io/store.hpp"
+#include "support/fail.hpp"
+#include "support/sizes.hpp"
 
 namespace outcore {
 
@@ -34,6 +36,20 @@ Delivery::Delivery(const Result& result, DType computed, bool dry_run, Holdings&
   can_read_back_ = sinks_.empty() || writers_.front() != Reach::first || allowance.plans_for_one_rank();
 }
 
+void Delivery::check_room() const {
+  if (!outcome_.file || own_sinks_.empty() || own_sinks_.front() != sinks_.front()) return;
+  // The size of a file that is made from a copy in scratch is not known before that.
+  const SourceInfo& file = sinks_.front()->info();
+  if (file.scratch > 0) return;
+  std::error_code unknown;
+  const auto disk =
+      std::filesystem::space(std::filesystem::absolute(file_of(file.name)).parent_path(), unknown);
+  if (!unknown && disk.capacity > 0 && static_cast<Bytes>(disk.available) < file.bytes) {
+    fail(ErrorKind::resources, "no space for {}: it needs {} ({} bytes), and the disk has {} free", file.name,
+         format_bytes(file.bytes), file.bytes, format_bytes(static_cast<Bytes>(disk.available)));
+  }
+}
+
 bool Delivery::overlaps(const SourceInfo& source) const {
   const std::span<const std::byte> a = source.memory;
   return std::any_of(sinks_.begin(), sinks_.end(), [&](const auto& sink) {
@@ -57,7 +73,7 @@ void Delivery::store(Graph& graph, Tile tile) const {
 Outlet Delivery::outlet(Graph& graph, bool last) const {
   const bool writes = !sinks_.empty() && !last;
   const auto deliver = [this, &graph, writes](Tile tile) {
-    if (form_.can_overflow) graph.submit(CheckResult{form_.structure}, tile);
+    if (form_.can_overflow) graph.submit(CheckResult{form_.structure, range_, form_.is_by_product}, tile);
     if (writes) {
       store(graph, tile);
     } else if (!form_.can_overflow) {
@@ -82,7 +98,7 @@ TiledMatrix Delivery::read_back(Graph& graph) const {
   } else if (form_.as_adjoint) {
     reading.triangle = Triangle::upper;
   }
-  reading.allow_non_finite = !form_.can_overflow;
+  reading.allow_non_finite = !form_.can_overflow || form_.is_by_product;
   return tiles_of(graph, std::make_shared<const Input>(sinks_.front(), reading));
 }
 

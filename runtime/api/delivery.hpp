@@ -20,6 +20,10 @@ class Delivery {
   /// Those that this rank writes to.
   [[nodiscard]] const std::vector<std::shared_ptr<Sink>>& own_sinks() const { return own_sinks_; }
   [[nodiscard]] const Record::Result& outcome() const { return outcome_; }
+  /// What this rank has seen in the tiles that passed the outlet.
+  [[nodiscard]] const ResultRange& range() const { return *range_; }
+  /// Throws if the result's file plainly cannot fit on its disk.
+  void check_room() const;
 
   /// Whether it would be written over the source's entries.
   [[nodiscard]] bool overlaps(const SourceInfo& source) const;
@@ -42,6 +46,7 @@ class Delivery {
   std::vector<std::shared_ptr<Sink>> own_sinks_;
   bool can_read_back_ = true;
   Record::Result outcome_;
+  std::shared_ptr<ResultRange> range_ = std::make_shared<ResultRange>();
 };
 
 }  // namespace outcore

@@ -14,7 +14,8 @@ namespace outcore {
 /// `Shapes` is LuShapes or QrShapes.
 template <class Shapes>
 Demand demand_of(const Shapes& shapes, Index columns) {
-  return {.task = shapes.largest_task(), .tiles = shapes.tiles(columns), .tasks = shapes.tasks(columns)};
+  return {
+      .task = shapes.largest_task(columns), .tiles = shapes.tiles(columns), .tasks = shapes.tasks(columns)};
 }
 
 inline Demand demand_of(const EighProblem& problem, const Room& room) {
@@ -41,7 +42,7 @@ inline Demand demand_of(const SvdProblem& problem, Index columns, const Room& ro
 inline Demand demand_of_cholesky_condition(Index order, DType dtype, const Room& room) {
   constexpr Index probes = ConditionEstimate::probes;
   const Index tile = std::min(room.tile, order);
-  return {.task = (tile + probes) * (tile + probes) * size_of(dtype),
+  return {.task = std::max((tile + probes) * (tile + probes), 2 * probes * probes + 2) * size_of(dtype),
           .tiles = volume(3, tile_count(order, room.tile), 1)};
 }
 

@@ -9,7 +9,7 @@
 namespace outcore {
 
 JobProgram::JobProgram(const Job& job, Operation& operation, Holdings& holdings, const Allowance& allowance)
-    : job_(job), operation_(operation) {
+    : job_(job), operation_(operation), allowance_(allowance) {
   Workload& workload = operation.workload;
   check_same_job(allowance.ranks(), job, operation);
   for (const Result& result : operation.results)
@@ -45,6 +45,10 @@ std::vector<Record::Result> JobProgram::outcomes() const {
   return all;
 }
 
+void JobProgram::check_room() const {
+  for (const Delivery& delivery : deliveries_) delivery.check_room();
+}
+
 void JobProgram::submit(Graph& graph, Record& report, const Occasion& occasion) {
   std::vector<Outlet> outlets;
   outlets.reserve(deliveries_.size());
@@ -53,19 +57,15 @@ void JobProgram::submit(Graph& graph, Record& report, const Occasion& occasion) 
   std::vector<TiledMatrix> matrices = operation_.compute_all(graph, outlets);
   graph.begin_stage({});
   graph.seal();
-  if (operation_.iterations) report.iterations = operation_.iterations;
-  for (const auto& [scalar, figure] :
-       {std::pair{&operation_.logdet, &report.logdet}, std::pair{&operation_.angle, &report.angle},
-        std::pair{&operation_.rank, &report.rank}, std::pair{&operation_.rcond, &report.rcond}}) {
-    if (auto matrix = std::exchange(*scalar, std::nullopt)) *figure = graph.await_scalar(std::move(*matrix));
-  }
+  const Accuracy accuracy = await_figures(graph, report);
   graph.wait();
   report.seconds.compute = seconds_since(start);
   if (job_.verify) verify(graph, matrices, report);
   if (occasion.is_real) {
-    judge("residual", report.residual);
-    judge("loss of orthogonality", report.orthogonality);
-    warn_if_singular(report);
+    report.residual_limit = operation_.verify_limit;
+    judge("residual", report.residual, operation_.verify_limit);
+    judge("loss of orthogonality", report.orthogonality, residual_limit);
+    warn(accuracy, report, occasion);
   }
   if (!writes_last_) return;
 
@@ -74,6 +74,23 @@ void JobProgram::submit(Graph& graph, Record& report, const Occasion& occasion) 
   for (std::size_t i = 0; i < deliveries_.size(); ++i) deliveries_[i].store_all(graph, matrices[i]);
   graph.wait();
   report.seconds.compute += seconds_since(start);
+}
+
+Accuracy JobProgram::await_figures(Graph& graph, Record& report) {
+  const auto await = [&](std::optional<TiledMatrix>& scalar) -> std::optional<double> {
+    if (auto matrix = std::exchange(scalar, std::nullopt)) return graph.await_scalar(std::move(*matrix));
+    return std::nullopt;
+  };
+  if (operation_.iterations) report.iterations = operation_.iterations;
+  report.logdet = await(operation_.logdet);
+  report.angle = await(operation_.angle);
+  report.rank = await(operation_.rank);
+  Conditioning& found = operation_.conditioning;
+  const Accuracy accuracy{await(found.rcond), await(found.condition), await(found.trial_error),
+                          await(found.growth)};
+  report.rcond = accuracy.rcond;
+  report.growth = accuracy.growth;
+  return accuracy;
 }
 
 void JobProgram::verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record& report) {
@@ -91,7 +108,7 @@ void JobProgram::verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record
   report.seconds.verify = seconds_since(start);
 }
 
-void JobProgram::judge(std::string_view what, std::optional<double> figure) const {
+void JobProgram::judge(std::string_view what, std::optional<double> figure, double limit) const {
   // The inputs and the result are known to be finite by now.
   if (std::isnan(figure.value_or(0))) {
     fail(ErrorKind::numerical,
@@ -99,20 +116,26 @@ void JobProgram::judge(std::string_view what, std::optional<double> figure) cons
          "leave --verify out",
          name_of(operation_.workload.dtype));
   }
-  if (figure.value_or(0) >= residual_limit) {
-    fail(ErrorKind::numerical, "--verify failed: the scaled {} is {:.3g}, and it must be below {}. {}", what,
-         figure.value_or(0), residual_limit, operation_.if_verify_fails);
+  if (figure.value_or(0) >= limit) {
+    fail(ErrorKind::numerical, "--verify failed: the scaled {} is {:.3g}, and it must be below {:.3g}. {}",
+         what, figure.value_or(0), limit, operation_.if_verify_fails);
   }
 }
 
-void JobProgram::warn_if_singular(Record& report) const {
-  const double rcond = report.rcond.value_or(1);
-  if (!operation_.needs_conditioning || !(rcond < epsilon_of(operation_.workload.dtype))) return;
-  report.warnings.push_back(
-      fmt::format("the matrix is singular to working precision, or badly scaled: its reciprocal condition "
-                  "number is about {:.1g}, so the result may have no correct digit. lstsq and pinv give the "
-                  "minimum-norm answer",
-                  rcond));
+void JobProgram::warn(const Accuracy& accuracy, Record& report, const Occasion& occasion) const {
+  const Ranks& ranks = allowance_.ranks();
+  report.warnings = operation_.underflows;
+  if (auto doubt = doubt_accuracy(accuracy, operation_)) report.warnings.push_back(*doubt);
+  if (report.warnings.empty() && !ranks.any(deliveries_.front().range().has_digits)) {
+    if (auto doubt = doubt_tiny_result(operation_, allowance_)) report.warnings.push_back(*doubt);
+  }
+  if (ranks.any(std::ranges::any_of(deliveries_,
+                                    [](const Delivery& of) { return of.range().has_infinity.load(); }))) {
+    occasion.notify(
+        fmt::format("a residual or a singular value overflows {} and is given as Inf, which does not "
+                    "affect the solution",
+                    name_of(real_type_of(operation_.workload.dtype))));
+  }
 }
 
 }  // namespace outcore

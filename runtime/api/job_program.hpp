@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/delivery.hpp"
+#include "api/warnings.hpp"
 
 namespace outcore {
 
@@ -11,6 +12,7 @@ class JobProgram {
   struct Occasion {
     bool is_real = false;  ///< a dry run's figures mean nothing
     std::function<void()> before_overwriting = [] {};
+    std::function<void(const std::string&)> notify = [](const std::string& /*note*/) {};
   };
 
   /// Collective.
@@ -24,15 +26,19 @@ class JobProgram {
   /// Those that this rank writes to.
   void for_each_sink(const std::function<void(Sink&)>& action) const;
   [[nodiscard]] std::vector<Record::Result> outcomes() const;
+  /// Throws if a result's file plainly cannot fit on its disk.
+  void check_room() const;
 
  private:
   [[nodiscard]] bool overlaps_input() const;
   void verify(Graph& graph, std::vector<TiledMatrix>& matrices, Record& report);
-  void judge(std::string_view what, std::optional<double> figure) const;
-  void warn_if_singular(Record& report) const;
+  [[nodiscard]] Accuracy await_figures(Graph& graph, Record& report);
+  void judge(std::string_view what, std::optional<double> figure, double limit) const;
+  void warn(const Accuracy& accuracy, Record& report, const Occasion& occasion) const;
 
   const Job& job_;
   Operation& operation_;
+  Allowance allowance_;
   std::vector<Delivery> deliveries_;  // for each result
   bool overwrites_ = false;
   bool writes_last_ = false;  // so that a failure leaves the inputs whole, or the results stay in tiles

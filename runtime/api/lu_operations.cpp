@@ -2,6 +2,7 @@
 
 #include "algorithms/lu/lu.hpp"
 #include "api/demands.hpp"
+#include "io/magnitudes.hpp"
 #include "kernels/general/lu.hpp"
 
 namespace outcore {
@@ -9,6 +10,12 @@ namespace {
 
 /// Its first input is a square A.
 class LuOperation : public Operation {
+ public:
+  void prepare(const Allowance& allowance) final {
+    Operation::prepare(allowance);
+    magnitude_ = leading_magnitude(*inputs[0]);
+  }
+
  protected:
   /// `columns` are those of its substitutions.
   LuOperation(const Job& job, const Sources& sources, DType dtype, Index columns)
@@ -16,7 +23,9 @@ class LuOperation : public Operation {
     add_system(job, sources[0], {dtype});
     workload.extent = {order, std::max(order, columns), order};
     workload.flops = flop_weight(dtype) * volume(2 * order, order, order) / 3;
+    workload.least_kept = volume(order, order, 1) / 2;
     workload.sweeps = workload.has_panels = true;
+    workload.has_nests = false;
     workload.demand = [n = order, dtype, columns](const Room& room) {
       return demand_of(LuShapes(n, dtype, room), columns);
     };
@@ -25,11 +34,10 @@ class LuOperation : public Operation {
         "Partial pivoting lets the entries of a few matrices grow exponentially; lstsq has no such weakness";
   }
 
-  LuFactors factor(Graph& graph, Op op, bool allow_singular = false) {
+  LuFactors factor(Graph& graph, Op op, Op trial, bool allow_singular = false) {
     graph.begin_stage("factor");
-    LuFactors factors(graph, load(graph, 0, op), allow_singular);
+    LuFactors factors(graph, load(graph, 0, op), {allow_singular, trial, magnitude_});
     logdet = std::move(factors.logdet);
-    rcond = std::move(factors.rcond);
     angle = std::move(factors.angle);
     if (op == Op::adjoint) {
       const Tile conjugated = angle.value()(0, 0);
@@ -45,6 +53,9 @@ class LuOperation : public Operation {
   }
 
   Index order;
+
+ private:
+  double magnitude_ = 0;
 };
 
 class Lu final : public LuOperation {
@@ -57,9 +68,10 @@ class Lu final : public LuOperation {
   }
 
   std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) override {
-    LuFactors factors = factor(graph, Op::none, allow_singular_);
+    LuFactors factors = factor(graph, Op::none, Op::adjoint, allow_singular_);
     graph.begin_stage("swap");
-    auto [packed, p] = std::move(factors).pack(outlets[0], outlets[1]);
+    auto [packed, p] = factors.pack(outlets[0], outlets[1]);
+    conditioning = std::move(factors.conditioning);
     return list_of(std::move(packed), std::move(p));
   }
 
@@ -86,17 +98,26 @@ class Inverse final : public LuOperation {
   }
 
   std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) override {
-    LuFactors of_adjoint = factor(graph, Op::adjoint);
+    LuFactors of_adjoint = factor(graph, Op::adjoint, Op::adjoint);
     graph.begin_stage("invert");
-    if (!only_diagonal_) return list_of(std::move(of_adjoint).invert_adjoint(outlets[0]));
+    const auto invert = [&](const Outlet& outlet) {
+      TiledMatrix inverse = of_adjoint.invert_adjoint(outlet);
+      conditioning = std::move(of_adjoint.conditioning);
+      return inverse;
+    };
+    if (!only_diagonal_) return list_of(invert(outlets[0]));
     TiledMatrix diagonal = graph.zeros({order, 1}, workload.dtype);
     const auto take = [&](Tile tile) {
       if (tile.i != tile.j) return;
       graph.submit(TakeDiagonal{}, tile, diagonal(tile.i, 0));
       outlets[0].deliver(graph, diagonal(tile.i, 0));
     };
-    whole_ = std::move(of_adjoint).invert_adjoint({take, will_verify_});
+    whole_ = invert({take, will_verify_});
     return list_of(std::move(diagonal));
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    return size_of_solution(allowance);
   }
 
   /// A diagonal alone satisfies no equation, so that checks the inverse which it is taken from.
@@ -122,9 +143,15 @@ class Solve final : public LuOperation {
   }
 
   std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) override {
-    LuFactors factors = factor(graph, Op::none);
+    LuFactors factors = factor(graph, Op::none, Op::none);
     graph.begin_stage("substitute");
-    return list_of(std::move(factors).solve(load(graph, 1), outlets[0]));
+    TiledMatrix x = factors.solve(load(graph, 1), outlets[0]);
+    conditioning = std::move(factors.conditioning);
+    return list_of(std::move(x));
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    return size_of_solution(allowance);
   }
 
   Verdict verify_all(Graph& graph, const std::vector<Factor>& found) override {

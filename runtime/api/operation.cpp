@@ -9,7 +9,10 @@
 #include "api/refined_solve.hpp"
 #include "api/spd_operations.hpp"
 #include "api/spectral_operations.hpp"
+#include "api/warnings.hpp"
 #include "io/formats.hpp"
+#include "io/magnitudes.hpp"
+#include "kernels/largest.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 
@@ -85,6 +88,7 @@ void Operation::add_system(const Job& job, std::shared_ptr<const Source> a, Read
     fail(ErrorKind::usage,
          "--triangle is for a Hermitian matrix or a factor: pass --assume spd or --assume cholesky too");
   }
+  check_underflow("--jitter", job.jitter, reading.dtype);
   reading.jitter = job.jitter;
   relative_jitter_ = job.jitter_relative;
   if (!is_factor && relative_jitter_ == 0) jitter = job.jitter;
@@ -100,8 +104,31 @@ void Operation::add_right_side(std::shared_ptr<const Source> b) {
   add_input(std::move(b), {workload.dtype});
 }
 
+void Operation::check_underflow(std::string_view option, Scalar value, DType dtype) {
+  const double part = std::max(std::abs(value.real()), std::abs(value.imag()));
+  if (is_double_precision(dtype) || part >= least_normal_of(dtype) || static_cast<float>(part) == part)
+    return;
+  underflows.push_back(
+      fmt::format("the value of {} is too small for {}, so it loses digits or becomes zero. {}", option,
+                  name_of(dtype), rescale_or_widen(dtype)));
+}
+
+long double Operation::size_of_solution(const Allowance& allowance) const {
+  const long double b = inputs.size() > 1 ? largest_entry(*inputs[1], allowance) : 1;
+  const long double a = b == 0 ? 0 : largest_entry(*inputs[0], allowance);
+  if (a == 0) return 0;
+  return b / (inputs[0]->reading().structure == Structure::triangular ? a * a : a);
+}
+
 void Operation::prepare(const Allowance& allowance) {
-  for (const auto& input : inputs) input->source()->prepare(allowance);
+  for (const auto& input : inputs) {
+    input->source()->prepare(allowance);
+    if (const auto line = find_underflow(*input, allowance)) {
+      underflows.push_back(
+          fmt::format("{} of {} is too small for {}, so its entries lose digits or become zero. {}", *line,
+                      input->info().name, name_of(workload.dtype), rescale_or_widen(workload.dtype)));
+    }
+  }
   if (relative_jitter_ == 0) return;
   const double mean = inputs[0]->mean_diagonal(allowance.threads);
   if (!std::isfinite(mean)) inputs[0]->check_all(1, staging_limit, allowance.cancellation);
@@ -110,11 +137,12 @@ void Operation::prepare(const Allowance& allowance) {
   inputs[0] = std::make_shared<const Input>(inputs[0]->source(), reading);
 }
 
-TiledMatrix Operation::load(Graph& graph, std::size_t index, Op op) const {
-  if (op == Op::none) return tiles_of(graph, inputs.at(index));
+TiledMatrix Operation::load(Graph& graph, std::size_t index, Op op,
+                            std::shared_ptr<const Scales> scales) const {
+  if (op == Op::none) return tiles_of(graph, inputs.at(index), std::move(scales));
   Reading reading = inputs.at(index)->reading();
   reading.as_adjoint = true;
-  return tiles_of(graph, std::make_shared<const Input>(inputs[index]->source(), reading));
+  return tiles_of(graph, std::make_shared<const Input>(inputs[index]->source(), reading), std::move(scales));
 }
 
 std::vector<TiledMatrix> SingleResultOperation::compute_all(Graph& graph,
@@ -122,10 +150,12 @@ std::vector<TiledMatrix> SingleResultOperation::compute_all(Graph& graph,
   return list_of(compute(graph, outlets.front()));
 }
 
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input) {
+TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input, std::shared_ptr<const Scales> scales) {
   const Reading reading = input->reading();
   const Shape shape = apply(reading.as_adjoint ? Op::adjoint : Op::none, input->info().shape);
-  return graph.create(shape, reading.dtype, erase(Load{std::move(input), graph.room().task_threads}))
+  return graph
+      .create(shape, reading.dtype,
+              erase(Load{std::move(input), graph.room().task_threads, std::move(scales)}))
       .as(reading.structure);
 }
 

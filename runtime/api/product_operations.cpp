@@ -2,6 +2,7 @@
 
 #include "algorithms/multiply.hpp"
 #include "api/narrow_operands.hpp"
+#include "io/magnitudes.hpp"
 #include "io/row_vector.hpp"
 #include "kernels/scalar.hpp"
 #include "support/fail.hpp"
@@ -47,6 +48,8 @@ class Product final : public ProductOperation {
         fail(ErrorKind::usage, "--alpha and --beta must be finite in {}", name_of(dtype));
       }
     }
+    check_underflow("--alpha", gemm_.alpha, dtype);
+    check_underflow("--beta", gemm_.beta, dtype);
     const SourceInfo& a = sources[0]->info();
     const SourceInfo& b = sources[1]->info();
     // As in NumPy, a vector on the left is a row, unless it meets a row for an outer product.
@@ -92,6 +95,16 @@ class Product final : public ProductOperation {
     return c;
   }
 
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    const auto largest = [&](std::size_t index) -> long double {
+      return largest_entry(*inputs[index], allowance);
+    };
+    const long double a = largest(0);
+    // The sums are taken before α is applied, so a large α cannot save them.
+    const long double product = std::min(std::abs(gemm_.alpha), 1.0) * a * largest(1);
+    return gemm_.beta == 0.0 ? product : std::max(product, std::abs(gemm_.beta) * largest(2));
+  }
+
   double verify(Graph& graph, const Factor& c) override {
     const TiledMatrix a = operand_to_verify(graph, 0);
     const TiledMatrix b = operand_to_verify(graph, 1);
@@ -133,6 +146,11 @@ class Gram final : public ProductOperation {
     TiledMatrix g = graph.create(results.front().form.shape, workload.dtype).as(Structure::hermitian);
     gram(graph, op_, operand(graph, 0), narrow->finish_into(graph, 1, 0, g, outlet));
     return g;
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    const long double largest = largest_entry(*inputs[0], allowance);
+    return largest * largest;
   }
 
   double verify(Graph& graph, const Factor& g) override {

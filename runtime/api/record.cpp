@@ -57,11 +57,12 @@ std::string to_json(const Record& report) {
   }
   if (report.rank) json["result"]["rank"] = static_cast<Index>(*report.rank);
   if (report.rcond) json["result"]["rcond"] = *report.rcond;
+  if (report.growth) json["result"]["growth"] = *report.growth;
   if (report.jitter) json["result"]["jitter"] = *report.jitter;
   if (report.iterations)
     json["result"].update({{"iterations", *report.iterations}, {"fallback", report.fallback}});
   if (report.residual) {
-    json["verify"]["residual"] = *report.residual;
+    json["verify"] = {{"residual", *report.residual}, {"limit", report.residual_limit}};
     json["seconds"]["verify"] = report.seconds.verify;
   }
   if (report.orthogonality) json["verify"]["orthogonality"] = *report.orthogonality;

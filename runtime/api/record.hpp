@@ -45,10 +45,12 @@ struct Record {
   std::optional<double> angle;  ///< arg det
   std::optional<double> rank;
   std::optional<double> rcond;
+  std::optional<double> growth;  ///< This is the most that the entries of a column grow from A to U.
   std::optional<double> jitter;
   std::optional<Index> iterations;
   bool fallback = false;
   std::optional<double> residual;
+  double residual_limit = 0;
   std::optional<double> orthogonality;
 
   struct Result {
@@ -58,7 +60,7 @@ struct Record {
   };
   std::vector<Result> results;  ///< the main one first
 
-  std::vector<std::string> warnings;  ///< reasons to distrust the result
+  std::vector<std::string> warnings;        ///< reasons to distrust the result
   std::vector<std::string> input_warnings;  ///< doubts about how the inputs were read
 
   void set_tallies(std::vector<Tally> of_ranks) {

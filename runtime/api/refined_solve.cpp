@@ -16,13 +16,17 @@ class RefinedSolve final : public SingleResultOperation {
       : order_(order_of(job, sources[0]->info())), is_general_(job.assume == Assume::general) {
     const SourceInfo& b = sources[1]->info();
     add_system(job, sources[0],
-               {dtype, is_general_ ? Structure::general : Structure::hermitian, job.triangle});
+               {.dtype = dtype,
+                .structure = is_general_ ? Structure::general : Structure::hermitian,
+                .triangle = job.triangle,
+                .if_general = "pass --assume general"});
     add_right_side(sources[1]);
     results.push_back({{.shape = b.shape, .is_vector = b.is_vector}});
     workload.narrow = single_of(dtype);
     workload.extent = {order_, std::max(order_, b.shape.cols), order_};
     workload.flops =
         flop_weight(dtype) * volume(order_, order_, (is_general_ ? 2 : 1) * order_ + 6 * b.shape.cols) / 3;
+    workload.least_kept = volume(order_, order_, 1) / 2;
     workload.iterates = true;
     workload.sweeps = workload.has_panels = is_general_;
     workload.demand = [shape = b.shape, dtype, is_general = is_general_](const Room& room) {
@@ -57,7 +61,7 @@ class RefinedSolve final : public SingleResultOperation {
     std::optional<LuFactors> lu;
     std::optional<TiledMatrix> l;
     if (is_general_) {
-      lu.emplace(graph, std::move(a));
+      lu.emplace(graph, std::move(a), LuFactors::Options{});
     } else {
       l = cholesky(graph, std::move(a)).l;
     }
@@ -74,6 +78,10 @@ class RefinedSolve final : public SingleResultOperation {
     iterations = refined.iterations;
     lu ? lu->discard() : graph.discard_all(l.value());
     return std::move(refined.x);
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    return size_of_solution(allowance);
   }
 
   double verify(Graph& graph, const Factor& x) override {

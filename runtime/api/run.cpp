@@ -22,6 +22,13 @@ Allowance allowance_for(const Job& job, const Hooks& hooks) {
   return allowance;
 }
 
+/// The order of the matrix on which a vendor's routine has given up on any rank, or 0. Collective.
+Index order_given_up(const Error& error, const Ranks& ranks) {
+  const auto* const own = dynamic_cast<const VendorGaveUp*>(&error);
+  return std::ranges::max(ranks.join(std::vector{own != nullptr ? own->order : 0}));
+}
+
+// NOLINTBEGIN(misc-no-recursion): a run may start one more, which has no default cutoff and so starts none
 class Run {
  public:
   Run(const Job& job, const Hooks& hooks, Context& context)
@@ -51,11 +58,18 @@ class Run {
     report_.resumed = report_.resumed || had_resumed;
     report_.iterations = failure.iterations;
     report_.fallback = true;
+    begin_at(start);
+  }
+
+  /// Counts the time of an earlier attempt as part of this run.
+  void begin_at(Clock::time_point start) {
     early_seconds_ = std::chrono::duration<double>(start_ - start).count();
     start_ = start;
   }
 
   Record perform() && {
+    choose_resources();
+    if (!job_.dry_run) refuse_what_cannot_fit();
     plan();
     check_scratch();
     if (!job_.dry_run) {
@@ -66,19 +80,12 @@ class Run {
       report_.jitter = operation_->jitter;
       early_seconds_ += seconds_since(start);
       if (checkpoint_) checkpoint_->check_inputs(report_.plan, program_.overwrites());
-      try {
-        ranks_.together([&] { execute(); });
-      } catch (const Error& error) {
-        // Tiles load only when needed, so a failure may hide the true cause: an invalid entry not yet seen.
-        if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical)
-          ranks_.together([&] { check_inputs(); });
-        if (error.kind() == ErrorKind::numerical && checkpoint_ && ranks_.is_first())
-          checkpoint_->abandon();  // it leads only here
-        throw;
-      }
+      if (program_.overwrites()) find_scaled_rank();  // The input will be gone afterwards.
+      execute_and_explain();
       const auto end = Clock::now();
       check_copies();
       program_.for_each_sink([&](Sink& sink) { sink.finish(pass("writing")); });
+      if (doubts_rank()) check_rank();
       report_.seconds.compute += early_seconds_ + seconds_since(end);
     }
     if (!checkpoint_) hooks_.cancellation.check();  // to finish now is the best way to save
@@ -116,17 +123,42 @@ class Run {
     throw;
   }
 
-  void plan() {
+  void choose_resources() {
     Resources& resources = report_.resources =
         job_.ranks ? model_resources(job_.limits, *job_.ranks)
-                   : choose_resources(job_.limits, operation_->workload, !context_.warm.devices.empty(),
-                                      hooks_.notify, ranks_);
+                   : outcore::choose_resources(job_.limits, operation_->workload,
+                                               !context_.warm.devices.empty(), hooks_.notify, ranks_);
     if (operation_->workload.sweeps && resources.gpus > 1) {
       if (job_.limits.gpus)
         hooks_.notify(job_.command + " uses only one GPU" + (resources.ranks > 1 ? " of each rank" : ""));
       resources.gpu_ids.resize(resources.gpus = 1);
     }
     if (checkpoint_) checkpoint_->constrain(resources);
+    if (const auto remark = remark_on_gpu_environment(operation_->workload.tile_dtype());
+        remark && resources.gpus > 0)
+      hooks_.notify(*remark);
+  }
+
+  /// Planning a huge job takes long, and a lower bound on its needs often decides the matter. Smaller jobs go
+  /// on to the plan, which knows the exact figure.
+  void refuse_what_cannot_fit() const {
+    constexpr double quickly_planned = 16.0 * GiB;
+    program_.check_room();
+    const Workload& workload = operation_->workload;
+    const Resources& resources = report_.resources;
+    const double spilled =
+        workload.least_kept * static_cast<double>(size_of(workload.tile_dtype())) / resources.ranks -
+        static_cast<double>(resources.host_budget) -
+        static_cast<double>(resources.gpu_budget) * resources.gpus;
+    double needed = std::max(spilled, 0.0);
+    program_.for_each_sink([&](Sink& sink) { needed += static_cast<double>(sink.info().scratch); });
+    if (needed > quickly_planned)
+      DiskStore::check_room(report_.scratch_directory, static_cast<Bytes>(std::min(needed, 0x1p62)),
+                            "at least ");
+  }
+
+  void plan() {
+    const Resources& resources = report_.resources;
     const Bytes held = std::ranges::max(
         ranks_.join(std::vector{context_.holdings.fit(resources.host_budget / 2, job_.dry_run, allowance_)}));
     try {
@@ -163,6 +195,36 @@ class Run {
           "the scratch folder {} is in RAM, so spilling saves no memory: name a disk with --scratch",
           report_.scratch_directory.string()));
     }
+  }
+
+  void execute_and_explain() try {
+    ranks_.together([&] { execute(); });
+  } catch (const Error& error) {
+    // Tiles load only when needed, so a failure may hide the true cause: an invalid entry not yet seen.
+    if (error.kind() == ErrorKind::input || error.kind() == ErrorKind::numerical)
+      ranks_.together([&] { check_inputs(); });
+    if (error.kind() != ErrorKind::numerical) throw;
+    if (checkpoint_ && ranks_.is_first()) checkpoint_->abandon();  // it leads only here
+    if (operation_->underflows.empty() || order_given_up(error, ranks_) > 0) throw;
+    fail(ErrorKind::numerical, "{}. That may be why {}", operation_->underflows.front(), error.what());
+  }
+
+  [[nodiscard]] bool doubts_rank() const {
+    return operation_->default_cutoff &&
+           report_.rank < static_cast<double>(std::min(report_.shape.rows, report_.shape.cols));
+  }
+
+  void find_scaled_rank() {
+    const std::optional<Job> job = job_for_scaled_rank(job_, *operation_, pass("scaling"));
+    if (!job) return;
+    const Hooks quiet{.cancellation = hooks_.cancellation};
+    scaled_rank_ = Run(*job, quiet, context_).perform().rank.value();
+  }
+
+  void check_rank() {
+    if (!program_.overwrites()) find_scaled_rank();
+    if (auto doubt = doubt_rank(report_.rank.value(), scaled_rank_, *operation_))
+      report_.warnings.push_back(*doubt);
   }
 
   void execute() {
@@ -204,10 +266,13 @@ class Run {
         stages.start();
         std::optional<Replay> replay;
         program_.submit(resumed(*graph, replay), report_,
-                        {.is_real = true, .before_overwriting = [&] {
-                           if (recorder)
-                             recorder->ignore_stops();  // a checkpoint is of no use without the input
-                         }});
+                        {.is_real = true,
+                         .before_overwriting =
+                             [&] {
+                               if (recorder)
+                                 recorder->ignore_stops();  // a checkpoint is of no use without the input
+                             },
+                         .notify = hooks_.notify});
       });
     } catch (...) {
       executor->abandon();
@@ -216,8 +281,8 @@ class Run {
     report_.set_tallies(ranks_.join(std::vector{tally}));
     check_pinning();  // some is pinned in the background
     if (recorder) {
-      // Passes over copies in scratch are still to come, and no tiles will exist for a signal to save.
-      if (ranks_.any(report_.staged > 0)) recorder->save();
+      // Passes over the files are still to come, and no tiles will exist for a signal to save.
+      if (ranks_.any(report_.staged > 0) || doubts_rank()) recorder->save();
       report_.checkpoints = recorder->counts();
     }
   }
@@ -249,14 +314,33 @@ class Run {
   JobProgram program_;
   std::optional<Checkpointing> checkpoint_;
   double early_seconds_ = 0;  // of work before the first task
+  double scaled_rank_ = 0;
   Record report_;
 };
+// NOLINTEND(misc-no-recursion)
 
 template <class Attempt>
 Record on_all_ranks(const Context& context, Attempt attempt) {
   Record record;
   context.ranks->together([&] { record = attempt(); });
   return record;
+}
+
+/// A matrix of one tile goes whole to a vendor's routine. In smaller tiles it takes Outcore's own method.
+Record run_or_use_own_method(Job job, const Hooks& hooks, Context& context) {
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): read after a catch, which the analyzer never enters
+  const auto start = Clock::now();
+  try {
+    return on_all_ranks(context, [&] { return Run(job, hooks, context).perform(); });
+  } catch (const Error& error) {
+    const Index order = error.kind() == ErrorKind::numerical ? order_given_up(error, *context.ranks) : 0;
+    if (order < 2) throw;
+    hooks.notify(fmt::format("{}, so the job runs again with Outcore's own method", error.what()));
+    job.limits.tile = order / 2;
+  }
+  Run again(job, hooks, context);
+  again.begin_at(start);
+  return std::move(again).perform();
 }
 
 Record refine_or_fall_back(Job job, const Hooks& hooks, Context& context) {
@@ -298,7 +382,8 @@ Record run(const Job& job, const Hooks& hooks, Context& context) {
       fail(ErrorKind::usage,
            "--ranks is for a --dry-run in one process. To run as {0} ranks, start with mpirun -n {0}",
            *job.ranks);
-    return job.refine ? refine_or_fall_back(job, shared, context) : Run(job, shared, context).perform();
+    return job.refine ? refine_or_fall_back(job, shared, context)
+                      : run_or_use_own_method(job, shared, context);
   });
 }
 

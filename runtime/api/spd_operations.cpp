@@ -1,20 +1,39 @@
 #include "api/spd_operations.hpp"
 
+#include <cmath>
+
 #include "algorithms/cholesky.hpp"
 #include "algorithms/inverse.hpp"
 #include "algorithms/solve.hpp"
 #include "api/demands.hpp"
+#include "io/magnitudes.hpp"
 
 namespace outcore {
 namespace {
 
 /// Its first input is a positive definite A, or A's factor.
 class SpdOperation : public SingleResultOperation {
+ public:
+  void prepare(const Allowance& allowance) final {
+    Operation::prepare(allowance);
+    magnitude_ = leading_magnitude(*inputs[0]);
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const final {
+    return needs_conditioning ? size_of_solution(allowance) : 0;
+  }
+
  protected:
   SpdOperation(const Job& job, Assume assume, const std::shared_ptr<const Source>& a, DType dtype)
       : order(order_of(job, a->info())), is_factored_(assume == Assume::cholesky) {
-    add_system(job, a, {dtype, is_factored_ ? Structure::triangular : Structure::hermitian, job.triangle});
     needs_conditioning = job.command != "cholesky";
+    add_system(job, a,
+               {.dtype = dtype,
+                .structure = is_factored_ ? Structure::triangular : Structure::hermitian,
+                .triangle = job.triangle,
+                .if_general = needs_conditioning ? "pass --assume general" : "factor it with lu"});
+    // Half way through a factorization, a quarter of the matrix is still to be used.
+    workload.least_kept = is_factored_ ? 0 : volume(order, order, 1) / 5;
     if (!is_factored_)
       workload.demand = [n = order, dtype](const Room& room) {
         return demand_of_cholesky_condition(n, dtype, room);
@@ -47,17 +66,22 @@ class SpdOperation : public SingleResultOperation {
 
  private:
   TiledFactor factor_and_estimate(Graph& graph, const Outlet& outlet) {
-    const CholeskyCondition condition(graph, order, workload.dtype);
+    const CholeskyCondition condition(graph, order, workload.dtype, magnitude_);
     const auto on_final = [&](Tile l) {
       condition.add(l);
       outlet.on_final(l);
     };
-    TiledFactor result = cholesky(graph, load(graph, 0), {on_final, outlet.keep});
-    rcond = condition.rcond();
+    // A general solver does not take one triangle for the whole matrix.
+    const Reading& reading = inputs[0]->reading();
+    const bool is_whole = !reading.triangle || inputs[0]->info().is_hermitian;
+    const CheckPotrf check{.if_indefinite = is_whole ? reading.if_general : ""};
+    TiledFactor result = cholesky(graph, load(graph, 0), {on_final, outlet.keep}, check);
+    conditioning = condition.finish();
     return result;
   }
 
   bool is_factored_;
+  double magnitude_ = 0;
 };
 
 class Cholesky final : public SpdOperation {
@@ -70,6 +94,10 @@ class Cholesky final : public SpdOperation {
                         .structure = Structure::triangular,
                         .as_adjoint = job.upper,
                         .can_overflow = false}});
+    // The residual is scaled by n ε, but rounding errors add up like √n. With the general limit, a factor of
+    // order 1,000 would pass in f32 with three correct digits.
+    const auto n = static_cast<double>(std::max<Index>(order, 1));
+    verify_limit = std::min(residual_limit, (100 + 8 * std::sqrt(n)) / n);
   }
 
   TiledMatrix compute(Graph& graph, const Outlet& outlet) override { return factor(graph, outlet); }

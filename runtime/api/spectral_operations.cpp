@@ -1,12 +1,14 @@
 #include "api/spectral_operations.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "algorithms/eigh/compose.hpp"
 #include "algorithms/eigh/generalized.hpp"
 #include "algorithms/eigh/invariants.hpp"
 #include "algorithms/round_values.hpp"
 #include "api/demands.hpp"
+#include "io/magnitudes.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/spectral/values.hpp"
 
@@ -44,12 +46,18 @@ class SpectralOperation : public Operation {
              sources[0]->info().name, describe_shape(sources[0]->info()), source->info().name,
              describe_shape(source->info()));
       }
-      add_input(source, {dtype, Structure::hermitian, job.triangle});
+      const bool has_general_form = job.command == "eigh" && sources.size() == 1;
+      add_input(source,
+                {.dtype = dtype,
+                 .structure = Structure::hermitian,
+                 .triangle = job.triangle,
+                 .if_general =
+                     has_general_form ? "it has no Hermitian eigenproblem, but svd takes any matrix" : ""});
     }
     if (has_metric()) {
       if_verify_fails =
           "An ill-conditioned metric costs the eigenvalues of small magnitude their accuracy: compute in "
-          "double precision, or add to the metric's diagonal";
+          "double precision, or give a metric with a slightly larger diagonal";
     }
   }
 
@@ -70,6 +78,7 @@ class SpectralOperation : public Operation {
                      (has_metric() ? volume(n, n, 8 * n + 9 * vectors) : volume(n, n, 4 * n + 6 * vectors)) /
                      3;
     workload.elements += volume(n, vectors, 1) + (problem.with_vectors ? volume(n, n, 1) / 2 : 0);
+    workload.least_kept = volume(n, n, 1) / 4;
     workload.sweeps = true;
     workload.one_tile_order = largest_direct_order;
     workload.demand = [problem = problem](const Room& room) { return demand_of(problem, room); };
@@ -103,6 +112,7 @@ class Eigh final : public SpectralOperation {
     results.push_back({{.shape = {count, 1}, .is_vector = true, .is_real = true}});
     if (problem.with_vectors) results.push_back({{.shape = {problem.order, count}}, job.vectors});
     describe_workload();
+    workload.has_nests = has_metric();
   }
 
   std::vector<TiledMatrix> compute_all(Graph& graph, const std::vector<Outlet>& outlets) override {
@@ -114,6 +124,12 @@ class Eigh final : public SpectralOperation {
     if (auto vectors = solve(graph, {deliver_values, outlets.back()}))
       matrices.push_back(std::move(*vectors));
     return matrices;
+  }
+
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    if (!has_metric() || problem.indices.size() == 0) return 0;
+    const long double a = largest_entry(*inputs[0], allowance);
+    return a / largest_entry(*inputs[1], allowance);
   }
 
   Verdict verify_all(Graph& graph, const std::vector<Factor>& found) override {
@@ -142,7 +158,7 @@ class Power final : public SpectralOperation {
     const auto raise = [&](Tile values) {
       const Tile powers = graph.create_tile(values.matrix->shape, DType::f64);
       graph.submit(raise_, values, powers, rank.emplace(graph.create({1, 1}, DType::f64))(0, 0),
-                   rcond.emplace(graph.create({1, 1}, DType::f64))(0, 0));
+                   conditioning.rcond.emplace(graph.create({1, 1}, DType::f64))(0, 0));
       values_ = round_values(graph, values, problem.dtype);
       powers_ = round_values(graph, powers, problem.dtype);
       graph.discard(values);
@@ -150,6 +166,14 @@ class Power final : public SpectralOperation {
     };
     vectors_ = solve(graph, {raise});
     return list_of(compose(graph, vectors_.value(), powers_.value(), will_verify_, outlets.front()));
+  }
+
+  /// The largest eigenvalue is from 1 to n times the largest entry, and this takes the smaller power.
+  [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
+    const long double largest = largest_entry(*inputs[0], allowance);
+    if (largest == 0) return 0;
+    return std::max(std::pow(largest * (raise_.exponent < 0 ? problem.order : 1), raise_.exponent),
+                    std::numeric_limits<long double>::min());
   }
 
   /// A real power satisfies no polynomial equation, so this checks the pairs, and that X is made of them.

@@ -11,7 +11,13 @@
 namespace outcore {
 
 /// The changes to the algorithms' tasks. A resumed run keeps to those that its checkpoint knew.
-enum class Revision { first = 0, reflects_in_blocks = 1, latest = reflects_in_blocks };
+enum class Revision {
+  first = 0,
+  reflects_in_blocks = 1,
+  /// QR scales each column, the factorizations judge their accuracy, and right-hand sides get wide panels.
+  guards_accuracy = 2,
+  latest = guards_accuracy
+};
 
 /// What the plan has set aside, for algorithms that size their own work space.
 struct Room {
@@ -24,6 +30,8 @@ struct Room {
   // The rest never changes which tasks there are, so a resumed run has its own.
   int threads = 1;       ///< for a kernel beside which nothing else can run
   int task_threads = 1;  ///< more where tasks run one at a time
+
+  [[nodiscard]] bool guards_accuracy() const { return revision >= Revision::guards_accuracy; }
 };
 
 /// What algorithms are written against. Tasks take effect as if they ran one by one in submission order.

@@ -187,9 +187,20 @@ void Input::refuse(Defect defect) const {
       row == col ? fmt::format("its diagonal entry at row {0}, column {0} is {1}", row, show(lower))
                  : fmt::format("row {0}, column {1} is {2}, but row {1}, column {0} is {3}", row, col,
                                show(lower), show(upper));
-  fail(ErrorKind::input,
-       "{} is not {}: {}. Pass --triangle lower or --triangle upper to use one triangle only", info().name,
-       is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence);
+  const std::string if_general = reading_.if_general.empty()
+                                     ? ""
+                                     : fmt::format(". If it is meant as it stands, {}", reading_.if_general);
+  // Either triangle of a complex symmetric matrix stands for another matrix, so neither is offered.
+  if (lower.imag() != 0 && magnitude(lower - upper) <= tolerance_ * magnitude(lower)) {
+    fail(ErrorKind::input, "{} is not Hermitian{}: {}{}", info().name,
+         row == col ? "" : ", though it may be complex symmetric", evidence, if_general);
+  }
+  std::string_view by_triangle =
+      "If only one triangle holds the matrix, name it with --triangle lower or --triangle upper";
+  if (upper == 0.0) by_triangle = "If only its lower triangle is filled in, pass --triangle lower";
+  if (lower == 0.0) by_triangle = "If only its upper triangle is filled in, pass --triangle upper";
+  fail(ErrorKind::input, "{} is not {}: {}{}. {}", info().name,
+       is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence, if_general, by_triangle);
 }
 
 void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation) const {

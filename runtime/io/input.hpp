@@ -8,6 +8,7 @@
 
 #include "io/source.hpp"
 #include "kernels/elementwise.hpp"
+#include "kernels/precision.hpp"
 #include "support/cancellation.hpp"
 
 namespace outcore {
@@ -23,6 +24,8 @@ struct Reading {
   double jitter = 0;              ///< added to the diagonal
   bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow
   bool as_adjoint = false;        ///< the tiles are those of a general matrix's adjoint
+  /// How to do the same job with a matrix that turns out not to be Hermitian, if there is a way. A literal.
+  std::string_view if_general;
 };
 
 /// Fills tiles from a source, and checks each on the way.
@@ -85,10 +88,14 @@ class Input {
 struct Load {
   std::shared_ptr<const Input> input;
   int threads = 1;
+  std::shared_ptr<const Scales> scales;  ///< if set, the tiles are multiplied by these
 
   static constexpr KernelTraits traits{.name = "read", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }
-  void operator()(Device& /*device*/, TileView tile) const { input->load(tile, threads); }
+  void operator()(Device& /*device*/, TileView tile) const {
+    input->load(tile, threads);
+    if (scales) scale_block(tile, scales->rows, scales->cols);
+  }
 };
 
 }  // namespace outcore

@@ -1,5 +1,7 @@
 #include "io/narrow_load.hpp"
 
+#include "io/magnitudes.hpp"
+
 #include <cmath>
 
 namespace outcore {
@@ -44,21 +46,7 @@ void NarrowLoad::operator()(Device& /*device*/, TileView tile) const {
 
 Scales::Exponents row_scales(const Input& input, Op op, int top, const Allowance& allowance,
                              const Scales& so_far) {
-  Scales::Exponents exponents(apply(op, input.info().shape).rows, exponent_of_zero);
-  std::mutex mutex;
-  input.scan(allowance.threads, allowance.buffer_bytes(), allowance.cancellation, [&](TileView block) {
-    Scales::Exponents own(op == Op::none ? block.rows : block.cols, exponent_of_zero);
-    scale_block(block, so_far.rows, so_far.cols);
-    raise_to_row_exponents(op, block, own.data());
-    const auto all = exponents.begin() + (op == Op::none ? block.first_row : block.first_col);
-    const std::lock_guard lock(mutex);
-    std::transform(own.begin(), own.end(), all, all, [](auto a, auto b) { return std::max(a, b); });
-  });
-  const Scales::Exponents of_ranks = allowance.ranks().join(exponents);
-  for (std::size_t i = 0; i < of_ranks.size(); ++i) {
-    std::int16_t& exponent = exponents[i % exponents.size()];
-    exponent = std::max(exponent, of_ranks[i]);
-  }
+  Scales::Exponents exponents = row_exponents(input, op, allowance, so_far);
   for (std::int16_t& exponent : exponents)
     exponent = static_cast<std::int16_t>(exponent == exponent_of_zero ? 0 : top - exponent);
   return exponents;

@@ -76,7 +76,7 @@ Report report_of(Record& record, std::vector<std::string> notes) {
     std::erase(notes, doubt);  // the hooks have seen it too
   }
   std::vector<std::string> warnings = record.input_warnings;
-  warnings.insert(warnings.end(), record.warnings.begin(), record.warnings.end());
+  for (std::string& doubt : record.warnings) warnings.push_back(doubt = in_keys(doubt));
   const Tally& tally = record.tally;
   return {.tile = record.plan.residency.tile,
           .flops = record.flops,
@@ -97,7 +97,8 @@ Report report_of(Record& record, std::vector<std::string> notes) {
           .notes = std::move(notes),
           .warnings = std::move(warnings),
           .json = to_json(record),
-          .input_warnings = record.input_warnings};
+          .input_warnings = record.input_warnings,
+          .growth = record.growth};
 }
 
 Origin origin_of(const Record::Result& result, bool is_planned) {

@@ -138,7 +138,7 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Progr
     Plan tight = try_out(HostUse::hold_all);
     if (!spills(tight)) return tight;
   }
-  if (resources.gpus == 0 || resources.ranks > 1) return plan;
+  if (resources.gpus == 0 || resources.ranks > 1 || !workload.has_nests) return plan;
   // Blocks of its own pay only if the host is several times larger than the GPU; counting tells.
   Plan nested = try_out(HostUse::own_blocks);
   return disk_cost(nested) < disk_cost(plan) ? nested : plan;

@@ -33,6 +33,7 @@ struct Workload {
   std::vector<Shape> shapes;    ///< one for each shape of matrix that it makes
   Box extent{1, 1, 1};          ///< its largest loop nest, in elements
   double elements = 0;          ///< how many it holds at once, if nothing spills
+  double least_kept = 0;        ///< No order of its tasks holds fewer elements at its peak.
   double flops = 0;
 
   /// It passes over its matrix again and again, so one GPU should keep all that it can, in large tiles.
@@ -40,6 +41,7 @@ struct Workload {
   bool has_halves = false;  ///< its operands are in half precision
   bool iterates = false;    ///< it repeats tasks that a dry run submits once, as often as the data asks
   bool has_panels = false;  ///< its large operands are panels of its own, so the tiles need not be large too
+  bool has_nests = true;    ///< It has loops over three tile indices, whose order the plan's blocks decide.
   std::function<Demand(const Room&)> demand;  ///< it is asked with a room of no bytes
   /// The largest order at which one tile beats many, on a GPU or on the cores.
   std::function<Index(bool on_gpu)> one_tile_order = [](bool on_gpu) { return on_gpu ? 2048 : 1024; };

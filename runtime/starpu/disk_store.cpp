@@ -57,12 +57,12 @@ void DiskStore::check(Bytes offset, std::uint64_t found) const {
        file_.label(), offset);
 }
 
-void DiskStore::check_room(const std::filesystem::path& directory, Bytes size) {
+void DiskStore::check_room(const std::filesystem::path& directory, Bytes size, std::string_view qualifier) {
   std::error_code unknown;
   const auto free = static_cast<Bytes>(std::filesystem::space(directory, unknown).available);
   if (!unknown && free < size) {
     fail(ErrorKind::resources,
-         "too little scratch space: this run needs {} ({} bytes) in {}, which has {} free. {}",
+         "too little scratch space: this run needs {}{} ({} bytes) in {}, which has {} free. {}", qualifier,
          format_bytes(size), size, directory.string(), format_bytes(free), way_out);
   }
 }

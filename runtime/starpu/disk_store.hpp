@@ -23,7 +23,7 @@ class DiskStore {
   void read_out(Bytes offset, Bytes bytes, const TakePiece& take) const;
 
   /// Throws unless the directory has room for `size` bytes.
-  static void check_room(const std::filesystem::path& directory, Bytes size);
+  static void check_room(const std::filesystem::path& directory, Bytes size, std::string_view qualifier = "");
 
  private:
   [[nodiscard]] Bytes padded(Bytes bytes) const { return round_up(bytes, alignment_); }

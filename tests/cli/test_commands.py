@@ -66,7 +66,7 @@ def test_types_promote(outcore, a, b, result):
         (4, "cholesky gen:symmetric:40 -o l.npy --report r.json --trace t.json", "not positive definite"),
         (5, "cholesky gen:spd:4 --gpus 99", "--gpus 99"),
         (5, "cholesky gen:spd:4000 --host-memory 1KiB", "at least --host-memory"),
-        (5, "cholesky gen:spd:4000000 --host-memory 1GiB --gpus 0", "too little memory"),
+        (5, "cholesky gen:spd:4000000 --host-memory 1GiB --gpus 0 --dry-run", "too little memory"),
     ],
 )
 def test_refusals(outcore, status, arguments, cause):

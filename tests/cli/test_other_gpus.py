@@ -102,6 +102,23 @@ def test_a_cublas_that_corrupts_other_streams_gets_one(outcore, simulate, card, 
     assert (len(streams) > 1, "so the run computes on one stream" not in notes) == (is_safe, is_safe)
 
 
+@pytest.mark.parametrize("wanted", [140_000, 3_000_000])
+def test_cusolver_gets_the_workspace_that_it_asks_for(outcore, simulate, wanted):
+    report, _ = checked_inverse(outcore, *SMALL_BUDGET, **simulate(1000, SIMULATED_WORKSPACE=str(wanted)))
+    assert report["tasks"]["gpu"] > 0
+
+
+def test_a_variable_that_changes_the_arithmetic_is_named_where_it_applies(outcore, simulate):
+    variable = "CUBLAS_EMULATE_DOUBLE_PRECISION"
+    machine = simulate(1000, NVIDIA_TF32_OVERRIDE="1", **{variable: "1"})
+    notes = checked_inverse(outcore, *SMALL_BUDGET, **machine)[1]
+    assert variable in notes and "TF32" not in notes
+    notes = plan_of(outcore, *INVERSE, *SMALL_BUDGET, "--dtype", "f32", **machine)[1]
+    assert "NVIDIA_TF32_OVERRIDE" in notes and variable not in notes
+    assert checked_inverse(outcore, "--gpus", 0, **machine)[1] == ""
+    assert checked_inverse(outcore, *SMALL_BUDGET, **simulate(1000, **{variable: "0"}))[1] == ""
+
+
 def test_plans_follow_the_cards_rates(outcore, simulate):
     def seconds(cards, dtype="f64", *options):
         job = "gram", "gen:random:16384", "--dtype", dtype, "--gpu-memory", "60GiB", "--tile", 4096

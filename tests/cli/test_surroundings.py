@@ -147,3 +147,13 @@ def test_another_process_holds_most_of_the_device(outcore, inversion, gpus, mebi
             assert mebibytes_left < 3000
             assert "does without it" in notes
             assert "--gpus 1" in outcore.refusal(5, *inversion.command(), "--gpus", 1, env=first)
+
+
+@pytest.mark.parametrize("gpus", [1], indirect=True, ids=["gpu"])
+@pytest.mark.parametrize("command", ["cholesky", "lu", "qr", "eigh --with-vectors"])
+def test_a_variable_that_asks_for_tf32_is_named_and_costs_no_digits(outcore, gpus, command):
+    job = *command.split(), "gen:kernel:6000", "--dtype", "f32", "--gpus", gpus, "--verify"
+    plain = outcore.report(*job)["verify"]["residual"]
+    done = outcore(*job, "--report", "r.json", env=os.environ | {"NVIDIA_TF32_OVERRIDE": "1"})
+    assert "NVIDIA_TF32_OVERRIDE" in done.stderr
+    assert json.loads((outcore.folder / "r.json").read_text())["verify"]["residual"] < 3 * plain

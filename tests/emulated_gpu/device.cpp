@@ -16,6 +16,20 @@ class EmulatedGpu final : public Device {
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
     host_.gemm(op_a, op_b, alpha, a, b, beta, c);
   }
+  /// Each block of rows gives one term, as in cuBLAS's batch.
+  void inner_products(TileView a, TileView b, TileView c) override {
+    constexpr Index block = 64;
+    const Shape shape{c.rows * c.cols, a.rows / block + 1};
+    std::vector<std::byte> memory(shape.rows * shape.cols * size_of(c.dtype));
+    const TileView terms = TileView::packed(memory.data(), c.dtype, shape);
+    for (Index term = 0; term < terms.cols; ++term) {
+      const Index rows = std::min(block, a.rows - term * block);
+      host_.gemm(Op::adjoint, Op::none, 1, a.block(term * block, 0, {rows, a.cols}),
+                 b.block(term * block, 0, {rows, b.cols}), 0,
+                 TileView::packed(terms.columns(term, 1).data, c.dtype, {c.rows, c.cols}));
+    }
+    own::add_up(queue(), terms, c);
+  }
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
     host_.herk(op, alpha, a, beta, c);
   }
@@ -26,13 +40,21 @@ class EmulatedGpu final : public Device {
     host_.trmm(side, op, alpha, l, b, c);
   }
   void potrf(TileView a, std::int32_t* status) override { host_.potrf(a, status); }
-  void getrf(TileView a, std::int64_t* pivots, TileView work) override { host_.getrf(a, pivots, work); }
+  void getrf(TileView a, std::int64_t* pivots, TileView work) override {
+    std::vector<float> lifts(a.cols);
+    own::lift_columns(queue(), a, lifts.data());
+    host_.getrf(a, pivots, work);
+    own::undo_lift_in_u(queue(), a, lifts.data());
+  }
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
     host_.eigh(a, with_vectors, values, work, status);
   }
 
   void move_rows(const RowMove* moves, Index count, bool undo, TileView a) override {
     own::move_rows(queue(), moves, count, undo, a);
+  }
+  void measure_columns(TileView a, Index height, TileView largest) override {
+    own::measure_columns(queue(), a, height, largest);
   }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }

@@ -123,7 +123,7 @@ TEST(Cpp, AHermitianCallbackIsAskedForOneTriangle) {
       });
   Runtime runtime(many_tiles);
   const Matrix x = runtime.inverse(a, {Assume::spd}, {.dtype = DType::f64});
-  EXPECT_EQ(entries, n * (n + 32) / 2);
+  EXPECT_EQ(entries, n * (n + 32) / 2 + 1);  // The first entry is read once more, for the matrix's scale.
   expect_inverse_of_ones_plus_identity(runtime.to_vector<double>(x), n);
 }
 
@@ -164,7 +164,7 @@ TEST(Cpp, ErrorsHaveTypesAndLeaveTheRuntimeUsable) {
                   "with jitter or jitter_relative");
   EXPECT_EQ(a, (std::vector<double>{1, 2, 2, 1}));
   EXPECT_CONTAINS(message_of<InputError>([&] { runtime.cholesky("gen:random:99"); }),
-                  "Pass triangle=lower or triangle=upper to");
+                  "with triangle=lower or triangle=upper");
   EXPECT_CONTAINS(message_of<ResourceError>([&] { Runtime({.host_memory = 9}).cholesky(view); }),
                   "at least host_memory=");
   EXPECT_CONTAINS(message_of<UsageError>([&] {

@@ -1,10 +1,13 @@
 // The f64 cuBLAS and cuSOLVER calls that Outcore makes, done by OpenBLAS on a simulated stream.
 //   SIMULATED_GEMM_FAULT  "fail": gemm returns an error; "skip": it claims success and does nothing
+//   SIMULATED_WORKSPACE   potrf asks for this many bytes, and overwrites them all
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
 #include <cstdlib>
+#include <cstring>
+#include <string>
 #include <string_view>
 
 #include "kernels/cuda/own/trsm.hpp"
@@ -117,16 +120,21 @@ cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t /*handle*/, cuso
                                              cublasFillMode_t /*lower*/, int64_t /*n*/, cudaDataType type,
                                              const void* /*a*/, int64_t /*lda*/, cudaDataType /*compute*/,
                                              std::size_t* gpu_bytes, std::size_t* host_bytes) {
-  *gpu_bytes = *host_bytes = 0;
+  const char* const wanted = std::getenv("SIMULATED_WORKSPACE");
+  *gpu_bytes = wanted == nullptr ? 0 : std::stoul(wanted);
+  *host_bytes = 0;
   return type == CUDA_R_64F ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_NOT_SUPPORTED;
 }
 
 cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*parameters*/,
                                   cublasFillMode_t /*lower*/, int64_t n, cudaDataType /*type*/, void* a,
-                                  int64_t lda, cudaDataType /*compute*/, void* /*gpu_workspace*/,
-                                  std::size_t /*gpu_bytes*/, void* /*host_workspace*/,
-                                  std::size_t /*host_bytes*/, int* status) {
-  enqueue([=](Device& device) { device.potrf(view(a, {n, n}, lda), status); });
+                                  int64_t lda, cudaDataType /*compute*/, void* gpu_workspace,
+                                  std::size_t gpu_bytes, void* /*host_workspace*/, std::size_t /*host_bytes*/,
+                                  int* status) {
+  enqueue([=](Device& device) {
+    std::memset(gpu_workspace, -1, gpu_bytes);
+    device.potrf(view(a, {n, n}, lda), status);
+  });
   return CUSOLVER_STATUS_SUCCESS;
 }
 

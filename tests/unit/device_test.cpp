@@ -54,6 +54,32 @@ TEST_P(DeviceContract, Gemm) {
   });
 }
 
+TEST_P(DeviceContract, InnerProducts) {
+  for (const DType dtype : all_dtypes) {
+    // The last shape has more sums than a GPU's workspace holds at once.
+    for (const auto& [rows, left, right] :
+         {std::array<Index, 3>{0, 3, 2}, {511, 1, 1}, {2000, 9, 0}, {2049, 9, 14}, {1030, 250, 260}}) {
+      const Dense a = random_matrix({rows, left}, dtype, 1);
+      const Dense b = random_matrix({rows, right}, dtype, 2);
+      const TileView c = put(nans({left, right}), dtype);
+      device().inner_products(put(a, dtype), put(b, dtype), c);
+      const Dense expected = apply(Op::adjoint, a) * b;
+      EXPECT_LT(scaled(get(c) - expected, norm(expected), 1, dtype), limit) << name_of(dtype) << ' ' << rows;
+    }
+  }
+}
+
+TEST_P(DeviceContract, InnerProductsOfConstantColumnsDoNotDrift) {
+  constexpr Index rows = 1 << 19;
+  Dense a(rows, 2);
+  std::fill(a.values.begin(), a.values.end(), 0.1F);
+  const TileView columns = put(a, DType::f32);
+  const TileView c = put(nans({2, 2}), DType::f32);
+  device().inner_products(columns, columns, c);
+  EXPECT_LT(std::abs(get(c)(1, 0) / (a(0, 0) * a(0, 0) * double{rows}) - 1.0),
+            limit * epsilon_of(DType::f32));
+}
+
 TEST_P(DeviceContract, Herk) {
   for_each_type_and_size([&](DType dtype, Index k) {
     for (const Op op : {Op::none, Op::adjoint}) {

@@ -59,6 +59,7 @@ TEST(VerifyGeneral, OneWrongEntryInAnyResultFails) {
     run(job);
     for (std::size_t wrong = 0; wrong <= members.size(); ++wrong) {
       const auto operation = make_operation(job, {});
+      operation->prepare({});
       ShuffledExecutor executor(1);
       TieredGraph graph({.tile = 16}, executor);
       std::deque<TiledMatrix> matrices;

@@ -124,6 +124,30 @@ TEST(Plan, AMatrixThatJustFitsDoesNotSpill) {
   EXPECT_EQ(plan.tally.scratch_extent, 0);
 }
 
+TEST(Plan, KeepsAtLeastWhatTheEarlyRefusalAssumes) {
+  const std::string tall = "gen:random:60000x2000";
+  const std::string spd = "gen:spd:8000";
+  const std::string column = "gen:random:8000x1";
+  for (const Job& job : std::vector<Job>{{.command = "cholesky", .inputs = {spd}},
+                                         {.command = "solve", .inputs = {spd, column}, .assume = Assume::spd},
+                                         {.command = "solve", .inputs = {spd, column}, .refine = true},
+                                         {.command = "lu", .inputs = {spd}},
+                                         {.command = "eigh", .inputs = {spd}},
+                                         {.command = "svd", .inputs = {spd}},
+                                         {.command = "qr", .inputs = {spd}},
+                                         {.command = "qr", .inputs = {tall}},
+                                         {.command = "qr", .inputs = {tall}, .with_vectors = true}}) {
+    const auto operation = make_operation(job, {});
+    const Workload& workload = operation->workload;
+    const Plan plan = make_plan(workload, {.cpus = 2, .host_budget = 64 * MiB}, [&](Graph& graph) {
+      operation->compute_all(graph, std::vector(operation->results.size(), Outlet{.keep = false}));
+    });
+    EXPECT_GE(plan.tally.host_extent + plan.tally.scratch_extent,
+              workload.least_kept * static_cast<double>(size_of(workload.tile_dtype())))
+        << job.command;
+  }
+}
+
 TEST(Plan, ThinMatricesGetLongTiles) {
   const Plan plan =
       plan_for({.command = "gram", .inputs = {"gen:random:30000000x300"}}, {16, 1, 4 * GiB, 8 * GiB});

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "kernels/largest.hpp"
 #include "kernels/spectral/bulges.hpp"
 #include "kernels/spectral/merge_table.hpp"
 #include "kernels/spectral/sturm.hpp"
@@ -128,6 +129,46 @@ TEST_P(SpectralContract, FillAndCopyTouchOnlyTheirBlock) {
       std::copy_n(&source.values[j * source.rows], source.rows, &expected(40, 10 + j));
     for (Index j = 0; j < expected.cols; ++j) expected(j, j) = 3;
     EXPECT_EQ(norm(get(a) - expected), 0);
+  }
+}
+
+TEST_P(SpectralContract, MeasureColumnsStopsAtTheDiagonal) {
+  for (const DType dtype : all_dtypes) {
+    for (const Index height : {1, 290, 1000}) {
+      const Dense a = random_matrix({300, 20}, dtype, 1);
+      Dense expected(20, 1);
+      for (Index j = 0; j < a.cols; ++j) {
+        for (Index i = 0; i < std::min(height + j, a.rows); ++i)
+          expected(j, 0) =
+              std::max({expected(j, 0).real(), std::abs(a(i, j).real()), std::abs(a(i, j).imag())});
+      }
+      const TileView largest = put(nans({20, 1}), DType::f64);
+      device().measure_columns(put(a, dtype), height, largest);
+      EXPECT_EQ(norm(get(largest) - expected), 0) << name_of(dtype) << ' ' << height;
+    }
+  }
+}
+
+TEST_P(SpectralContract, GetrfAndTrsmDivideByASubnormalPivot) {
+  for (const DType dtype : all_dtypes) {
+    // The second pivot is subnormal, in a column whose first entry is not. The third column is huge.
+    const double tiny = least_normal_of(dtype) / 256;
+    Dense factors(3, 3);
+    factors(0, 0) = factors(0, 1) = 1;
+    factors(1, 1) = tiny;
+    factors(2, 2) = 1 / least_normal_of(dtype);
+    Dense a = factors;
+    a(2, 1) = tiny / 2;
+    factors(2, 1) = 0.5;
+    const TileView lu = put(a, dtype);
+    device().getrf(lu, put(Dense(4, 1), DType::f64).as<std::int64_t>(), put(Dense(0, 0), dtype));
+    EXPECT_EQ(norm(get(lu) - factors), 0) << name_of(dtype);
+
+    Dense b(3, 1);
+    b(1, 0) = 2 * tiny;
+    const TileView x = put(b, dtype);
+    device().trsm(Side::left, Op::none, lu, x, Part::upper);
+    EXPECT_EQ(get(x).values, (std::vector<Scalar>{-2, 2, 0})) << name_of(dtype);
   }
 }
 

@@ -86,6 +86,71 @@ TEST(Verify, OneWrongEigenvalueOrVectorFails) {
   }
 }
 
+TEST(Verify, AWrongEntryOfRFailsBesideAHugeColumn) {
+  const Folder folder;
+  Dense a(3, 2);
+  a(0, 0) = 1e105;
+  a(1, 1) = 3;
+  a(2, 1) = 4;
+  Dense q(3, 2);
+  q(0, 0) = 1;
+  q(1, 1) = 0.6;
+  q(2, 1) = 0.8;
+  const auto residual = [&](double last) {
+    const auto operation =
+        make_operation({.command = "qr", .inputs = {folder.save("a", a, DType::f64)}, .verify = true}, {});
+    operation->prepare({});
+    ShuffledExecutor executor(1);
+    TieredGraph graph({.tile = 16}, executor);
+    const auto tiles = [&](const std::string& name, const Dense& of) {
+      return tiles_of(graph,
+                      std::make_shared<Input>(open_source(folder.save(name, of, DType::f64)), Reading{}));
+    };
+    Dense r(2, 2);
+    r(0, 0) = 1e105;
+    r(1, 1) = last;
+    const TiledMatrix r_tiles = tiles("r", r);
+    const TiledMatrix q_tiles = tiles("q", q);
+    return operation->verify_all(graph, {{&r_tiles}, {&q_tiles}}).residual;
+  };
+  EXPECT_LT(residual(5), limit);
+  EXPECT_GT(residual(5 + 1e-9), limit);
+}
+
+class VerifyOnAGpu : public OnEachDevice {
+ protected:
+  /// The residual of the job's Cholesky factor over its limit, when the updates may or may not use TF32.
+  static double share_of_limit(const Job& job, bool tf32) {
+    const auto operation = make_operation(job, {});
+    double residual = 0;
+    const auto program = [&](Graph& graph) {
+      graph.allow_tf32(tf32);
+      const std::vector<TiledMatrix> l = operation->compute_all(graph, {Outlet{}});
+      graph.allow_tf32(false);
+      residual = operation->verify_all(graph, {{.matrix = l.data(), .reloadable = false}}).residual;
+    };
+    const Resources resources{
+        .cpus = 4, .gpus = 1, .gpu_budget = GiB, .host_budget = 8 * GiB, .gpu_ids = {0}};
+    const Plan plan = make_plan(operation->workload, resources, program, {});
+    WarmStart warm;
+    const auto executor = start_executor(
+        plan, {.scratch_directory = ".", .on_completion = [](const Completion& /*done*/) {}, .warm = &warm});
+    TieredGraph graph(plan.residency, *executor);
+    program(graph);
+    return residual / operation->verify_limit;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(On, VerifyOnAGpu, ::testing::Values(Hardware::gpu), hardware_name);
+
+TEST_P(VerifyOnAGpu, ATf32FactorOfAKernelMatrixFails) {
+  for (const Index n : {4096, 8192}) {
+    const Job job{.command = "cholesky", .inputs = {fmt::format("gen:kernel:{}", n)}, .dtype = DType::f32};
+    EXPECT_LT(share_of_limit(job, false), 1) << n;
+    EXPECT_GT(share_of_limit(job, true), 1) << n;
+  }
+}
+
 TEST(Verify, AZeroMatrixIsNoLongSinglePrecisionProduct) {
   const Job job{
       .command = "gemm", .inputs = {"gen:random:8x50000:1", "gen:random:50000x8:2"}, .dtype = DType::f32};

@@ -12,6 +12,10 @@ using namespace portable;
 
 inline constexpr int warp_size = 32;
 
+/// This power of two makes every subnormal number of the type a normal one.
+template <class T>
+inline constexpr float subnormal_lift = sizeof(Real<T>) == sizeof(float) ? 0x1p24F : 0x1p53F;
+
 #ifdef __CUDACC__
 #define OUTCORE_UNROLL(count) _Pragma(OUTCORE_AS_TEXT(unroll count))
 #define OUTCORE_AS_TEXT(words) #words

@@ -16,7 +16,8 @@ constexpr int threads = householder_columns * warp_size;
 template <class W>
 struct Handover {
   W pivot_row[householder_columns];
-  W products[householder_columns][most_blocks];  ///< each block's part of Σ_{i>j} conj(a(i, j)) a(i, c)
+  /// Each block's part of Σ_{i>j} conj(a(i, j)) a(i, c), times the square of Reflector::magnification.
+  W products[householder_columns][most_blocks];
 };
 
 static_assert(2 * sizeof(Handover<Complex<double>>) <= least_gpu_workspace);
@@ -28,6 +29,7 @@ __global__ void __launch_bounds__(threads)
     householder_kernel(Block<T> a, Block<T> r, int j, const Handover<Wide<T>>* before,
                        Handover<Wide<T>>* after) {
   using W = Wide<T>;
+  constexpr double gain = Reflector<T>::magnification * Reflector<T>::magnification;
   __shared__ W totals[householder_columns];
   __shared__ T next_column[rows_per_pass];
   const int c = threadIdx.x / warp_size;
@@ -45,14 +47,16 @@ __global__ void __launch_bounds__(threads)
   Reflector<T> reflector{};
   T coefficient{};  // vᴴ a(:, c)
   if (active && j >= 0) {
-    reflector = Reflector<T>::of(before->pivot_row[j], re(totals[j]));
-    coefficient = convert<T>(conj(reflector.head) * before->pivot_row[c] + totals[c] * reflector.scale);
+    reflector = Reflector<T>::of_magnified(before->pivot_row[j], re(totals[j]));
+    coefficient =
+        convert<T>(conj(reflector.head) * before->pivot_row[c] + totals[c] * (reflector.scale * (1 / gain)));
   }
 
-  W product{};
+  CompensatedSum<W> product;
   for (Index base = Index{blockIdx.x} * rows_per_pass; base < a.rows;
        base += Index{gridDim.x} * rows_per_pass) {
     T values[rows_per_lane] = {};
+    W of_pass{};
     OUTCORE_UNROLL(4)
     for (int e = 0; e < rows_per_lane; ++e) {
       const int at = e * warp_size + lane;
@@ -71,12 +75,13 @@ __global__ void __launch_bounds__(threads)
       a(i, c) = i == j && c > j ? T{} : values[e];
       if (i == j) r(j, c) = c == j ? convert<T>(reflector.beta) : values[e];
       if (c > j && i == j + 1) after->pivot_row[c] = convert<W>(values[e]);
-      if (c > j && i > j + 1) product += conj(convert<W>(next_column[at])) * convert<W>(values[e]);
+      if (c > j && i > j + 1) of_pass += conj(convert<W>(next_column[at])) * gain * convert<W>(values[e]);
     }
+    product.add(of_pass);
     __syncthreads();
   }
-  product = warp_sum(product);
-  if (lane == 0) after->products[c][blockIdx.x] = product;
+  const W of_block = warp_sum(product.total);
+  if (lane == 0) after->products[c][blockIdx.x] = of_block;
 }
 // NOLINTEND(readability-function-cognitive-complexity)
 

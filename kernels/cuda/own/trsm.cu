@@ -23,10 +23,18 @@ __device__ T reciprocal(T d) {
   if constexpr (is_real<T>) {
     return 1 / d;
   } else {
-    const Real<T> size = std::abs(d.re) > std::abs(d.im) ? std::abs(d.re) : std::abs(d.im);
+    const Real<T> size = largest_part(d);
     const T unit{d.re / size, d.im / size};
     return conj(unit) * (1 / (unit.re * unit.re + unit.im * unit.im) / size);
   }
+}
+
+/// The reciprocal of a subnormal pivot would overflow, so its equation is first multiplied by this factor.
+template <class T>
+__device__ float lift_for(T pivot) {
+  constexpr bool is_single = sizeof(Real<T>) == sizeof(float);
+  constexpr auto least_normal = static_cast<Real<T>>(is_single ? 0x1p-126 : 0x1p-1022);
+  return largest_part(pivot) < least_normal ? float{subnormal_lift<T>} : 1;
 }
 
 /// Brings T's columns to shared memory a panel at a time, one panel ahead of their use. They have zeros from
@@ -39,19 +47,25 @@ class Panels {
   struct Shared {
     T entries[width][largest_trsm + 1];  // the extra entry spreads a row over the banks
     T reciprocals[largest_trsm];
+    float lifts[largest_trsm];
   };
 
   __device__ Panels(System<T> system, Shared& shared) : system_(system), shared_(shared) {
     const int i = threadIdx.x;
-    shared.reciprocals[i] = i < system.order && !system.is_unit ? reciprocal(entry(i, i)) : make<T>(1.0);
+    const T pivot = i < system.order && !system.is_unit ? entry(i, i) : make<T>(1.0);
     fetch(0);
+    shared.lifts[i] = lift_for(pivot);
+    shared.reciprocals[i] = reciprocal(lifted(i, pivot));
   }
+
+  /// An entry of equation i, on either side, times that equation's lift.
+  [[nodiscard]] __device__ T lifted(int i, T value) const { return value * Real<T>{shared_.lifts[i]}; }
 
   /// All threads of the block must call it, for each panel in turn.
   __device__ void take(int first) {
     __syncthreads();
     OUTCORE_UNROLL(16)
-    for (int e = 0; e < width; ++e) shared_.entries[col_of(e)][row_of(e)] = next_[e];
+    for (int e = 0; e < width; ++e) shared_.entries[col_of(e)][row_of(e)] = lifted(row_of(e), next_[e]);
     __syncthreads();
     fetch(first + width);
   }
@@ -99,6 +113,12 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
   for (int at = 0; at < segments * vectors; ++at) {
     const int s = at / vectors;
     x[s][at % vectors] = has(s, at % vectors) ? system.x(s * warp_size + lane, first + at % vectors) : T{};
+  }
+  __syncthreads();
+  OUTCORE_UNROLL(32)
+  for (int at = 0; at < segments * vectors; ++at) {
+    const int s = at / vectors;
+    x[s][at % vectors] = panels.lifted(s * warp_size + lane, x[s][at % vectors]);
   }
 
   // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets in shared memory fit an int

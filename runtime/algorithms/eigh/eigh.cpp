@@ -57,7 +57,7 @@ class Eigensolver {
     const Tile status = graph_.create_tile({1, 1}, DType::f32);
     graph_.submit(SolveTile{shapes_.with_vectors}, a(0, 0), scaled, work, status);
     graph_.discard(work);
-    graph_.submit(CheckConvergence{}, status);
+    graph_.submit(CheckConvergence{n}, status);
     graph_.submit(UnscaleValues{indices_.first}, largest_, scaled, values_);
     outlets_.on_values(values_);
     if (shapes_.with_vectors && shapes_.wanted > 0) {

@@ -15,22 +15,24 @@ void on_each(Graph& graph, Step step, Tile factor, SliceSpan slices) {
 
 }  // namespace
 
-LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
+LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
     : logdet(graph.zeros({1, 1}, DType::f64)),
       angle(graph.zeros({1, 1}, DType::f64)),
-      rcond(graph.zeros({1, 1}, DType::f64)),
+      conditioning{graph.zeros({1, 1}, DType::f64)},
       graph_(graph),
       a_(std::move(a)),
       shapes_(a_.shape().rows, a_.dtype(), graph.room()),
       count_(ceil_div(shapes_.order, graph.room().tile)) {
   constexpr Index probes = ConditionEstimate::probes;
   const Index n = shapes_.order;
-  const Slices slices(graph, shapes_, n);
+  const Slices slices(graph, shapes_, n, shapes_.width);
   // Zᴴ A⁻¹ Z = (U⁻ᴴ Z)ᴴ (L⁻¹ P Z)
-  const ConditionEstimate estimate(graph, n, a_.dtype());
-  const Tile z = estimate.create_probes(n)(0, 0);
-  const Slice through_l{estimate.create_probes(n)(0, 0)};
-  const Slice through_u{estimate.create_probes(n)(0, 0)};
+  const ConditionEstimate estimate(graph, n, a_.dtype(), options.magnitude);
+  const Tile z = estimate.create_probes(n, 1 / estimate.balance())(0, 0);
+  const Slice through_l{estimate.create_probes(n, 1)(0, 0)};
+  const Slice through_u{estimate.create_probes(n, estimate.balance())(0, 0)};
+  if (options.trial && n > 0 && graph.room().guards_accuracy())
+    trial_.emplace(graph, estimate, n, a_.dtype(), *options.trial);
   const auto sketch = [&](Tile left, Tile right) {
     const Tile product = graph.create_tile({probes, right.view().cols}, a_.dtype());
     graph.submit(Gemm{.op_a = Op::adjoint, .beta = 0}, left, right, product);
@@ -39,28 +41,32 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, bool allow_singular)
 
   // Or their loads would queue behind those of the whole first block.
   for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.submit(Touch{}, tile);
+  if (trial_) graph.submit(Touch{}, trial_->slice().tile);
 
   const Index across = even_step(count_, shapes_.resident / std::max<Index>(std::ssize(slices.of(0, 1)), 1));
   for (Index first = 0; first < count_; first += across) {
     const Index end = std::min(first + across, count_);
     slices.for_each_group(slices.of(first, end), [&](SliceSpan group) {
       slices.gather(a_, group);
-      for (const Slice& slice : group) estimate.add_left_product(sketch(z, slice.tile));
+      for (const Slice& slice : group) {
+        estimate.add_left_product(sketch(z, slice.tile));
+        if (trial_) trial_->add_original(slice, z);
+      }
       for (Index k = 0; k < first; ++k) apply_l(k, group);
     });
     for (Index j = first; j < end; ++j) {
-      factor_column(slices.of(j, j + 1), allow_singular);
+      factor_column(slices.of(j, j + 1), options.allow_singular);
       slices.scatter(slices.of(j, j + 1), a_, [](Tile /*tile*/) {});
       // Slice by slice, so that the next ones to be factored are the first to be ready.
       for (const Slice& slice : slices.of(j + 1, end)) apply_l(j, {&slice, 1});
       apply_l(j, {&through_l, 1});
-      apply_u_adjoint(j, 0, {&through_u, 1});
+      apply_u_adjoint(j, 0, with_trial({&through_u, 1}, Op::adjoint));
       // The next block then takes the columns' room in the order in which they finish.
       for (Index i = 0; i < count_ && end < count_; ++i) graph.release(a_(i, j));
     }
   }
-  estimate.add_inverse_product(sketch(through_u.tile, through_l.tile));
-  rcond = estimate.rcond();
+  estimate.add_inverse_product(sketch(through_u.tile, through_l.tile), estimate.balance());
+  conditioning.rcond = estimate.rcond();
   for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.discard(tile);
 }
 
@@ -81,7 +87,18 @@ void LuFactors::factor_column(SliceSpan slices, bool allow_singular) {
       if (other.first != slice.first) graph_.submit(MoveRows{}, moves, other.tile);
       if (other.first > slice.first) graph_.submit(EliminateBySlice{slice.first}, slice.tile, other.tile);
     }
+    if (trial_) trial_->add_factored(slice);
   }
+}
+
+std::vector<Slice> LuFactors::with_trial(SliceSpan slices, std::optional<Op> op) const {
+  std::vector<Slice> all(slices.begin(), slices.end());
+  if (trial_ && trial_->op() == op) all.push_back(trial_->slice());
+  return all;
+}
+
+void LuFactors::judge_trial() {
+  if (trial_) std::move(*trial_).judge(conditioning);
 }
 
 void LuFactors::swap_rows(Index k, SliceSpan x, bool undo) const {
@@ -123,12 +140,13 @@ void LuFactors::discard() const {
   }
 }
 
-std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const Outlet& permutation) && {
+std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const Outlet& permutation) {
   const Index n = shapes_.order;
-  const Slices slices(graph_, shapes_, n);
+  const Slices slices(graph_, shapes_, n, shapes_.width);
   const auto deliver = [&](Tile tile) { factors.deliver(graph_, tile); };
   // From the right, whose tiles were used last.
   for (Index j = count_ - 1; j >= 0; --j) {
+    apply_l_adjoint(j, with_trial({}, Op::adjoint));
     for (Index i = 0; i <= j; ++i) deliver(a_(i, j));
     if (j == count_ - 1) continue;
     const SliceSpan column = slices.of(j, j + 1);
@@ -140,6 +158,8 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
     slices.scatter(column, a_, deliver, top);
   }
 
+  judge_trial();
+
   const TiledMatrix rows = graph_.create_with_tiles({n, 1}, DType::f64, {n, 1}, erase(NumberRows{}));
   const Slice whole{rows(0, 0)};
   for (Index k = 0; k < count_; ++k) swap_rows(k, {&whole, 1}, false);
@@ -149,34 +169,44 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
   return {std::move(a_), std::move(p)};
 }
 
-TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) const&& {
-  TiledMatrix x = substitute(b, outlet);
+TiledMatrix LuFactors::solve(const TiledMatrix& b, const Outlet& outlet) {
+  TiledMatrix x = substitute(b, outlet, true);
+  judge_trial();
   discard();
   return x;
 }
 
-TiledMatrix LuFactors::substitute(const TiledMatrix& b, const Outlet& outlet) const {
+TiledMatrix LuFactors::substitute(const TiledMatrix& b, const Outlet& outlet, bool takes_trial) const {
   TiledMatrix x = graph_.zeros(b.shape(), b.dtype());
-  const Slices slices(graph_, shapes_, b.shape().cols);
+  const Slices slices(graph_, shapes_, b.shape().cols, shapes_.width_of_right_sides());
+  const auto solve_in_place = [&](SliceSpan group) {
+    const std::vector<Slice> all =
+        with_trial(group, std::exchange(takes_trial, false) ? std::optional(Op::none) : std::nullopt);
+    for (Index k = 0; k < count_; ++k) apply_l(k, all);
+    for (Index k = count_ - 1; k >= 0; --k) apply_u(k, all);
+  };
+  if (slices.all().empty()) solve_in_place({});
   slices.for_each_group(slices.all(), [&](SliceSpan group) {
     slices.gather(b, group);
-    for (Index k = 0; k < count_; ++k) apply_l(k, group);
-    for (Index k = count_ - 1; k >= 0; --k) apply_u(k, group);
+    solve_in_place(group);
     slices.scatter(group, x, [&](Tile tile) { outlet.deliver(graph_, tile); });
   });
   return x;
 }
 
-TiledMatrix LuFactors::invert_adjoint(const Outlet& outlet) && {
+TiledMatrix LuFactors::invert_adjoint(const Outlet& outlet) {
   TiledMatrix x = graph_.zeros(a_.shape(), a_.dtype());
-  const Slices slices(graph_, shapes_, shapes_.order);
+  const Slices slices(graph_, shapes_, shapes_.order, shapes_.width);
   slices.for_each_group(slices.all(), [&](SliceSpan group) {
     for (const Slice& slice : group) graph_.submit(SelectColumns{slice.first}, slice.tile);
     const Index top = group.front().column;
     for (Index k = top; k < count_; ++k) apply_u_adjoint(k, top, group);
-    for (Index k = count_ - 1; k >= 0; --k) apply_l_adjoint(k, group);
+    const std::vector<Slice> all =
+        with_trial(group, group.front().first == 0 ? std::optional(Op::adjoint) : std::nullopt);
+    for (Index k = count_ - 1; k >= 0; --k) apply_l_adjoint(k, all);
     slices.scatter(group, x, [&](Tile tile) { outlet.deliver(graph_, tile); });
   });
+  judge_trial();
   discard();
   return x;
 }

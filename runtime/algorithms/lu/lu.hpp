@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/lu/slices.hpp"
+#include "algorithms/lu/trial.hpp"
 
 namespace outcore {
 
@@ -8,31 +9,43 @@ namespace outcore {
 /// over it.
 class LuFactors {
  public:
+  struct Options {
+    bool allow_singular = false;
+    /// Adds an LuTrial of that op: none if solve() is to follow, and adjoint for the other two.
+    std::optional<Op> trial;
+    double magnitude = 0;  ///< as for ConditionEstimate
+  };
+
   /// Partial pivoting over whole columns, in 2n³/3 flops. Left-looking: a block of slices stays resident
   /// while the earlier columns of L stream past it.
-  LuFactors(Graph& graph, TiledMatrix a, bool allow_singular = false);
+  LuFactors(Graph& graph, TiledMatrix a, const Options& options);
 
   /// A⁻¹ B. 2n² flops for each column.
-  [[nodiscard]] TiledMatrix substitute(const TiledMatrix& b, const Outlet& outlet = {}) const;
+  [[nodiscard]] TiledMatrix substitute(const TiledMatrix& b) const { return substitute(b, {}, false); }
 
   // Each of these uses the factors up.
 
   void discard() const;
 
   /// LAPACK's form, A(p, :) = L U, and the f64 column p.
-  std::pair<TiledMatrix, TiledMatrix> pack(const Outlet& factors, const Outlet& permutation) &&;
-  [[nodiscard]] TiledMatrix solve(const TiledMatrix& b, const Outlet& outlet) const&&;
+  std::pair<TiledMatrix, TiledMatrix> pack(const Outlet& factors, const Outlet& permutation);
+  [[nodiscard]] TiledMatrix solve(const TiledMatrix& b, const Outlet& outlet);
   /// A⁻ᴴ, in 4n³/3 flops: in this order the substitution that starts from the identity has no swaps, and
   /// keeps its zeros.
-  TiledMatrix invert_adjoint(const Outlet& outlet) &&;
+  TiledMatrix invert_adjoint(const Outlet& outlet);
 
   // 1×1 f64 matrices:
   TiledMatrix logdet;
   TiledMatrix angle;  ///< arg det A
-  TiledMatrix rcond;
+
+  Conditioning conditioning;  ///< complete once the factors are used up
 
  private:
   void factor_column(SliceSpan slices, bool allow_singular);
+  [[nodiscard]] TiledMatrix substitute(const TiledMatrix& b, const Outlet& outlet, bool takes_trial) const;
+  /// The slices, and the trial's after them if there is one of that op.
+  [[nodiscard]] std::vector<Slice> with_trial(SliceSpan slices, std::optional<Op> op) const;
+  void judge_trial();
   void swap_rows(Index k, SliceSpan x, bool undo) const;
   // Step k of a substitution, on each slice.
   void apply_l(Index k, SliceSpan x) const;
@@ -45,6 +58,7 @@ class LuFactors {
   LuShapes shapes_;
   Index count_;                           // of tile columns
   std::vector<std::vector<Tile>> moves_;  // for each tile column, those of its slices
+  std::optional<LuTrial> trial_;
 };
 
 }  // namespace outcore

@@ -21,7 +21,7 @@ LuShapes::LuShapes(Index n, DType type, const Room& given) : order(n), dtype(typ
   resident = std::max<Index>(std::max(columns - tile, columns / 2) / width, 1);
 }
 
-Bytes LuShapes::largest_task() const {
+Bytes LuShapes::largest_task(Index /*columns*/) const {
   constexpr Index probes = ConditionEstimate::probes;
   const Index tile = std::min(room.tile, order);
   const Index slice = order * std::max(width, probes);
@@ -42,14 +42,14 @@ double LuShapes::tasks(Index columns) const {
   return volume(ceil_div(order + 2 * columns, width), side * side / 3 + order / width, 1);
 }
 
-Slices::Slices(Graph& graph, const LuShapes& shapes, Index columns)
-    : graph_(graph), resident_(shapes.resident) {
+Slices::Slices(Graph& graph, const LuShapes& shapes, Index columns, Index width)
+    : graph_(graph), resident_(std::max<Index>(shapes.resident * shapes.width / width, 1)) {
   const Index tile = graph.room().tile;
   for (Index first = 0; first < columns && shapes.order > 0; first += tile) {
     const TiledMatrix& column = columns_.emplace_back(graph.create_with_tiles(
-        {shapes.order, std::min(tile, columns - first)}, shapes.dtype, {shapes.order, shapes.width}));
+        {shapes.order, std::min(tile, columns - first)}, shapes.dtype, {shapes.order, width}));
     for (Index s = 0; s < column.tile_cols(); ++s)
-      slices_.push_back({column(0, s), first / tile, first + s * shapes.width});
+      slices_.push_back({column(0, s), first / tile, first + s * width});
   }
 }
 

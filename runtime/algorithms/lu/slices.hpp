@@ -11,8 +11,13 @@ namespace outcore {
 struct LuShapes {
   LuShapes(Index n, DType type, const Room& given);
 
-  [[nodiscard]] Bytes largest_task() const;
+  /// Where A is one tile, a slice of the right-hand sides is a whole tile of them, however small A is.
+  [[nodiscard]] Index width_of_right_sides() const {
+    return room.guards_accuracy() && order <= room.tile ? room.tile : width;
+  }
+
   /// With `columns` right-hand sides.
+  [[nodiscard]] Bytes largest_task(Index columns) const;
   [[nodiscard]] double tiles(Index columns) const;
   [[nodiscard]] double tasks(Index columns) const;
 
@@ -34,7 +39,7 @@ using SliceSpan = std::span<const Slice>;
 /// A matrix of LU's order in rows, cut into slices.
 class Slices {
  public:
-  Slices(Graph& graph, const LuShapes& shapes, Index columns);
+  Slices(Graph& graph, const LuShapes& shapes, Index columns, Index width);
 
   [[nodiscard]] SliceSpan all() const { return slices_; }
   /// Those of the tile columns from `first` up to `end`.

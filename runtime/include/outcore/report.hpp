@@ -46,10 +46,11 @@ struct Report {
   std::optional<double> orthogonality;
 
   std::vector<std::string> notes;  ///< what the command line would have printed as notes
-  /// Reasons to distrust the result, such as an rcond below the rounding unit.
+  /// Reasons to distrust the result, such as a matrix that is singular to working precision.
   std::vector<std::string> warnings;
   std::string json;
   std::vector<std::string> input_warnings;  ///< those of the warnings that doubt how an input was read
+  std::optional<double> growth;             ///< This is how much the entries grew in an LU factorization.
 };
 
 }  // namespace outcore

@@ -31,7 +31,7 @@ class ResourceError(Error, MemoryError):
 
 
 class IllConditionedWarning(RuntimeWarning):
-    """The matrix is singular to working precision, so the result may have no correct digit."""
+    """The result may be inaccurate: the matrix is nearly singular, its entries grew, or data underflows."""
 
 
 class InputWarning(UserWarning):

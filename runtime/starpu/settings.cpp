@@ -1,51 +1,32 @@
 #include "starpu/settings.hpp"
 
-#include <unistd.h>
+#include <starpu.h>
 
-#include <algorithm>
-#include <cstdlib>
-#include <set>
-#include <string_view>
+#include <map>
+#include <string>
 
 namespace outcore {
-namespace {
 
-// Never freed, since a reader may be in the middle of them.
-auto& texts = *new std::set<std::string>;
-auto& substitute = *new std::vector<char*>;
-
-bool is_setting(std::string_view entry) {
-  if (entry.starts_with("HWLOC_COMPONENTS=")) return true;
-  return entry.starts_with("STARPU_") && !entry.starts_with("STARPU_HOME=") &&
-         !entry.starts_with("STARPU_PERF_MODEL_DIR=");
-}
-
-}  // namespace
-
-StarpuSettings::StarpuSettings(const std::vector<std::string>& entries) : users_(environ) {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
-    (is_setting(*entry) ? hidden_ : installed_).push_back(*entry);
-  for (const std::string& entry : entries)
-    installed_.push_back(const_cast<char*>(texts.insert(entry).first->c_str()));
-  installed_.push_back(nullptr);
-  substitute = installed_;
-  environ = substitute.data();
-}
-
-StarpuSettings::~StarpuSettings() {
-  if (environ == substitute.data() && substitute == installed_) {
-    environ = users_;
-    return;
-  }
-  // Another thread has set a variable. That change is to stay, and it may have freed the former array.
-  for (const char* const entry : installed_) {
-    if (entry != nullptr && is_setting(entry))
-      unsetenv(std::string(entry, std::string_view(entry).find('=')).c_str());
-  }
-  for (char* const entry : hidden_) putenv(entry);
-  // Only an addition makes the C library copy the array into one of its own.
-  setenv("STARPU_OUTCORE", "", 1);
-  unsetenv("STARPU_OUTCORE");
+void give_starpu_settings(const Workers& workers) {
+  // This is never freed, since StarPU may still run on another thread while the process exits.
+  static auto& settings = *new std::map<std::string, std::string, std::less<>>;
+  settings = {
+      {"STARPU_SILENT", "1"},
+      {"STARPU_WORKERS_NOBIND", "1"},  // Otherwise two runs would pile onto the same cores.
+      {"STARPU_NWORKER_PER_CUDA", std::to_string(workers.streams + 2)},
+      {"STARPU_CUDA_PIPELINE", "2"},
+      {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},
+      {"STARPU_MPI_NOBIND", "1"},
+      {"STARPU_MPI_THREAD_CPUID", "0"},
+      {"STARPU_MPI_CACHE", "0"},
+      {"STARPU_MPI_GPUDIRECT", "0"},
+      {"STARPU_MPI_NDETACHED_SEND", "0"},
+  };
+  // One of the patches in third_party/starpu adds this hook.
+  starpu_setting_hook = [](const char* name) -> char* {
+    const auto found = settings.find(name);
+    return found == settings.end() ? nullptr : found->second.data();
+  };
 }
 
 }  // namespace outcore

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "starpu/mpi/communicator.hpp"
-#include "starpu/settings.hpp"
 #include "support/fail.hpp"
 #include "support/pages.hpp"
 
@@ -21,9 +20,6 @@ constexpr Index most_pieces = Index{1} << 20;
 class StarpuNetwork final : public Network {
  public:
   explicit StarpuNetwork(const Communicator& ranks) : ranks_(ranks) {
-    const StarpuSettings settings({"STARPU_SILENT=1", "STARPU_MPI_NOBIND=1", "STARPU_MPI_THREAD_CPUID=0",
-                                   "STARPU_MPI_CACHE=0", "STARPU_MPI_GPUDIRECT=0",
-                                   "STARPU_MPI_NDETACHED_SEND=0"});
     if (starpu_mpi_init_comm(nullptr, nullptr, 0, ranks_.for_tiles()) != 0)
       fail(ErrorKind::resources, "StarPU-MPI did not start");
   }
@@ -31,10 +27,7 @@ class StarpuNetwork final : public Network {
   StarpuNetwork(const StarpuNetwork&) = delete;
   StarpuNetwork& operator=(const StarpuNetwork&) = delete;
 
-  ~StarpuNetwork() override {
-    const StarpuSettings settings({"STARPU_SILENT=1"});
-    starpu_mpi_shutdown_comm(ranks_.for_tiles());
-  }
+  ~StarpuNetwork() override { starpu_mpi_shutdown_comm(ranks_.for_tiles()); }
 
   void expect(Message message) override {
     const std::lock_guard lock(mutex_);

@@ -1,5 +1,6 @@
 """The installed packages, used from outside the checkout, and the examples."""
 
+import json
 import math
 import os
 import re
@@ -13,8 +14,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
-# A wheel has no MPI, so the first one compiles StarPU and Outcore anew: ten minutes on two cores.
-# Later ones come from ccache.
+# With the build's own compiler and flags, a wheel takes nearly all of its objects from ccache.
+CLEAN["CXX"] = shlex.split(json.loads((ROOT / "build/compile_commands.json").read_text())[0]["command"])[0]
 CLEAN["CMAKE_ARGS"] = "-DOUTCORE_WERROR=ON"
 
 

@@ -151,7 +151,7 @@ def test_the_manual_has_every_option(outcore, request):
     manual = "".join((request.config.rootpath / f"docs/{page}.md").read_text() for page in ("cli", "formats"))
     commands = re.findall(r"^  outcore (\w+)", outcore("--help").stdout, re.MULTILINE)
     assert "cholesky" in commands
+    option = r"--[a-z][a-z-]*"
     for command in commands:
-        assert f"`{command}" in manual
-        for option in re.findall(r"--[a-z-]+", outcore(command, "--help").stdout):
-            assert option in manual
+        assert re.search(f"`{command}[ `]", manual)
+        assert set(re.findall(option, outcore(command, "--help").stdout)) <= set(re.findall(option, manual))

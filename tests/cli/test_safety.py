@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from hazards import on_tmpfs
+from hazards import finish, on_tmpfs, paused
 
 
 def test_the_output_may_name_the_input(outcore, spd):
@@ -70,10 +70,10 @@ def test_a_full_disk(outcore, options, cause):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_nothing(outcore, number):
     job = "cholesky gen:spd:12000 -o l.npy --scratch . --host-memory 32MiB --cpus 1 --gpus 0"
-    process = subprocess.Popen([outcore.binary, *job.split()], cwd=outcore.folder, stderr=subprocess.DEVNULL)
-    time.sleep(1)
-    process.send_signal(number)
-    assert process.wait(timeout=30) == (-number if number == signal.SIGKILL else 128 + number)
+    # The tenth write shows that tiles are on their way to the output and to scratch.
+    with paused(outcore, (".", "write", 10), *job.split()) as process:
+        process.send_signal(number)
+        assert finish(process)[0] == (-number if number == signal.SIGKILL else 128 + number)
     assert outcore.files() == {}
 
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "kernels/elementwise.hpp"
 #include "kernels/scalar.hpp"
 #include "kernels/vectorized.hpp"
 

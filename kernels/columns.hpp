@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 
 // A few full-height columns in double precision, outside any tile: the vectors of an iteration.
 

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "kernels/checks.hpp"
 #include "kernels/largest.hpp"
 #include "kernels/moves.hpp"
 #include "kernels/patches.hpp"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 
 // Householder reflectors are made from A / 2ᵉ, whose largest entry lies in [1, 2). The division is exact, no
 // square overflows, and whatever underflows is negligible.

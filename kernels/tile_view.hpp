@@ -7,6 +7,9 @@
 
 namespace outcore {
 
+/// What the tiles of a matrix stand for. All but `general` keep only the lower triangle.
+enum class Structure : std::uint8_t { general, hermitian, triangular };
+
 /// A column-major block of a matrix, in host or GPU memory. It owns nothing.
 struct TileView {
   std::byte* data = nullptr;

@@ -3,7 +3,7 @@
 #include <map>
 #include <numbers>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/checks.hpp"
 #include "kernels/scalar.hpp"
 #include "support/sizes.hpp"
 

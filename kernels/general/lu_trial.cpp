@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/checks.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/largest.hpp"
 #include "kernels/precision.hpp"

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "kernels/checks.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/host/spectral.hpp"
 #include "kernels/largest.hpp"

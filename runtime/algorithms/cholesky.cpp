@@ -1,7 +1,7 @@
 #include "algorithms/cholesky.hpp"
 
 #include "kernels/arithmetic.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/checks.hpp"
 
 namespace outcore {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/outlet.hpp"
+#include "kernels/checks.hpp"
 
 namespace outcore {
 

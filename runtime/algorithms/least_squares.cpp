@@ -6,6 +6,7 @@
 #include "algorithms/scale.hpp"
 #include "algorithms/svd.hpp"
 #include "algorithms/transfer.hpp"
+#include "kernels/elementwise.hpp"
 #include "kernels/general/singular.hpp"
 #include "kernels/scaling.hpp"
 

@@ -1,5 +1,6 @@
 #include "algorithms/scale.hpp"
 
+#include "kernels/elementwise.hpp"
 #include "kernels/scaling.hpp"
 
 namespace outcore {

@@ -5,6 +5,7 @@
 #include "io/formats.hpp"
 #include "io/row_vector.hpp"
 #include "io/store.hpp"
+#include "kernels/checks.hpp"
 #include "support/fail.hpp"
 #include "support/sizes.hpp"
 

@@ -6,6 +6,7 @@
 #include "api/holdings.hpp"
 #include "api/operation.hpp"
 #include "api/record.hpp"
+#include "kernels/checks.hpp"
 
 namespace outcore {
 

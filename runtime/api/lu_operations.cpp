@@ -3,6 +3,7 @@
 #include "algorithms/lu/lu.hpp"
 #include "api/demands.hpp"
 #include "io/magnitudes.hpp"
+#include "kernels/elementwise.hpp"
 #include "kernels/general/lu.hpp"
 
 namespace outcore {

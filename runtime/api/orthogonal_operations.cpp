@@ -9,6 +9,7 @@
 #include "algorithms/transfer.hpp"
 #include "api/demands.hpp"
 #include "io/magnitudes.hpp"
+#include "kernels/elementwise.hpp"
 #include "kernels/general/qr.hpp"
 #include "kernels/general/singular.hpp"
 #include "kernels/largest.hpp"

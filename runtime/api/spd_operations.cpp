@@ -7,6 +7,7 @@
 #include "algorithms/solve.hpp"
 #include "api/demands.hpp"
 #include "io/magnitudes.hpp"
+#include "kernels/checks.hpp"
 
 namespace outcore {
 namespace {

@@ -7,6 +7,7 @@
 #include "graph/blocking.hpp"
 #include "graph/task.hpp"
 #include "graph/tiled_matrix.hpp"
+#include "kernels/basic.hpp"
 
 namespace outcore {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 #include "kernels/tile_view.hpp"
 #include "support/sizes.hpp"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/source.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 #include "kernels/precision.hpp"
 #include "support/cancellation.hpp"
 

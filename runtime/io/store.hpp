@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "io/source.hpp"
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 
 namespace outcore {
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/operation.hpp"
+#include "kernels/checks.hpp"
 #include "residency/distributed_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 

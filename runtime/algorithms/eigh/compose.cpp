@@ -1,6 +1,7 @@
 #include "algorithms/eigh/compose.hpp"
 
 #include "kernels/arithmetic.hpp"
+#include "kernels/elementwise.hpp"
 
 namespace outcore {
 

@@ -5,6 +5,7 @@
 #include "algorithms/eigh/divide.hpp"
 #include "algorithms/paste.hpp"
 #include "algorithms/scale.hpp"
+#include "kernels/elementwise.hpp"
 #include "kernels/scaling.hpp"
 #include "kernels/spectral/merge_table.hpp"
 #include "kernels/spectral/tridiagonal.hpp"

@@ -3,6 +3,8 @@
 #include "algorithms/cholesky.hpp"
 #include "algorithms/solve.hpp"
 #include "kernels/arithmetic.hpp"
+#include "kernels/checks.hpp"
+#include "kernels/elementwise.hpp"
 
 namespace outcore {
 namespace {

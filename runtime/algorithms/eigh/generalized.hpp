@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/eigh/eigh.hpp"
+#include "kernels/checks.hpp"
 
 namespace outcore {
 

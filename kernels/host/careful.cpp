@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
 #include <vector>
 
 #include "kernels/kernel.hpp"
 #include "kernels/largest.hpp"
 #include "kernels/scalar.hpp"
+#include "kernels/vectorized.hpp"
 
 namespace outcore::host {
 namespace {
@@ -31,11 +31,15 @@ void divide_by(TileView pivot, bool conjugates, TileView x) {
   });
 }
 
-void multiply_by(double factor, TileView a) {
-  dispatch(a.dtype, [&]<class T>(T) {
-    for (Index j = 0; j < a.cols; ++j) {
-      for (T& entry : std::span(&a.at<T>(0, j), a.rows)) entry *= static_cast<RealOf<T>>(factor);
-    }
+template <class R>
+OUTCORE_VECTORIZED void multiply_parts(R factor, R* parts, Index count) {
+  for (Index i = 0; i < count; ++i) parts[i] *= factor;
+}
+
+void multiply_by(double factor, TileView column) {
+  dispatch(column.dtype, [&]<class T>(T) {
+    multiply_parts(static_cast<RealOf<T>>(factor), column.as<RealOf<T>>(),
+                   column.rows * (is_complex_v<T> ? 2 : 1));
   });
 }
 
@@ -75,15 +79,19 @@ bool has_extreme_pivot(TileView triangle) {
   });
 }
 
-bool try_to_lift(TileView a) {
-  if (a.empty() || largest_part_in(a) >= (is_double_precision(a.dtype) ? 0x1p500 : 0x1p40)) return false;
-  multiply_by(lift_for(a.dtype), a);
-  return true;
+std::vector<bool> lift_columns(TileView a) {
+  std::vector<bool> is_lifted(a.cols);
+  for (Index j = 0; j < a.cols; ++j) {
+    is_lifted[j] = largest_part_in(a.columns(j, 1)) < (is_double_precision(a.dtype) ? 0x1p500 : 0x1p40);
+    if (is_lifted[j]) multiply_by(lift_for(a.dtype), a.columns(j, 1));
+  }
+  return is_lifted;
 }
 
-void undo_lift_in_u(TileView a) {
-  for (Index j = 0; j < a.cols; ++j)
-    multiply_by(1 / lift_for(a.dtype), a.block(0, j, {std::min(j + 1, a.rows), 1}));
+void undo_lift_in_u(TileView a, const std::vector<bool>& is_lifted) {
+  for (Index j = 0; j < a.cols; ++j) {
+    if (is_lifted[j]) multiply_by(1 / lift_for(a.dtype), a.block(0, j, {std::min(j + 1, a.rows), 1}));
+  }
 }
 
 void substitute_by_division(Device& device, Side side, Op op, TileView l, TileView b, Part part) {

@@ -107,14 +107,15 @@ class HostDevice final : public Device {
     std::vector<int> narrow_pivots(n);
     int zero_pivot = 0;
     // OpenBLAS's own getrf goes wrong at a subnormal pivot. LAPACK's recursive one does not, but is slower.
-    const bool is_lifted = try_to_lift(a);
+    const std::vector<bool> is_lifted = lift_columns(a);
+    const bool is_safe = std::find(is_lifted.begin(), is_lifted.end(), false) == is_lifted.end();
     dispatch(a.dtype, [&]<class T>(T) {
-      const auto factor = is_lifted
+      const auto factor = is_safe
                               ? for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf)
                               : for_type<T>(LAPACK_sgetrf2, LAPACK_dgetrf2, LAPACK_cgetrf2, LAPACK_zgetrf2);
       factor(&m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
     });
-    if (is_lifted) undo_lift_in_u(a);
+    undo_lift_in_u(a, is_lifted);
     std::copy(narrow_pivots.begin(), narrow_pivots.end(), pivots);
   }
 

@@ -2,8 +2,11 @@
 
 #include "algorithms/multiply.hpp"
 #include "api/narrow_operands.hpp"
+#include "api/warnings.hpp"
 #include "io/magnitudes.hpp"
 #include "io/row_vector.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/largest.hpp"
 #include "kernels/scalar.hpp"
 #include "support/fail.hpp"
 
@@ -13,7 +16,7 @@ namespace {
 /// Its first inputs are the operands of a product.
 class ProductOperation : public SingleResultOperation {
  public:
-  void prepare(const Allowance& allowance) final {
+  void prepare(const Allowance& allowance) override {
     Operation::prepare(allowance);
     if (narrow) narrow->prepare(allowance);
   }
@@ -95,14 +98,22 @@ class Product final : public ProductOperation {
     return c;
   }
 
+  /// BLAS may take the sums before it applies α, and then a huge α cannot save them from underflow.
+  void prepare(const Allowance& allowance) override {
+    ProductOperation::prepare(allowance);
+    const DType dtype = workload.dtype;
+    if (narrow || std::abs(gemm_.alpha) * epsilon_of(dtype) < 1) return;
+    if (const long double terms = largest_term(allowance); terms > 0 && terms < least_normal_of(dtype)) {
+      underflows.push_back(fmt::format("the result underflows {} before it is multiplied by --alpha. {}",
+                                       name_of(dtype), rescale_or_widen(dtype)));
+    }
+  }
+
   [[nodiscard]] long double expected_size(const Allowance& allowance) const override {
-    const auto largest = [&](std::size_t index) -> long double {
-      return largest_entry(*inputs[index], allowance);
-    };
-    const long double a = largest(0);
-    // The sums are taken before α is applied, so a large α cannot save them.
-    const long double product = std::min(std::abs(gemm_.alpha), 1.0) * a * largest(1);
-    return gemm_.beta == 0.0 ? product : std::max(product, std::abs(gemm_.beta) * largest(2));
+    const long double product = std::min(std::abs(gemm_.alpha), 1.0) * largest_term(allowance);
+    if (gemm_.beta == 0.0) return product;
+    return std::max(product,
+                    std::abs(gemm_.beta) * static_cast<long double>(largest_entry(*inputs[2], allowance)));
   }
 
   double verify(Graph& graph, const Factor& c) override {
@@ -115,6 +126,11 @@ class Product final : public ProductOperation {
   }
 
  private:
+  [[nodiscard]] long double largest_term(const Allowance& allowance) const {
+    const long double a = largest_entry(*inputs[0], allowance);
+    return a * largest_entry(*inputs[1], allowance);
+  }
+
   [[nodiscard]] std::shared_ptr<const Source> shaped_like_result(
       const std::shared_ptr<const Source>& source) const {
     const SourceInfo& added = source->info();

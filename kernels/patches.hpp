@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
 
@@ -72,6 +72,27 @@ void zip_transposed(TileView part, TileView patch, Body body) {
           body(part.at<T>(i, j), patch.at<T>(j, i), i, j);
       }
     }
+  }
+}
+
+/// The same memory, standing for the tile's mirror image across the diagonal.
+inline TileView mirrored_place(TileView tile) {
+  std::swap(tile.rows, tile.cols);
+  std::swap(tile.first_row, tile.first_col);
+  return tile;
+}
+
+/// Transposes a square block in place, a strip at a time.
+template <class T>
+void transpose_square(TileView a) {
+  constexpr Index strip = 64;
+  for (Index first = 0; first < a.rows; first += strip) {
+    const Index rest = a.rows - first;
+    const Index width = std::min(strip, rest);
+    zip_transposed<T>(a.block(first, first, {rest, width}), a.block(first, first, {width, rest}),
+                      [](T& below, T& above, Index i, Index j) {
+                        if (i > j) std::swap(below, above);
+                      });
   }
 }
 

@@ -50,6 +50,8 @@ void copy_runs(Direction /*direction*/, std::byte* /*target*/, Bytes /*target_pi
   refuse();
 }
 
+void clear_runs(std::byte* /*target*/, Bytes /*pitch*/, Bytes /*bytes*/, Index /*count*/) { refuse(); }
+
 void synchronize_gpu(int /*gpu*/) { refuse(); }
 
 std::unique_ptr<GpuDevice> make_device(int /*gpu*/) { refuse(); }

@@ -78,18 +78,22 @@ void check_health(Stream stream) {
 
 void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
                Bytes source_pitch, Bytes bytes, Index count) {
-  constexpr Bytes largest_pitch = GiB;
   const bool takes_pitches =
       std::min(target_pitch, source_pitch) >= bytes && std::max(target_pitch, source_pitch) <= largest_pitch;
   const auto [host, host_pitch] = direction == Direction::to_gpu
                                       ? std::pair{source, source_pitch}
                                       : std::pair<const std::byte*, Bytes>{target, target_pitch};
-  const auto copy = [&](Index first, Index runs, Bytes skipped, Bytes length) {
-    check(cudaMemcpy2DAsync(target + first * target_pitch + skipped, runs > 1 ? target_pitch : length,
-                            source + first * source_pitch + skipped, runs > 1 ? source_pitch : length, length,
-                            runs, cudaMemcpyDefault, cudaStreamPerThread),
-          "a copy of the caller's GPU memory");
+  const auto try_copy = [&](Index first, Index runs, Bytes skipped, Bytes length) {
+    return cudaMemcpy2DAsync(target + first * target_pitch + skipped, runs > 1 ? target_pitch : length,
+                             source + first * source_pitch + skipped, runs > 1 ? source_pitch : length,
+                             length, runs, cudaMemcpyDefault, cudaStreamPerThread);
   };
+  const auto copy = [&](Index first, Index runs, Bytes skipped, Bytes length) {
+    check(try_copy(first, runs, skipped, length), "a copy of the caller's GPU memory");
+  };
+  // Calls from many threads wait for each other, so a copy is cut only if the driver refuses it whole.
+  if (takes_pitches && try_copy(0, count, 0, bytes) == cudaSuccess) return synchronize(cudaStreamPerThread);
+  cudaGetLastError();
   for (Index first = 0; first < count && bytes > 0;) {
     const std::byte* const run = host + first * host_pitch;
     if (const Index runs = takes_pitches ? std::min(rest_of_piece(run) / host_pitch, count - first) : 0;
@@ -102,6 +106,12 @@ void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const
       copy(first, 1, done, std::min(rest_of_piece(run + done), bytes - done));
     ++first;
   }
+  synchronize(cudaStreamPerThread);
+}
+
+void clear_runs(std::byte* target, Bytes pitch, Bytes bytes, Index count) {
+  check(cudaMemset2DAsync(target, pitch, 0, bytes, count, cudaStreamPerThread),
+        "clearing the caller's GPU memory");
   synchronize(cudaStreamPerThread);
 }
 

@@ -89,6 +89,12 @@ enum class Direction : std::uint8_t { to_gpu, to_host };
 void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
                Bytes source_pitch, Bytes bytes, Index count);
 
+/// Calls on two-dimensional memory take pitches up to this.
+inline constexpr Bytes largest_pitch = Bytes{1} << 30U;
+
+/// Sets `count` runs of `bytes` in a caller's GPU memory to zero, and waits for that.
+void clear_runs(std::byte* target, Bytes pitch, Bytes bytes, Index count);
+
 /// Waits for all work on a GPU, whoever queued it.
 void synchronize_gpu(int gpu);
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "kernels/checks.hpp"
 #include "kernels/patches.hpp"
 #include "kernels/random.hpp"
 #include "kernels/scalar.hpp"
@@ -87,6 +88,9 @@ void Input::read_trusted(TileView tile) const {
   dispatch(tile.dtype, [&]<class T>(T) {
     if (info().row_major == adjoint) {
       source_->read(tile);
+    } else if (info().is_on_gpu && tile.rows == tile.cols) {
+      source_->read(mirrored_place(tile));
+      transpose_square<T>(tile);
     } else {
       for_each_patch(tile, true, info().least_runs, [&](TileView part, TileView patch) {
         source_->read(patch);

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/elementwise.hpp"
+#include "kernels/kernel.hpp"
 #include "support/cancellation.hpp"
 #include "support/pending_file.hpp"
 
@@ -44,6 +44,7 @@ struct SourceInfo {
   bool row_major = false;             ///< read() gives blocks of the transpose
   std::span<const std::byte> memory;  ///< the addresses that it spans, if it lies in the caller's memory
   Index least_runs = 16;              ///< it is slow to read blocks thinner than this
+  bool is_on_gpu = false;  ///< Then one large read into a pinned tile is far faster than many small ones.
   // By construction, so that nothing needs checking:
   bool is_hermitian = false;
   bool is_lower_triangular = false;
@@ -91,6 +92,9 @@ class Sink : public Source {
   virtual void open(const Allowance& allowance) = 0;
   /// The mirror image of read().
   virtual void write(TileView block) const = 0;
+
+  /// Writes zeros in the block's place, if the sink can do so without being given them.
+  [[nodiscard]] virtual bool try_to_clear(TileView /*block*/) const { return false; }
   /// After the last write() and read(). A format that can only be written in order is made from scratch here.
   virtual void finish(const Allowance& /*allowance*/) {}
   /// For PendingFile::publish(), if it is a file. A sink that ends without that leaves nothing.

@@ -28,7 +28,9 @@ void write_whole(const Sink& sink, TileView tile, bool adjoint) {
 
 /// In the tile's place, or in its mirror image's.
 void write_zeros(const Sink& sink, TileView tile, bool mirrored) {
-  for_each_patch(tile, sink.info().row_major != mirrored, [&](TileView /*part*/, TileView patch) {
+  const bool transposed = sink.info().row_major != mirrored;
+  if (sink.try_to_clear(transposed ? mirrored_place(tile) : tile)) return;
+  for_each_patch(tile, transposed, [&](TileView /*part*/, TileView patch) {
     std::fill_n(patch.data, patch.bytes(), std::byte{});
     sink.write(patch);
   });

@@ -58,7 +58,8 @@ class CallersMemory final : public Sink {
              .dtype = type_.default_dtype(),
              .epsilon = type_.epsilon(),
              .bytes = rows * cols * type_.size,
-             .row_major = row_major};
+             .row_major = row_major,
+             .is_on_gpu = gpu_ != View::host};
     if (rows * cols == 0) return;
     const Bytes lowest = std::min<Bytes>(down * (rows - 1), 0) + std::min<Bytes>(across * (cols - 1), 0);
     info_.memory = {data_ + lowest, static_cast<std::size_t>(std::abs(down) * (rows - 1) +
@@ -101,6 +102,15 @@ class CallersMemory final : public Sink {
     for (Index j = 0; j < block.cols; ++j)
       copy(to_gpu, at(block.columns(j, 1)), step_, block.columns(j, 1).data, type_.size, type_.size,
            block.rows);
+  }
+
+  [[nodiscard]] bool try_to_clear(TileView block) const override {
+    const Bytes bytes = block.rows * type_.size;
+    if (gpu_ == View::host || step_ != type_.size || pitch_ < bytes || pitch_ > cuda::largest_pitch)
+      return false;
+    cuda::select(gpu_);
+    cuda::clear_runs(at(block), pitch_, bytes, block.cols);
+    return true;
   }
 
  private:

@@ -13,10 +13,17 @@ namespace {
 
 constexpr Bytes page = 4 * KiB;
 
+/// Memory of several pieces begins at a multiple of a piece, which is where cuda::copy_runs() cuts.
+std::shared_ptr<std::byte> map_pieces(Bytes size) {
+  if (size <= cuda::pinned_piece) return map_pages(size);
+  const std::shared_ptr<std::byte> mapping = map_pages(size + cuda::pinned_piece);
+  return {mapping, mapping.get() + cuda::rest_of_piece(mapping.get())};
+}
+
 }  // namespace
 
 HostArena::HostArena(Bytes size)
-    : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pages(size_)) {}
+    : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pieces(size_)) {}
 
 void HostArena::touch(Range bytes, int threads) const {
   constexpr Bytes step = 8 * MiB;
@@ -34,9 +41,9 @@ void HostArena::pin(Range bytes, const std::function<void(Range)>& use) {
     std::unique_lock lock(mutex_);
     auto next = pinned_.upper_bound(bytes.first);
     if (next == pinned_.begin() || std::prev(next)->second.end <= bytes.first) {
-      const auto end_of_piece = [&](Bytes offset) { return offset + cuda::rest_of_piece(data() + offset); };
-      const Bytes first = std::max<Bytes>(end_of_piece(bytes.first) - cuda::pinned_piece, 0);
-      const Bytes end = std::min(end_of_piece(bytes.end - 1), next == pinned_.end() ? size_ : next->first);
+      const Bytes first = bytes.first / cuda::pinned_piece * cuda::pinned_piece;
+      const Bytes end =
+          std::min(round_up(bytes.end, cuda::pinned_piece), next == pinned_.end() ? size_ : next->first);
       pinned_[first] = {end, cuda::pin(data() + first, end - first)};
     }
     const Bytes end = std::min(bytes.end, std::prev(next)->second.end);

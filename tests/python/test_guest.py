@@ -130,6 +130,17 @@ for dtype in ("f8", "i2"):
     for view in (x, x.T, x[::-2, ::3], x[:, ::-1], np.broadcast_to(x[0], (9, 400)), x[5]):
         for out in (np.empty(view.shape), np.flip(np.empty(view.shape, order="F"))):
             assert (outcore.convert(view, out=out) == view).all()
+z = a + 1j * a[::-1]
+factor = np.tril(np.ones((300, 300)))
+with outcore.Runtime(gpus=0, tile=130):  # The tiles are square, but for the last ones.
+    assert (outcore.convert(z) == z).all()
+    np.testing.assert_allclose(outcore.svdvals(z)[:9], np.linalg.svdvals(z)[:9])
+    for order in "CF":
+        for upper in (False, True):
+            out = np.full((302, 303), np.nan, order=order)
+            outcore.cholesky(factor @ factor.T, upper=upper, out=out[1:-1, 1:-2])
+            assert (out[1:-1, 1:-2] == (factor.T if upper else factor)).all()
+            assert np.isnan(out).sum() == out.size - factor.size
 """,
         LD_PRELOAD=str(library),
         SIMULATED_GPUS="4096",

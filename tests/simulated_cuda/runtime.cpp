@@ -82,6 +82,14 @@ cudaError_t cudaMemcpy2DAsync(void* target, std::size_t target_pitch, const void
   return cudaSuccess;
 }
 
+cudaError_t cudaMemset2DAsync(void* target, std::size_t pitch, int value, std::size_t bytes, std::size_t runs,
+                              cudaStream_t /*stream*/) {
+  if (bytes > pitch) return cudaErrorInvalidPitchValue;
+  for (std::size_t run = 0; run < runs; ++run)
+    std::memset(static_cast<char*>(target) + run * pitch, value, bytes);
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   *stream = reinterpret_cast<cudaStream_t>(new Stream);
   return cudaSuccess;

@@ -23,6 +23,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${OUTCORE_WERROR}>:-Werror>)
 
+# Marked loops may reorder their sums, and any loop may compute both sides of a choice.
+set(OUTCORE_LOOP_OPTIONS -fopenmp-simd -fno-trapping-math -ffp-contract=fast)
+
 include(GNUInstallDirs)
 include(cmake/CompilerCache.cmake)
 include(cmake/Dependencies.cmake)
@@ -36,7 +39,7 @@ add_subdirectory(runtime/library)
 add_subdirectory(apps)
 
 if(OUTCORE_PYTHON)
-  add_subdirectory(runtime/python)
+  add_subdirectory(python)
 endif()
 
 if(OUTCORE_TESTS)

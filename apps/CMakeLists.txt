@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(outcore_cli STATIC ${sources})
-target_link_libraries(outcore_cli PUBLIC outcore_api PRIVATE Boost::program_options nlohmann_json::nlohmann_json toml)
+target_link_libraries(outcore_cli PUBLIC outcore_job PRIVATE Boost::program_options nlohmann_json::nlohmann_json toml)
 target_compile_definitions(outcore_cli PRIVATE OUTCORE_VERSION="${PROJECT_VERSION}")
 
 add_executable(outcore main.cpp)

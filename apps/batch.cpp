@@ -1,4 +1,4 @@
-#include "apps/batch.hpp"
+#include "apps/actions.hpp"
 
 #include <fmt/format.h>
 
@@ -6,19 +6,19 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "api/keys.hpp"
 #include "apps/batch_ledger.hpp"
 #include "apps/batch_results.hpp"
-#include "apps/journal.hpp"
+#include "apps/run_log.hpp"
 #include "apps/signals.hpp"
 #include "io/formats.hpp"
+#include "job/options.hpp"
 
 namespace outcore::cli {
 namespace {
 
 struct Outcome {
   const BatchJob* job = nullptr;
-  std::optional<Record> record;
+  std::optional<RunRecord> record;
   std::optional<Error> error;
   std::optional<std::string> earlier_report;  ///< of a job that an earlier run has done
 
@@ -31,20 +31,20 @@ struct Outcome {
 
 /// A real run finds this by creating the file; the check has to leave the disk alone.
 void check_folders(const Job& job) {
-  for_each_output(job, [](const Option& /*option*/, const Destination& destination) {
-    if (!destination.file) return;
+  for (const auto& [key, destination] : job.outputs) {
+    if (!destination.file) continue;
     const auto folder = std::filesystem::absolute(file_of(*destination.file)).parent_path();
     if (std::error_code error; !std::filesystem::is_directory(folder, error))
       fail(ErrorKind::usage, "cannot write {}: there is no folder {}", destination.file->string(),
            folder.string());
-  });
+  }
 }
 
 /// One pass over the jobs, in one context. A check plans each job, and stops at no failure. The warnings
 /// that it gives go into `checked`, and the real pass does not repeat them.
-std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optional<Ledger>& ledger,
+std::vector<Outcome> run_jobs(const Batch& batch, RunLog& log, std::optional<Ledger>& ledger,
                               const Ranks& ranks, bool check, std::set<std::string>& checked) {
-  Context context{&ranks};
+  RuntimeContext context{&ranks};
   BatchResults results(batch);
   if (ledger) ledger->supply(results);
   std::vector<Outcome> outcomes;
@@ -55,7 +55,7 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optiona
     if (outcome.earlier_report) continue;
     if (std::optional<Job> job = results.resolve(entry.job); job && !stopped) {
       job->dry_run = check;
-      Hooks hooks = journal.follow(entry.name);
+      Hooks hooks = log.follow(entry.name);
       if (check && !batch.common.job.dry_run) hooks.notify = Hooks{}.notify;
       hooks.warn = [&, print = hooks.warn](const std::string& warning) {
         const std::string text = fmt::format("{}: {}", entry.place, in_keys(warning));
@@ -71,11 +71,8 @@ std::vector<Outcome> run_jobs(const Batch& batch, Journal& journal, std::optiona
         outcome.error.emplace(error.kind(), fmt::format("{}: {}", entry.place, in_keys(error.what())));
         stopped = error.kind() == ErrorKind::cancelled || !(check || batch.common.keep_going);
       }
-      journal.clear_bar();
-      if (outcome.record) {
-        for (const std::string& warning : outcome.record->warnings) hooks.warn(warning);
-        for (std::string& doubt : outcome.record->input_warnings) doubt = in_keys(doubt);
-      }
+      log.clear_bar();
+      if (outcome.record) std::ranges::for_each(outcome.record->warnings, hooks.warn);
     }
     results.finish(entry, outcome.record ? &*outcome.record : nullptr);
   }
@@ -100,7 +97,7 @@ std::string to_json(const std::vector<Outcome>& outcomes) {
   for (const Outcome& outcome : outcomes) {
     Json job{
         {"name", outcome.job->name}, {"status", outcome.status()}, {"command", outcome.job->job.command}};
-    if (outcome.record) job.update(Json::parse(to_json(*outcome.record)));
+    if (outcome.record) job.update(Json::parse(to_json(*outcome.record, Spelling::keys)));
     if (outcome.earlier_report) {
       job.update(Json::parse(*outcome.earlier_report));
       job["resumed"] = job["done_earlier"] = true;
@@ -139,7 +136,7 @@ std::string summarize(const std::vector<Outcome>& outcomes) {
 
 }  // namespace
 
-void run_batch(const Request& command, Cancellation cancellation) {
+void run_batch(const Request& command, Cancellation cancellation, const Ranks& ranks) {
   Batch batch = read_batch(command);
   // A job that was left out would make its users look wrong too.
   if (batch.faults.empty()) link_jobs(batch);
@@ -151,16 +148,15 @@ void run_batch(const Request& command, Cancellation cancellation) {
     const auto files = files_of(entry.job);
     taken.insert(taken.end(), files.begin(), files.end());
   }
-  Journal journal(batch.common, taken, cancellation);
+  RunLog log(batch.common, taken, cancellation, ranks);
   std::optional<Ledger> ledger;
-  if (batch.common.job.checkpoint && !batch.common.job.dry_run) ledger.emplace(batch, journal.follow({}));
+  if (batch.common.job.checkpoint && !batch.common.job.dry_run) ledger.emplace(batch, log.follow({}), ranks);
   std::set<std::string> warned;
-  std::vector<Outcome> outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, true, warned);
+  std::vector<Outcome> outcomes = run_jobs(batch, log, ledger, ranks, true, warned);
   throw_failures(outcomes);
-  if (!batch.common.job.dry_run)
-    outcomes = run_jobs(batch, journal, ledger, *cancellation.ranks, false, warned);
+  if (!batch.common.job.dry_run) outcomes = run_jobs(batch, log, ledger, ranks, false, warned);
   if (ledger) ledger->close();
-  PendingFile::publish(journal.close(to_json(outcomes)));
+  PendingFile::publish(log.close(to_json(outcomes)));
   if (!batch.common.quiet) std::cout << summarize(outcomes);
   throw_failures(outcomes);
 }

@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "api/keys.hpp"
-#include "io/formats/bytes.hpp"
+#include "apps/command_line.hpp"
 
 namespace outcore::cli {
 namespace {
@@ -18,8 +17,7 @@ struct Located : Error {
 };
 
 bool is_for_whole_batch(const Option& option) {
-  return option.name == "report" || option.name == "trace" || option.name == "quiet" ||
-         option.name == "dry-run";
+  return option.key == "report" || option.key == "trace" || option.key == "quiet" || option.key == "dry_run";
 }
 
 class Reader {
@@ -40,9 +38,9 @@ class Reader {
       if (!runtime->is_table()) refuse(*runtime, "runtime must be a section: write [runtime]");
       defaults_ = *runtime->as_table();
       for (const auto& [key, value] : *runtime->as_table())
-        set(find_run_options(), "[runtime]", key.str(), value, batch_.common);
+        set(batch_options(), "[runtime]", key.str(), value, batch_.common);
     }
-    override_with_command_line(find_run_options(), batch_.common);
+    override_with_command_line(batch_options(), batch_.common);
 
     const toml::node* const jobs = root.get("job");
     if (jobs == nullptr)
@@ -59,12 +57,6 @@ class Reader {
   }
 
  private:
-  static const std::vector<Option>& find_run_options() {
-    return std::find_if(commands().begin(), commands().end(),
-                        [](const CommandInfo& info) { return info.name == "run"; })
-        ->options;
-  }
-
   [[nodiscard]] toml::table parse() const {
     std::string text;
     try {
@@ -127,38 +119,37 @@ class Reader {
     return name.starts_with('@') || name.starts_with("gen:") ? name : beside_file(name);
   }
 
-  void set(const std::vector<Option>& options, std::string_view owner, std::string_view key,
-           const toml::node& value, Request& request) const {
+  void set(const Options& options, std::string_view owner, std::string_view key, const toml::node& value,
+           Request& request) const {
     std::string text = text_of(value, key);
     try {
       const Option& option = find_option(options, key, owner);
-      if (option.input != nullptr) text = input_name(text);
-      if (option.value == "FILE" || option.value == "DIR") text = beside_file(text);
+      if (option.role == Option::Role::input) text = input_name(text);
+      if (option.value_name == "FILE" || option.value_name == "DIR") text = beside_file(text);
       if (owner != "[runtime]" && is_for_whole_batch(option))
         fail(ErrorKind::usage, "{} applies to the whole batch: move it to [runtime]", key);
       set_option(option, request, text);
-      request.given[std::string(option.name)] = text;
+      request.given[flag_of(option.key)] = text;
     } catch (const Error& error) {
       refuse(value, in_keys(error.what()));
     }
   }
 
-  void override_with_command_line(const std::vector<Option>& options, Request& request,
+  void override_with_command_line(const Options& options, Request& request,
                                   const toml::table& own = {}) const {
     for (const Option& option : options) {
-      const auto given = command_.given.find(std::string(option.name));
-      if (given == command_.given.end() || own.contains(key_of(option))) continue;
-      option.set(request, option.name, given->second);
-      request.given[given->first] = given->second;
+      const auto given = command_.given.find(flag_of(option.key));
+      if (given != command_.given.end() && !own.contains(option.key))
+        set_flag(option, given->second, request);
     }
   }
 
-  [[nodiscard]] std::vector<Origin> read_inputs(const toml::table& table) const {
+  [[nodiscard]] std::vector<InputRef> read_inputs(const toml::table& table) const {
     const toml::node* const inputs = table.get("inputs");
     if (inputs == nullptr || !inputs->is_array())
       refuse(inputs == nullptr ? table : *inputs,
              R"(a job needs a list of inputs, such as inputs = ["K.npy"])");
-    std::vector<Origin> origins;
+    std::vector<InputRef> origins;
     for (const toml::node& input : *inputs->as_array()) {
       if (!input.is_string() || input.as_string()->get().empty())
         refuse(input, "each input is a name in quotes");
@@ -184,21 +175,21 @@ class Reader {
     }
     const toml::node* const command = table.get("command");
     if (command == nullptr) refuse(table, R"(a job needs a command, such as command = "cholesky")");
-    const CommandInfo* info = nullptr;
+    const Command* info = nullptr;
     try {
-      info = &find_solver(text_of(*command, "command"));
+      info = &find_operation(text_of(*command, "command"));
     } catch (const Error& error) {
       refuse(*command, error.what());
     }
 
-    Request request{.job = {.command = std::string(info->name), .inputs = read_inputs(table)}};
+    Request request{.job = {.command = std::string(info->declared.name), .inputs = read_inputs(table)}};
     for (const auto& [key, value] : defaults_) {
-      if (!table.contains(key)) set(find_run_options(), "[runtime]", key.str(), value, request);
+      if (!table.contains(key)) set(batch_options(), "[runtime]", key.str(), value, request);
     }
     override_with_command_line(common_options(), request, table);
     for (const auto& [key, value] : table) {
       if (std::count(own_keys.begin(), own_keys.end(), key.str()) == 0)
-        set(info->options, info->name, key.str(), value, request);
+        set(info->options, info->declared.name, key.str(), value, request);
     }
     batch_.jobs.push_back({name, fmt::format("{}: job '{}'", place_of(table), name), std::move(request.job),
                            std::move(request.given)});

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "api/commands.hpp"
+#include "job/registry.hpp"
 
 namespace outcore::cli {
 
@@ -11,15 +11,15 @@ inline constexpr Bytes largest_batch_file = 4 * MiB;
 
 struct BatchJob {
   std::string name;
-  std::string place;                           ///< "jobs.toml:12: job 'factor'"
-  Job job;                                     ///< an input that starts with @ is an earlier job's result
-  std::map<std::string, std::string> options;  ///< as text, by their flags' names
+  std::string place;                           ///< An example is "jobs.toml:12: job 'factor'".
+  Job job;                                     ///< An input that starts with @ is an earlier job's result.
+  std::map<std::string, std::string> options;  ///< They are kept as text, by their flags' names.
 };
 
 struct Batch {
-  Request common;  ///< [runtime] under the command line
+  Request common;  ///< This is [runtime], overridden by the command line.
   std::vector<BatchJob> jobs;
-  std::vector<std::string> faults;  ///< of the jobs that were left out, each with its line
+  std::vector<std::string> faults;  ///< These jobs were left out, and each fault names its line.
 };
 
 /// Reads the file that is the command's one input.

@@ -1,9 +1,7 @@
 #include "apps/batch_ledger.hpp"
 
-#include <set>
+#include "job/checkpointing.hpp"
 
-#include "api/checkpointing.hpp"
-#include "api/keys.hpp"
 #include "io/formats.hpp"
 #include "support/checksum.hpp"
 
@@ -13,6 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 using Names = std::set<std::string>;
+
+constexpr int ledger_version = 1;
 
 /// A file's name need not be UTF-8, and a job's need not suit a file.
 std::string hash_of(std::string_view text) {
@@ -24,19 +24,19 @@ bool is_held(const std::string& name) { return name.starts_with('@'); }
 /// Files and @names.
 Names reads_of(const BatchJob& entry) {
   Names names;
-  for_each_input(entry.job, [&](const Origin& input) {
+  for_each_input(entry.job, [&](const InputRef& input) {
     if (!input.name.starts_with("gen:"))
-      names.insert(is_held(input.name) ? input.name : identity_of(input.name).string());
+      names.insert(is_held(input.name) ? input.name : canonical_file(input.name).string());
   });
   return names;
 }
 
 Names writes_of(const BatchJob& entry) {
   Names names;
-  for_each_output(entry.job, [&](const Option& /*option*/, const Destination& destination) {
-    if (destination.file) names.insert(identity_of(*destination.file));
+  for (const auto& [key, destination] : entry.job.outputs) {
+    if (destination.file) names.insert(canonical_file(*destination.file));
     if (destination.held_as) names.insert(*destination.held_as);
-  });
+  }
   return names;
 }
 
@@ -62,14 +62,14 @@ std::string signature_of(const BatchJob& entry, const Batch& batch) {
     return is_held(name) || name.starts_with("gen:") ? name : fs::absolute(name).lexically_normal().string();
   };
   Names ignored{"checkpoint", "checkpoint-every", "report", "trace", "quiet", "keep-going"};
-  for (const Option& option : limit_options()) ignored.emplace(option.name);
+  for (const Option& option : limit_options()) ignored.insert(flag_of(option.key));
   std::string text = entry.job.command;
-  for (const Origin& input : entry.job.inputs) text += '\0' + in_full(input.name);
+  for (const InputRef& input : entry.job.inputs) text += '\0' + in_full(input.name);
   for (const auto& [name, value] : entry.options) {
     if (ignored.contains(name)) continue;
-    const std::vector<Option>& options = find_solver(entry.job.command).options;
+    const Options& options = find_operation(entry.job.command).options;
     const bool is_matrix = std::any_of(options.begin(), options.end(), [&name = name](const Option& option) {
-      return option.name == name && (option.input != nullptr || option.output != nullptr);
+      return flag_of(option.key) == name && option.role >= Option::Role::input;
     });
     text += '\0' + name + '=' + (is_matrix ? in_full(value) : value);
   }
@@ -90,8 +90,11 @@ Json stamp_of(const std::string& file) try {
 
 }  // namespace
 
-Ledger::Ledger(const Batch& batch, Hooks hooks)
-    : batch_(batch), hooks_(std::move(hooks)), folder_(batch.common.job.checkpoint.value(), ranks_) {
+Ledger::Ledger(const Batch& batch, Hooks hooks, const Ranks& ranks)
+    : batch_(batch),
+      hooks_(std::move(hooks)),
+      ranks_(ranks),
+      folder_(batch.common.job.checkpoint.value(), ranks_) {
   if (ranks_.is_first()) review();
   Names needed;
   for (const auto& [name, copy] : copies_) needed.insert(name);
@@ -101,7 +104,8 @@ Ledger::Ledger(const Batch& batch, Hooks hooks)
 }
 
 void Ledger::review() {
-  book_ = Json::parse(folder_.read("batch").value_or("{}"), nullptr, false);
+  book_ = Json::parse(folder_.read("batch", ledger_version).value_or(VersionedText{.text = "{}"}).text,
+                      nullptr, false);
   for (const char* const part : {"done", "started", "files", "writers", "copies"}) {
     if (!book_.is_object() || !book_.emplace(part, Json::object()).first->is_object())
       folder_.refuse("is damaged: outcore.batch is not in the form that Outcore writes");
@@ -227,9 +231,8 @@ fs::path Ledger::folder_of(const std::string& job) const {
 }
 
 std::uint64_t Ledger::digest(const std::shared_ptr<const Source>& copy) const {
-  const Allowance allowance = choose_allowance(batch_.common.job.limits);
   return Input(copy, {.dtype = copy->info().dtype, .allow_non_finite = true})
-      .digest(allowance.threads, allowance.buffer_bytes(), {});
+      .digest(choose_pass_context(batch_.common.job.limits));
 }
 
 bool Ledger::open_copy(const std::string& held) try {
@@ -251,7 +254,7 @@ void Ledger::supply(BatchResults& results) const {
   for (const auto& [name, copy] : copies_) results.hold(name, copy);
 }
 
-Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& context) {
+RunRecord Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, RuntimeContext& context) {
   if (job.checkpoint == batch_.common.job.checkpoint) {
     job.checkpoint = folder_of(entry.name);
     job.keeps_checkpoint = true;
@@ -263,9 +266,9 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
   }
   remove_copies("@" + entry.name);
   book_["started"][entry.name] = signature_of(entry, batch_);
-  if (ranks_.is_first()) folder_.commit("batch", book_.dump());
+  if (ranks_.is_first()) folder_.commit("batch", ledger_version, book_.dump());
 
-  Record record = outcore::run(job, hooks, context);
+  RunRecord record = outcore::run(job, hooks, context);
   try {
     ranks_.together([&] {
       note_done(entry, record, context);
@@ -277,26 +280,29 @@ Record Ledger::run(const BatchJob& entry, Job job, const Hooks& hooks, Context& 
   return record;
 }
 
-void Ledger::note_done(const BatchJob& entry, const Record& record, Context& context) {
+void Ledger::note_done(const BatchJob& entry, const RunRecord& record, RuntimeContext& context) {
   if (ranks_.is_first()) sync_results(record);
   for (const std::string& name : writes_of(entry)) {
     if (is_held(name)) continue;
     book_["files"][hash_of(name)] = stamp_of(name);
     book_["writers"][hash_of(name)] = entry.name;
   }
-  for (const Record::Result& result : record.results) {
+  for (const RunRecord::Result& result : record.results) {
     if (!result.source) continue;
     const std::string& name = result.source->info().name;
-    const Job copy{
-        .command = "convert", .inputs = {result.source}, .output = copy_of(name), .limits = entry.job.limits};
-    const Record copied = outcore::run(copy, {}, context);
+    const Job copy{.command = "convert",
+                   .inputs = {result.source},
+                   .outputs = {{"output", copy_of(name)}},
+                   .limits = entry.job.limits};
+    const RunRecord copied = outcore::run(copy, {}, context);
     if (!ranks_.is_first()) continue;
     sync_results(copied);
     book_["copies"][name] = digest(open_source(copy_of(name)));
   }
-  book_["done"][entry.name] = {{"signature", signature_of(entry, batch_)}, {"report", to_json(record)}};
+  book_["done"][entry.name] = {{"signature", signature_of(entry, batch_)},
+                               {"report", to_json(record, Spelling::keys)}};
   book_["started"].erase(entry.name);
-  if (ranks_.is_first()) folder_.commit("batch", book_.dump());
+  if (ranks_.is_first()) folder_.commit("batch", ledger_version, book_.dump());
 }
 
 void Ledger::remove_checkpoint(const std::string& job) const {

@@ -1,6 +1,5 @@
 #include "apps/batch_results.hpp"
 
-#include "api/keys.hpp"
 #include "io/formats.hpp"
 #include "io/held.hpp"
 
@@ -8,7 +7,7 @@ namespace outcore::cli {
 
 namespace fs = std::filesystem;
 
-fs::path identity_of(const std::string& name) {
+fs::path canonical_file(const std::string& name) {
   std::error_code ignored;
   return fs::weakly_canonical(fs::absolute(file_of(name), ignored), ignored);
 }
@@ -16,7 +15,7 @@ fs::path identity_of(const std::string& name) {
 void link_jobs(Batch& batch) {
   std::map<std::string, Destination*> earlier;
   for (BatchJob& entry : batch.jobs) {
-    for_each_input(entry.job, [&](const Origin& input) {
+    for_each_input(entry.job, [&](const InputRef& input) {
       if (!input.name.starts_with('@')) return;
       if (const auto found = earlier.find(input.name); found != earlier.end()) {
         found->second->held_as = input.name;
@@ -28,44 +27,45 @@ void link_jobs(Batch& batch) {
       batch.faults.push_back(fmt::format("{}: {} is no earlier job's result. {}", entry.place, input.name,
                                          suggest(input.name, names)));
     });
-    for_each_output(entry.job, [&](const Option& option, Destination& destination) {
-      earlier[option.name == "output" ? fmt::format("@{}", entry.name)
-                                      : fmt::format("@{}.{}", entry.name, key_of(option))] = &destination;
-    });
+    for (const Option& option : find_operation(entry.job.command).options) {
+      const std::string key(option.key);
+      if (option.role == Option::Role::result)
+        earlier["@" + entry.name + (key == "output" ? "" : "." + key)] = &entry.job.outputs[key];
+    }
   }
 }
 
 BatchResults::BatchResults(const Batch& batch) {
   for (const BatchJob& entry : batch.jobs)
-    for_each_input(entry.job, [&](const Origin& input) { last_user_[input.name] = &entry; });
+    for_each_input(entry.job, [&](const InputRef& input) { last_user_[input.name] = &entry; });
 }
 
 std::optional<Job> BatchResults::resolve(Job job) const {
   bool complete = true;
-  for_each_input(job, [&](Origin& input) {
+  for_each_input(job, [&](InputRef& input) {
     if (input.name.starts_with('@')) {
       const auto held = held_.find(input.name);
       complete &= held != held_.end() && (input.source = held->second) != nullptr;
-    } else if (const auto file = unwritten_.find(identity_of(input.name)); file != unwritten_.end()) {
+    } else if (const auto file = unwritten_.find(canonical_file(input.name)); file != unwritten_.end()) {
       complete &= (input.source = file->second) != nullptr;
     }
   });
   return complete ? std::optional(job) : std::nullopt;
 }
 
-void BatchResults::finish(const BatchJob& job, Record* record) {
+void BatchResults::finish(const BatchJob& job, RunRecord* record) {
   std::erase_if(held_, [&](const auto& held) { return last_user_.at(held.first) == &job; });
   if (record == nullptr) {
-    for_each_output(job.job, [&](const Option& /*option*/, const Destination& destination) {
-      if (destination.file) unwritten_[identity_of(*destination.file)] = nullptr;
-    });
+    for (const auto& [key, destination] : job.job.outputs) {
+      if (destination.file) unwritten_[canonical_file(*destination.file)] = nullptr;
+    }
     return;
   }
   for (const auto& [spec, file, source] : std::exchange(record->results, {})) {
     if (source) held_[source->info().name] = source;
     if (!file) continue;
-    unwritten_.erase(identity_of(*file));
-    if (record->dry_run) unwritten_[identity_of(*file)] = std::make_shared<HeldMatrix>(*file, spec);
+    unwritten_.erase(canonical_file(*file));
+    if (record->dry_run) unwritten_[canonical_file(*file)] = std::make_shared<HeldMatrix>(*file, spec);
   }
 }
 

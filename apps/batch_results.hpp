@@ -3,15 +3,14 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "api/record.hpp"
 #include "apps/batch_file.hpp"
+#include "job/record.hpp"
 
 namespace outcore::cli {
 
-/// The same for all names of one file.
-std::filesystem::path identity_of(const std::string& name);
+/// Returns the same path for all names of one file.
+std::filesystem::path canonical_file(const std::string& name);
 
 /// Has each job hold the results that later ones name. A name that fits no earlier job is added to the
 /// faults.
@@ -26,7 +25,7 @@ class BatchResults {
   [[nodiscard]] std::optional<Job> resolve(Job job) const;
 
   /// Takes in the results of the job, or with no record its failure, and frees what no later job needs.
-  void finish(const BatchJob& job, Record* record);
+  void finish(const BatchJob& job, RunRecord* record);
   /// Takes in a result from an earlier run of the batch.
   void hold(const std::string& name, std::shared_ptr<const Source> source) {
     held_[name] = std::move(source);

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <string>
-#include <variant>
-#include <vector>
-
-#include "api/commands.hpp"
+#include "job/registry.hpp"
 
 namespace outcore::cli {
 
@@ -12,6 +8,12 @@ namespace outcore::cli {
 struct Answer {
   std::string text;
 };
+
+/// Returns the options of `outcore run`, which the [runtime] section of a batch takes too.
+const Options& batch_options();
+
+/// Stores an option's text as the command line gives it, where a switch has none.
+void set_flag(const Option& option, const std::string& text, Request& request);
 
 /// `arguments` leaves out the program's name.
 std::variant<Request, Answer> parse_command_line(const std::vector<std::string>& arguments);

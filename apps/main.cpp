@@ -6,8 +6,8 @@
 #include "apps/actions.hpp"
 #include "apps/command_line.hpp"
 #include "apps/signals.hpp"
+#include "execute/mpi/join.hpp"
 #include "outcore/error.hpp"
-#include "starpu/mpi/join.hpp"
 
 namespace {
 
@@ -25,7 +25,7 @@ int exit_status(outcore::ErrorKind kind) {
 }
 
 int complain(outcore::ErrorKind kind, const char* message) {
-  std::cerr << "outcore: " << message << '\n';
+  std::cerr << "outcore: " << outcore::in_flags(message) << '\n';
   return exit_status(kind);
 }
 
@@ -51,7 +51,7 @@ void run_command_line(const std::vector<std::string>& arguments, const outcore::
   if (const auto* answer = std::get_if<cli::Answer>(&parsed)) {
     std::cout << answer->text;
   } else {
-    cli::carry_out(std::get<Request>(parsed), cancellation);
+    cli::carry_out(std::get<Request>(parsed), cancellation, ranks);
   }
   if (ranks.is_first() && !std::cout.flush())
     throw Error(ErrorKind::resources, "cannot write to standard output");

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "starpu/executor.hpp"
+#include "execute/executor.hpp"
 
 namespace outcore::cli {
 

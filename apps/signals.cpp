@@ -52,7 +52,7 @@ Cancellation handle_signals(const Ranks& ranks) {
     if (inherited.sa_handler != SIG_IGN) on(signal, request_stop);  // as under nohup
   }
   std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
-  return {.requested = &cancel, .ranks = &ranks};
+  return {&cancel};
 }
 
 void wait_for_saves() { is_patient = true; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/cancellation.hpp"
+#include "support/ranks.hpp"
 
 namespace outcore::cli {
 

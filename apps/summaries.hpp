@@ -2,16 +2,16 @@
 
 #include <string>
 
-#include "api/doctor.hpp"
-#include "api/record.hpp"
 #include "io/source.hpp"
+#include "job/doctor.hpp"
+#include "job/record.hpp"
 
-// What the commands print on stdout.
+// These functions give the texts that the commands print on stdout.
 
 namespace outcore::cli {
 
-std::string summarize_run(const Record& report);
-std::string summarize_plan(const Record& report);
+std::string summarize_run(const RunRecord& record);
+std::string summarize_plan(const RunRecord& record);
 std::string summarize_source(const SourceInfo& info);
 std::string summarize_finding(const Finding& finding);
 

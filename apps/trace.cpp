@@ -26,24 +26,24 @@ Trace::Trace(TextOutput& output) : output_(output) {
 }
 
 void Trace::add(const Completion& done) {
-  const Command& command = done.command;
-  const std::string track = track_name(route_of(command));
+  const Instruction& instruction = done.instruction;
+  const std::string track = track_name(route_of(instruction));
   if (named_workers_.insert(done.worker).second) {
     output_.append(
         fmt::format(",\n"
                     R"({{"ph":"M","name":"thread_name","pid":0,"tid":{},"args":{{"name":"{}"}}}})",
                     done.worker, track));
   }
-  const auto written = std::find_if(command.bindings.begin(), command.bindings.end(),
+  const auto written = std::find_if(instruction.bindings.begin(), instruction.bindings.end(),
                                     [](const Binding& binding) { return writes(binding.access); });
-  const Tile tile = written == command.bindings.end() ? command.bindings.front().tile : written->tile;
+  const Tile tile = written == instruction.bindings.end() ? instruction.bindings.front().tile : written->tile;
   output_.append(
       fmt::format(",\n"
                   R"({{"ph":"X","name":"{}","cat":"{}","pid":0,"tid":{},"ts":{:.1f},"dur":{:.1f},)"
                   R"("args":{{"matrix":{},"i":{},"j":{},"bytes":{},"flops":{:.0f},"stage":"{}"}}}})",
-                  name_of(command), track, done.worker, microseconds(done.start - origin_),
+                  name_of(instruction), track, done.worker, microseconds(done.start - origin_),
                   microseconds(done.end - done.start), tile.matrix->id, tile.i, tile.j, tile.view().bytes(),
-                  command.flops, command.stage));
+                  instruction.flops, instruction.stage));
 }
 
 void Trace::close() {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "apps/text_output.hpp"
-#include "starpu/executor.hpp"
+#include "execute/executor.hpp"
 
 namespace outcore::cli {
 

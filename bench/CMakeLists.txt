@@ -1,6 +1,6 @@
 if(OUTCORE_HAVE_CUDA)
   add_executable(outcore-peers peers.cpp)
-  target_link_libraries(outcore-peers PRIVATE outcore_starpu outcore_io CUDA::cudart CUDA::cublas CUDA::cusolver)
+  target_link_libraries(outcore-peers PRIVATE outcore_execute outcore_io CUDA::cudart CUDA::cublas CUDA::cusolver)
 endif()
 
 add_library(checksum-clock MODULE checksum_clock.cpp)

@@ -14,11 +14,11 @@
 #include <thread>
 #include <vector>
 
+#include "execute/host_arena.hpp"
 #include "io/generated.hpp"
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
-#include "kernels/precision.hpp"
-#include "starpu/host_arena.hpp"
+#include "kernels/tile/conversion.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
 
@@ -114,7 +114,7 @@ double time_potrf(Index n) {
 double time_syevd(Index n, bool with_vectors, bool with_copies) {
   constexpr DType f64 = DType::f64;
   const auto device = cuda::make_device(0);
-  const Shape work{eigh_workspace(n, true, true), 1};
+  const Shape work{reference_gpu_profile().eigh_workspace(n, true), 1};
   const PinnedArena host((n + 1) * n * size_of(f64));
   const auto memory = cuda::allocate(0, ((n + 1) * n + 64) * size_of(f64));
   const auto workspace = cuda::allocate(0, work.rows * size_of(f64));

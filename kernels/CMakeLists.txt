@@ -2,14 +2,14 @@ file(GLOB host_sources CONFIGURE_DEPENDS host/*.cpp)
 add_library(outcore_host STATIC ${host_sources})
 target_link_libraries(outcore_host PUBLIC outcore_support PRIVATE PkgConfig::OpenBLAS ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp general/*.cpp spectral/*.cpp)
-list(APPEND sources cuda/mixed_install.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp tile/*.cpp)
+list(APPEND sources cuda/mixed_install.cpp cuda/profile.cpp)
 add_library(outcore_kernels STATIC ${sources})
 target_link_libraries(outcore_kernels PUBLIC outcore_host)
 
-# Marked loops may reorder their sums, and any loop may compute both sides of a choice.
+
 foreach(target outcore_host outcore_kernels)
-  target_compile_options(${target} PRIVATE -fopenmp-simd -fno-trapping-math -ffp-contract=fast)
+  target_compile_options(${target} PRIVATE ${OUTCORE_LOOP_OPTIONS})
 endforeach()
 
 # Always compiled, so that a machine with the toolkit still checks the build without it.

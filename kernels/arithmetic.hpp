@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "kernels/kernel.hpp"
 
 // The O(b³) kernels. Device documents the maths of each.
@@ -15,6 +13,7 @@ struct Gemm {
   Scalar beta = 1;
 
   static constexpr KernelTraits traits{.name = "gemm"};
+  [[nodiscard]] Parameters parameters() const { return {op_a, op_b, alpha, beta}; }
   [[nodiscard]] auto access() const {
     return std::array{Access::read, Access::read, accumulator_access(beta)};
   }
@@ -32,6 +31,7 @@ struct Herk {
   double beta = 1;
 
   static constexpr KernelTraits traits{.name = "herk"};
+  [[nodiscard]] Parameters parameters() const { return {op, alpha, beta}; }
   [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
   static double flops(TileView a, TileView c) { return volume(c.rows, a.rows, a.cols); }
   void operator()(Device& device, TileView a, TileView c) const;
@@ -43,6 +43,7 @@ struct Trsm {
   Part part = Part::lower;
 
   static constexpr KernelTraits traits{.name = "trsm", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {side, op, part}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   static double flops(TileView l, TileView b) { return volume(l.rows, b.rows, b.cols); }
   void operator()(Device& device, TileView l, TileView b) const;
@@ -54,6 +55,7 @@ struct Trmm {
   Scalar alpha = 1;
 
   static constexpr KernelTraits traits{.name = "trmm"};
+  [[nodiscard]] Parameters parameters() const { return {side, op, alpha}; }
   static auto access() { return std::array{Access::read, Access::read, Access::write}; }
   static double flops(TileView l, TileView b, TileView /*c*/) { return volume(l.rows, b.rows, b.cols); }
   void operator()(Device& device, TileView l, TileView b, TileView c) const {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/tile_view.hpp"
+#include "kernels/tile/tile_view.hpp"
 #include "outcore/error.hpp"
 
 namespace outcore {
@@ -15,26 +15,26 @@ enum class Part : std::uint8_t { lower, unit_lower, upper };
 
 constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shape{shape.cols, shape.rows}; }
 
-/// op(a)ᴴ as an op on a, for op none or adjoint.
+/// Returns the op that gives op(a)ᴴ, for op none or adjoint.
 constexpr Op adjoint_of(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
 
-/// What the plan gives each GPU stream at least, and all that our own CUDA kernels use.
+/// The plan gives each GPU stream at least this workspace, and our own CUDA kernels use no more.
 inline constexpr Bytes least_gpu_workspace = Bytes{256} * 1024;
 
 inline constexpr Index householder_columns = 16;
 inline constexpr Index widest_band = 512;
 
-/// Where a GPU's Device::reflect has a kernel that beats a dense product.
+/// Tells whether a GPU's Device::reflect has a kernel for this band that beats a dense product.
 constexpr bool gpu_reflects_in_blocks(DType dtype, Index band) {
   return dtype == DType::f64 && (band == 128 || band == 256);
 }
 
-struct Sweeps {
+struct SweepRange {
   static constexpr Index most = 8192;
 
   Index first = 0;
   Index count = 0;
-  int threads = 1;  ///< on the host
+  int threads = 1;  ///< Only the host uses these.
 };
 
 /// Row `to` gets what row `from` had before its batch of moves began.
@@ -44,14 +44,6 @@ struct RowMove {
   std::int32_t to = 0;
   std::int32_t from = 0;
 };
-
-/// Above what cuSOLVER 12.0 asks for. A device whose library wants more must find the rest itself.
-constexpr Index getrf_workspace(Shape a, bool on_gpu) { return on_gpu ? 2 * a.rows + 32 * a.cols + 8192 : 0; }
-
-/// Above what LAPACK and cuSOLVER 12.0 ask for.
-constexpr Index eigh_workspace(Index n, bool with_vectors, bool on_gpu) {
-  return (with_vectors || on_gpu ? 4 * n * n : 0) + 256 * n + (on_gpu ? 1 << 18 : 64);
-}
 
 /// A vendor's routine for a whole small matrix has not converged, or wants more memory than was planned. The
 /// job is then run again with the matrix in several tiles, which takes Outcore's own method.
@@ -69,7 +61,7 @@ class Device {
   /// The largest triangles for which the device's own routine beats splitting into gemm calls.
   struct Leaves {
     Index trsm = 0;
-    Index herk = 0;  ///< 0 if it never does
+    Index herk = 0;  ///< This is 0 if the device's herk never does.
   };
   [[nodiscard]] virtual Leaves leaves() const = 0;
 
@@ -94,7 +86,7 @@ class Device {
 
   /// a ← the L and U of its partial pivoting, for a.rows ≥ a.cols. Step j swaps rows j and pivots[j] − 1, and
   /// a zero pivot is left in U. `pivots`, in the same memory, has one spare entry; `work` has
-  /// getrf_workspace().
+  /// DeviceProfile::getrf_workspace() entries.
   virtual void getrf(TileView a, std::int64_t* pivots, TileView work) = 0;
 
   /// Applies `count` moves, in the same memory, batch by batch; or undoes them. Each batch is a permutation.
@@ -116,21 +108,22 @@ class Device {
   /// Bulge chasing on a band of width b ≤ widest_band, whose 2b × n tile has entry (i, j) at (i − j, j).
   /// Sweep s makes column s − 1 tridiagonal, with reflectors on b rows each, from row s to the end. Unless
   /// `reflectors` is empty, its column s − first gets their vectors, one after the other.
-  virtual void chase(TileView band, Sweeps sweeps, TileView reflectors) = 0;
+  virtual void chase(TileView band, SweepRange sweeps, TileView reflectors) = 0;
 
   /// Applies the square block v of chase()'s reflectors, of length b, to top stacked on bottom: its last
   /// column first, and column s to the rows from s on. v's order is at most widest_band, or 32 if b < 16.
   virtual void reflect(Index b, TileView v, TileView top, TileView bottom) = 0;
 
   /// The f64 column `values` gets the eigenvalues from index `first` on, to the precision of `precision`.
-  /// kernels/spectral/sturm.hpp describes `tridiagonal`.
+  /// kernels/portable/sturm.hpp describes `tridiagonal`.
   virtual void bisect(TileView tridiagonal, Index first, DType precision, TileView values) = 0;
 
-  /// u ← the block at (row, col) of the matrix that kernels/spectral/merge_table.hpp describes.
+  /// u ← the block at (row, col) of the matrix that kernels/portable/merge_table.hpp describes.
   virtual void expand(TileView table, Index row, Index col, TileView u) = 0;
 
   /// The eigenvalues of a Hermitian a, ascending and of a's real type. a gets the vectors, or is destroyed.
-  /// `work` is a column of eigh_workspace() entries, and `status` gets 0 if the iteration converged.
+  /// `work` is a column of DeviceProfile::eigh_workspace() entries, and `status` gets 0 if the iteration
+  /// converged.
   virtual void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) = 0;
 };
 

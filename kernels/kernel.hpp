@@ -1,17 +1,18 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
 #include "kernels/device.hpp"
 
-// A kernel is a small struct that holds its parameters and has
-//   traits                                 its name and where it runs
-//   access()                               one Access for each tile
-//   operator()(Device&, TileView...)       the work
-//   flops(TileView...)                     optional: its count in real arithmetic, from the shapes alone
-//   reach()                                optional, for one that acts outside its tiles: the ranks that run
-//   it
+// A kernel is a small struct with these members:
+//   traits                            its display name, and where it runs
+//   access()                          one Access for each tile
+//   operator()(Device&, TileView...)  the work
+//   parameters()                      optional: the fields that decide what it writes, for checkpoints
+//   flops(TileView...)                optional: its count in real arithmetic, from the shapes alone
+//   rank_scope()                      optional: the ranks that run it, if it acts outside its tiles
 
 namespace outcore {
 
@@ -20,19 +21,19 @@ enum class Access : std::uint8_t { read, write, update };
 constexpr bool reads(Access access) { return access != Access::write; }
 constexpr bool writes(Access access) { return access != Access::read; }
 
-/// For the c of c ← ⋯ + β c.
+/// Returns the access that c ← ⋯ + β c has to c.
 constexpr Access accumulator_access(Scalar beta) { return beta == 0.0 ? Access::write : Access::update; }
 
 enum class Placement : std::uint8_t {
-  arithmetic,  ///< a GPU where there is one, else a core; the kernel may only call its Device
-  host,        ///< a core; the kernel may touch elements
-  output,      ///< as host, on workers of its own, so that a slow file never holds up the input
-  network,     ///< the executor sends or receives the tile
+  arithmetic,  ///< It runs on a GPU if there is one, so it may only call its Device.
+  host,        ///< It runs on a core, and may touch the entries.
+  output,      ///< It runs on workers of its own, so that a slow file never holds up the input.
+  network,     ///< The executor sends or receives the tile.
 };
 
 /// The ranks that run a task. One that runs on several may only read its tiles.
-enum class Reach : std::uint8_t {
-  holder,  ///< one that has its tiles, or the most of them
+enum class RankScope : std::uint8_t {
+  holder,  ///< The rank that has most of its tiles runs it.
   first,
   every,
 };
@@ -44,21 +45,42 @@ inline constexpr Bytes staging_limit = Bytes{512} * 1024;
 struct KernelTraits {
   std::string_view name;
   Placement placement = Placement::arithmetic;
-  bool urgent = false;  ///< on the critical path: runs as soon as it can, ahead of older tasks
-  bool slow = false;    ///< far from GEMM's rate, so not worth a trial run to load its code
-  bool follows_indices =
-      false;  ///< an operand holds positions, so it cannot have a trial run on made-up entries
+  bool urgent = false;           ///< It is on the critical path, and runs ahead of older tasks.
+  bool slow = false;             ///< It is far from GEMM's rate, and gets no trial run to load its code.
+  bool follows_indices = false;  ///< An operand holds positions, so made-up entries would not do.
+};
+
+/// A hash of a kernel's fields. Thread counts, and numbers that come from the entries, must stay out of it.
+struct Parameters {
+  template <class... Fields>
+  Parameters(Fields... fields) {
+    (add(fields), ...);
+  }
+
+  std::uint64_t hash = 0;
+
+ private:
+  template <class Field>
+  void add(Field field) {
+    if constexpr (std::is_same_v<Field, Scalar>) {
+      add(Parameters(field.real(), field.imag()).hash);
+    } else if constexpr (std::is_same_v<Field, double>) {
+      add(std::bit_cast<std::uint64_t>(field));
+    } else {
+      hash = std::rotl(hash, 23) * 0x9e3779b97f4a7c15 + static_cast<std::uint64_t>(field);
+    }
+  }
 };
 
 /// A complex multiply-add takes four real ones.
 constexpr double flop_weight(DType dtype) { return is_complex(dtype) ? 4 : 1; }
 
-/// a·b·c, in a type that cannot overflow.
+/// Returns a·b·c in a type that cannot overflow.
 constexpr double volume(Index a, Index b, Index c) {
   return static_cast<double>(a) * static_cast<double>(b) * static_cast<double>(c);
 }
 
-/// An arithmetic kernel kept on the cores.
+/// Keeps an arithmetic kernel on the cores.
 template <class Arithmetic>
 struct OnHost : Arithmetic {
   static constexpr KernelTraits traits{.name = Arithmetic::traits.name, .placement = Placement::host};

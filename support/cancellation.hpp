@@ -3,21 +3,29 @@
 #include <atomic>
 #include <functional>
 
-#include "support/ranks.hpp"
+#include "outcore/error.hpp"
 
 namespace outcore {
+
+/// Something outside a piece of work that can fail, and so make the work pointless.
+class FailureWatch {
+ public:
+  virtual ~FailureWatch() = default;
+  /// Throws if it has failed. Any thread may call this, and often.
+  virtual void check() const {}
+};
 
 /// Watches a flag that another thread, or a signal handler, sets to stop the work.
 struct Cancellation {
   const std::atomic<bool>* requested = nullptr;
-  /// Called first by each check, on whichever thread: a chance to look for a reason to set the flag.
+  /// Each check calls this first, on whichever thread, so that it can look for a reason to set the flag.
   const std::function<void()>* heartbeat = nullptr;
-  const Ranks* ranks = &Ranks::alone();  ///< the failure of any stops the work too
+  const FailureWatch* peers = nullptr;  ///< The failure of another rank stops the work too.
 
   void check() const {
     if (heartbeat != nullptr) (*heartbeat)();
     if (requested != nullptr && *requested) throw Error(ErrorKind::cancelled, "stopped on request");
-    ranks->check();
+    if (peers != nullptr) peers->check();
   }
 };
 

@@ -5,15 +5,15 @@
 #include <memory>
 #include <string>
 
-#include "support/cancellation.hpp"
+#include "support/ranks.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
 
-/// What tells one state of a file from the next.
+/// Two stamps of a file differ if it was written in between.
 struct FileStamp {
   Bytes size = 0;
-  std::int64_t modified = 0;  ///< in nanoseconds
+  std::int64_t modified = 0;  ///< The time counts nanoseconds.
 
   friend bool operator==(const FileStamp&, const FileStamp&) = default;
 };
@@ -40,11 +40,11 @@ class File {
   void read(Bytes offset, std::byte* target, Bytes bytes) const;
   void write(Bytes offset, const std::byte* source, Bytes bytes) const;
 
-  /// For a new file: from now on write() keeps a sum of the contents. Before bytes are written a second time,
+  /// From now on write() keeps a sum of this new file's contents. Before bytes are written a second time,
   /// forget() must see the old ones.
   void keep_checksum() { checksum_ = std::make_unique<std::atomic<std::uint64_t>>(0); }
   void forget(Bytes offset, const std::byte* old, Bytes bytes) const;
-  /// For one that all ranks have written: the first takes over their sums, and alone checks it.
+  /// Gives the first rank the sums of all that have written this file, and it alone checks them.
   void pool_checksum(const Ranks& ranks);
   /// Reads such a file, with `memory` for all threads, and throws unless it has what was written.
   void check_contents(int threads, Bytes memory, Cancellation cancellation) const;
@@ -76,10 +76,10 @@ void write_string(const File& file, Bytes offset, std::string_view text);
 /// Waits until the names in a folder have reached the disk.
 void sync_folder(const std::filesystem::path& folder);
 
-/// The system's words for errno.
+/// Returns the system's words for errno.
 std::string last_system_error();
 
-/// Whether writing to one name would replace the other's file, which need not exist yet.
+/// Tells whether writing to one name would replace the other's file, which need not exist yet.
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace outcore

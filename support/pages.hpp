@@ -14,7 +14,7 @@ inline std::shared_ptr<std::byte> map_pages(Bytes bytes) {
   const Bytes size = std::max<Bytes>(bytes, 1);
   void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {
-    fail(ErrorKind::resources, "the system refused {} of host memory: lower --host-memory",
+    fail(ErrorKind::resources, "the system refused {} of host memory: lower " OPTION("host_memory"),
          format_bytes(size));
   }
   if (size >= 2 * MiB) madvise(mapping, size, MADV_HUGEPAGE);

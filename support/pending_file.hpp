@@ -22,14 +22,15 @@ class PendingFile {
 
   [[nodiscard]] const File& file() const { return file_; }
 
-  /// Where processes of this machine can open it; after take_temporary_name(), those of any.
+  /// Returns the path by which other processes of this machine can open it, or after take_temporary_name()
+  /// those of any machine.
   [[nodiscard]] std::filesystem::path address() const;
   void take_temporary_name();
 
   /// Gives all the files their names, or after an error none. Null ones are skipped.
   static void publish(std::vector<PendingFile*> files);
 
-  /// For a process that must end at once. A signal handler may call it.
+  /// Removes the temporary names of a process that must end at once. A signal handler may call it.
   static void remove_temporary_names();
 
  private:
@@ -39,7 +40,7 @@ class PendingFile {
 
   std::filesystem::path target_;
   std::filesystem::path temporary_;
-  std::filesystem::path earlier_;  // a second name of the file that it replaces, while others may yet fail
+  std::filesystem::path earlier_;  // The replaced file keeps this name while others may yet fail.
   bool replaces_ = false;
   bool has_name_ = false;
   File file_;

@@ -1,9 +1,9 @@
 #include "support/ranks.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <numeric>
+
+#include "support/fail.hpp"
 
 namespace outcore {
 
@@ -29,14 +29,14 @@ void Ranks::together(const std::function<void()>& body) const {
   try {
     body();
     barrier();
-  } catch (const Alarm&) {
+  } catch (const PeerFailure&) {
     throw agree_on(std::nullopt);
   } catch (const Error& own) {
     const Error common = agree_on(own);
     if (common.kind() == own.kind() && std::string_view(common.what()) == own.what()) throw;  // with its type
     throw Error(common);
   } catch (const std::bad_alloc&) {
-    throw agree_on(Error(ErrorKind::resources, "out of host memory: lower --host-memory"));
+    throw agree_on(Error(ErrorKind::resources, "out of host memory: lower " OPTION("host_memory")));
   } catch (const std::exception& own) {
     throw agree_on(Error(ErrorKind::internal, own.what()));
   } catch (...) {

@@ -3,36 +3,35 @@
 #include <cstring>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "outcore/error.hpp"
 #include "outcore/types.hpp"
+#include "support/cancellation.hpp"
 
 namespace outcore {
 
 /// Another rank has failed. It is no Error, so that nothing but Ranks::together() takes it for one.
-struct Alarm : std::exception {
+struct PeerFailure : std::exception {
   [[nodiscard]] const char* what() const noexcept override { return "another rank has failed"; }
 };
 
 /// The processes that run one program together; this class itself stands for a single one.
 ///
 /// All must make the same collective calls in the same order, inside together(). A rank that throws leaves
-/// that order, and the others then get an Alarm from their next collective call or check().
-class Ranks {
+/// that order, and the others then get a PeerFailure from their next collective call or check().
+class Ranks : public FailureWatch {
  public:
-  /// What this rank shares with others.
+  /// These count the ranks that share a resource with this one, itself included.
   struct Neighbours {
     int on_node = 1;
-    int on_cores = 1;  ///< those whose CPU masks meet its own
+    int on_cores = 1;  ///< These ranks' CPU masks meet its own.
   };
 
   Ranks() = default;
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
-  virtual ~Ranks() = default;
+  ~Ranks() override = default;
 
   static const Ranks& alone();
 
@@ -41,20 +40,17 @@ class Ranks {
   [[nodiscard]] bool is_first() const { return index_ == 0; }
   [[nodiscard]] const Neighbours& neighbours() const { return neighbours_; }
   [[nodiscard]] bool has_one_node() const { return neighbours_.on_node == count_; }
-  /// This rank's part of the indices below `end`.
+  /// Returns this rank's part of the indices below `end`.
   [[nodiscard]] Range part_of(Index end) const {
     return {end * index_ / count_, end * (index_ + 1) / count_};
   }
 
-  /// Throws an Alarm if another rank has failed. Any thread may call it, and often.
-  virtual void check() const {}
-
-  // The rest is collective.
+  // All ranks must make each of the remaining calls together.
 
   /// Runs `body`. If that throws on any rank, this throws the same Error on all.
   void together(const std::function<void()>& body) const;
 
-  /// Each rank's text.
+  /// Returns each rank's text.
   [[nodiscard]] virtual std::vector<std::string> gather(std::string_view own) const {
     return {std::string(own)};
   }
@@ -64,7 +60,7 @@ class Ranks {
   }
   [[nodiscard]] bool any(bool own) const;
 
-  /// All ranks' values, one rank after the other.
+  /// Returns all ranks' values, one rank after the other.
   template <class T>
   [[nodiscard]] std::vector<T> join(const std::vector<T>& own) const {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -79,11 +75,11 @@ class Ranks {
     return all;
   }
 
-  /// Modulo 2⁶⁴.
+  /// Adds the ranks' values modulo 2⁶⁴.
   [[nodiscard]] std::uint64_t sum(std::uint64_t own) const;
 
  protected:
-  /// As gather(), for ranks that have left the common order. It sounds the alarm for those that have not.
+  /// Gathers among ranks that have left the common order, and gives the others a PeerFailure.
   [[nodiscard]] virtual std::vector<std::string> gather_failures(std::string_view own) const {
     return {std::string(own)};
   }

@@ -9,7 +9,7 @@
 
 namespace outcore {
 
-/// Whether all ranks see that place, on a file system that keeps their writes to one page apart.
+/// Tells whether all ranks see that place, on a file system that keeps their writes to one page apart.
 bool can_share(const Ranks& ranks, const std::filesystem::path& path);
 
 /// The first rank creates it, and the others open it.

@@ -26,14 +26,14 @@ constexpr Index even_step(Index extent, Index limit) {
 }
 
 /// The checked narrowing of a size for a vendor call.
-inline int narrow(Index value) {
+inline int to_int32(Index value) {
   if (value < 0 || value > std::numeric_limits<int>::max()) {
     fail(ErrorKind::internal, "the size {} does not fit a 32-bit library argument", value);
   }
   return static_cast<int>(value);
 }
 
-/// "1.50 GiB"
+/// Returns a text such as "1.50 GiB".
 inline std::string format_bytes(Bytes bytes) {
   if (bytes < KiB) return fmt::format("{} B", bytes);
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};

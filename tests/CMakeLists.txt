@@ -10,6 +10,7 @@ target_link_libraries(outcore_emulated_gpu PUBLIC outcore_host)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(outcore-tests ${sources})
 target_link_libraries(outcore-tests PRIVATE outcore_cli outcore_emulated_gpu GTest::gtest_main)
+set_property(SOURCE unit/task_order_test.cpp PROPERTY COMPILE_DEFINITIONS OUTCORE_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 
 # As a caller sees it: the shared library and the public headers.
 file(GLOB sources CONFIGURE_DEPENDS library/*.cpp)

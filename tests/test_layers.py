@@ -1,6 +1,7 @@
-"""Dependencies run one way, and each vendor's headers stay in one folder."""
+"""Dependencies run one way, each vendor's headers stay in one folder, and only front ends spell options."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,21 +14,32 @@ LAYERS = {
     "support": ("support", ["outcore"]),
     "kernels": ("kernels", ["support"]),
     "graph": ("runtime/graph", ["kernels"]),
-    "algorithms": ("runtime/algorithms", ["graph"]),
     "io": ("runtime/io", ["graph"]),
-    "residency": ("runtime/residency", ["graph"]),
-    "checkpoint": ("runtime/checkpoint", ["residency"]),
-    "plan": ("runtime/plan", ["residency"]),
-    "starpu": ("runtime/starpu", ["plan"]),
-    "api": ("runtime/api", ["algorithms", "checkpoint", "io", "starpu"]),
-    "library": ("runtime/library", ["api"]),
-    "python": ("runtime/python", ["outcore"]),
-    "apps": ("apps", ["api"]),
+    "linalg": ("runtime/linalg", ["io"]),
+    "plan": ("runtime/plan", ["graph"]),
+    "checkpoint": ("runtime/checkpoint", ["plan"]),
+    "execute": ("runtime/execute", ["plan"]),
+    "job": ("runtime/job", ["linalg", "checkpoint", "execute"]),
+    "library": ("runtime/library", ["job"]),
+    "python": ("python", ["outcore"]),
+    "apps": ("apps", ["job"]),
+}
+# Each family of algorithms may use linalg/common and these other families.
+FAMILIES = {
+    "common": [],
+    "cholesky": [],
+    "product": [],
+    "lu": [],
+    "qr": [],
+    "eigh": ["cholesky"],
+    "svd": ["eigh", "product", "qr"],
+    "refine": ["cholesky", "lu"],
 }
 VENDORS = {
-    r"starpu[._]|hwloc": "runtime/starpu",
+    r"starpu[._]": ("runtime/execute/starpu", "runtime/execute/mpi"),
+    r"hwloc": "runtime/execute",
     r"mpi\.h": (
-        "runtime/starpu/mpi",
+        "runtime/execute/mpi",
         "runtime/include/outcore/mpi.hpp",
         "runtime/include/outcore/outcore_mpi.h",
     ),
@@ -35,9 +47,17 @@ VENDORS = {
     r"cblas|lapack": "kernels/host",
     r"boost/|toml": "apps",
     r"xxhash": "support",
-    r"nanobind": "runtime/python",
+    r"nanobind": "python",
     r"hdf5\.h|zlib\.h|fast_float/": "runtime/io/formats",
 }
+
+
+def sources_of(layer):
+    files = [
+        path for path in (ROOT / LAYERS[layer][0]).rglob("*") if path.suffix in (".hpp", ".cpp", ".h", ".cu")
+    ]
+    assert files
+    return files
 
 
 def reachable(layer):
@@ -48,39 +68,62 @@ def is_allowed(layer, file, header):
     for pattern, folder in VENDORS.items():
         if re.match(pattern, header):
             return file.startswith(folder)
-    if layer in ("graph", "algorithms", "io", "residency", "checkpoint", "plan") and re.match(
-        r"kernels/(cuda|host)/", header
-    ):
-        return False
+    if layer in ("graph", "io", "linalg", "checkpoint", "plan") and re.match(r"kernels/(cuda|host)/", header):
+        return (layer, header) == ("linalg", "kernels/host/spectral.hpp")  # Small problems go to LAPACK.
     if layer == "outcore" and "." in header:
         return header.startswith("outcore/") or header == "stdint.h"
+    if family := re.match(r"linalg/(\w+)/", header):
+        own = re.match(r"runtime/linalg/(\w+)/", file)
+        if family[1] not in ("common", *([own[1], *FAMILIES[own[1]]] if own else [])):
+            return False
     top = header.split("/")[0]
     return top != ".." and (top not in LAYERS or top in reachable(layer))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_includes(layer):
-    files = [
-        path for path in (ROOT / LAYERS[layer][0]).rglob("*") if path.suffix in (".hpp", ".cpp", ".h", ".cu")
-    ]
-    assert files
-    for path in files:
+    for path in sources_of(layer):
         for header in re.findall(r'^\s*#\s*include\s*[<"](.+)[>"]', path.read_text(), re.MULTILINE):
             assert is_allowed(layer, str(path.relative_to(ROOT)), header), f"{path} includes {header}"
 
 
-def test_every_runtime_folder_is_a_layer():
-    assert {path.name for path in (ROOT / "runtime").iterdir() if path.is_dir()} <= {"include", *LAYERS}
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("runtime", {"include", *LAYERS}),
+        ("runtime/linalg", set(FAMILIES)),
+        ("kernels", {"tile", "portable", "host", "cuda"}),
+    ],
+)
+def test_every_folder_has_its_place(folder, expected):
+    assert {path.name for path in (ROOT / folder).iterdir() if path.is_dir()} <= expected
 
 
 @pytest.mark.parametrize(
-    ("layer", "header"),
+    ("layer", "file", "header"),
     [
-        ("algorithms", "plan/plan.hpp"),
-        ("io", "starpu.h"),
-        ("graph", "kernels/cuda/gpu.hpp"),
-        ("outcore", "fmt/core.h"),
+        ("linalg", "lu/lu.cpp", "plan/plan.hpp"),
+        ("linalg", "lu/lu.cpp", "linalg/qr/qr.hpp"),
+        ("job", "run.cpp", "linalg/refine/refine.hpp"),
+        ("execute", "machine.cpp", "starpu.h"),
+        ("graph", "graph.hpp", "kernels/cuda/gpu.hpp"),
+        ("outcore", "types.hpp", "fmt/core.h"),
     ],
 )
-def test_the_rule_can_fail(layer, header):
-    assert not is_allowed(layer, f"{LAYERS[layer][0]}/file.hpp", header)
+def test_the_rule_can_fail(layer, file, header):
+    assert not is_allowed(layer, f"{LAYERS[layer][0]}/{file}", header)
+
+
+def test_messages_name_options_by_keys_that_exist():
+    def help_of(*command):
+        return subprocess.check_output([ROOT / "build/bin/outcore", *command, "--help"], text=True)
+
+    commands = re.findall(r"^  outcore (\w+)", help_of(), re.MULTILINE)
+    flags = {flag for command in commands for flag in re.findall(r"--([\w-]+)", help_of(command))}
+    keys = set()
+    for layer in LAYERS.keys() - {"apps"}:
+        for path in sources_of(layer):
+            code = re.sub(r"^\s*//.*", "", path.read_text(), flags=re.MULTILINE)
+            assert not flags & set(re.findall(r"--([a-z][\w-]*)", "".join(re.findall(r'".*"', code)))), path
+            keys.update(re.findall(r'OPTION\("(\w+)=?"\)', code))
+    assert {"jitter", "host_memory"} <= keys <= {flag.replace("-", "_") for flag in flags}

@@ -1,7 +1,6 @@
 // gpu.hpp in a build without the CUDA toolkit.
 
 #include "kernels/cuda/gpu.hpp"
-#include "support/fail.hpp"
 
 namespace outcore::cuda {
 namespace {
@@ -12,7 +11,7 @@ constexpr const char* reason = "this build has no CUDA support";
 
 }  // namespace
 
-Census count_gpus() { return {.gpus = 0, .why_none = reason}; }
+GpuSurvey survey_gpus() { return {.gpus = 0, .why_none = reason}; }
 
 const GpuInfo& describe_gpu(int /*gpu*/) { refuse(); }
 

@@ -91,7 +91,7 @@ GpuInfo query_gpu(int gpu) {
 
 }  // namespace
 
-Census count_gpus() {
+GpuSurvey survey_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return {.gpus = count};

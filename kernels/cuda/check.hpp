@@ -22,7 +22,9 @@ inline std::string cuda_version_text(int number) {
                                      const std::optional<std::string>& mixture = std::nullopt) {
   if (out_of_memory) {
     fail(ErrorKind::resources,
-         "{} ran out of GPU memory. Another process may hold it: lower --gpu-memory, or pass --gpus 0", call);
+         "{} ran out of GPU memory. Another process may hold it: lower " OPTION(
+             "gpu_memory") ", or pass " OPTION("gpus=") "0",
+         call);
   }
   fail(ErrorKind::internal, "{} failed: {}. {}", call, status,
        mixture ? "The likely cause is a " + *mixture : "`outcore doctor` checks the CUDA install");
@@ -31,7 +33,7 @@ inline std::string cuda_version_text(int number) {
 /// The runtime's calls never reach cuBLAS, so a mixed install cannot be the cause of their failures.
 inline void check(cudaError_t status, std::string_view call) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next, innocent call would report it again
+  cudaGetLastError();  // Otherwise the next, innocent call would report it again.
   call_failed(call, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
 }
 

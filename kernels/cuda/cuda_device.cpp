@@ -7,7 +7,7 @@
 #include "kernels/cuda/environment.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/own_kernels.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::cuda {
@@ -72,9 +72,9 @@ class CudaDevice final : public GpuDevice {
       const auto scale = coefficient<T>(alpha);
       const auto keep = coefficient<T>(beta);
       check(for_type<T>(cublasSgemm, cublasDgemm, cublasCgemm, cublasZgemm)(
-                blas_.get(), to_cublas<T>(op_a), to_cublas<T>(op_b), narrow(c.rows), narrow(c.cols),
-                narrow(op_a == Op::none ? a.cols : a.rows), &scale, a.as<Cu<T>>(), narrow(a.ld),
-                b.as<Cu<T>>(), narrow(b.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
+                blas_.get(), to_cublas<T>(op_a), to_cublas<T>(op_b), to_int32(c.rows), to_int32(c.cols),
+                to_int32(op_a == Op::none ? a.cols : a.rows), &scale, a.as<Cu<T>>(), to_int32(a.ld),
+                b.as<Cu<T>>(), to_int32(b.ld), &keep, c.as<Cu<T>>(), to_int32(c.ld)),
             "cuBLAS gemm");
     });
   }
@@ -116,11 +116,11 @@ class CudaDevice final : public GpuDevice {
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = static_cast<RealOf<T>>(alpha);
       const auto keep = static_cast<RealOf<T>>(beta);
-      check(
-          for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
-              blas_.get(), lower, to_cublas<T>(op), narrow(c.rows), narrow(op == Op::none ? a.cols : a.rows),
-              &scale, a.as<Cu<T>>(), narrow(a.ld), &keep, c.as<Cu<T>>(), narrow(c.ld)),
-          "cuBLAS herk");
+      check(for_type<T>(cublasSsyrk, cublasDsyrk, cublasCherk, cublasZherk)(
+                blas_.get(), lower, to_cublas<T>(op), to_int32(c.rows),
+                to_int32(op == Op::none ? a.cols : a.rows), &scale, a.as<Cu<T>>(), to_int32(a.ld), &keep,
+                c.as<Cu<T>>(), to_int32(c.ld)),
+            "cuBLAS herk");
     });
   }
 
@@ -134,9 +134,9 @@ class CudaDevice final : public GpuDevice {
     dispatch(c.dtype, [&]<class T>(T) {
       const auto scale = coefficient<T>(alpha);
       check(for_type<T>(cublasStrmm, cublasDtrmm, cublasCtrmm, cublasZtrmm)(
-                blas_.get(), to_cublas(side), lower, to_cublas<T>(op), CUBLAS_DIAG_NON_UNIT, narrow(c.rows),
-                narrow(c.cols), &scale, l.as<Cu<T>>(), narrow(l.ld), b.as<Cu<T>>(), narrow(b.ld),
-                c.as<Cu<T>>(), narrow(c.ld)),
+                blas_.get(), to_cublas(side), lower, to_cublas<T>(op), CUBLAS_DIAG_NON_UNIT, to_int32(c.rows),
+                to_int32(c.cols), &scale, l.as<Cu<T>>(), to_int32(l.ld), b.as<Cu<T>>(), to_int32(b.ld),
+                c.as<Cu<T>>(), to_int32(c.ld)),
             "cuBLAS trmm");
     });
   }
@@ -159,7 +159,7 @@ class CudaDevice final : public GpuDevice {
 
   void getrf(TileView a, std::int64_t* pivots, TileView work) override {
     if (a.empty()) return;
-    std::ignore = narrow(a.ld * a.cols);  // past that, some versions give wrong results
+    std::ignore = to_int32(a.ld * a.cols);  // past that, some versions give wrong results
     const cudaDataType type = to_cuda(a.dtype);
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
@@ -194,7 +194,7 @@ class CudaDevice final : public GpuDevice {
 
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
 
-  void chase(TileView band, Sweeps sweeps, TileView reflectors) override {
+  void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     own::chase(queue(), band, sweeps, reflectors);
   }
 
@@ -262,9 +262,9 @@ class CudaDevice final : public GpuDevice {
       const auto keep = coefficient<T>(beta);
       check(for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
                         cublasZgemmStridedBatched)(
-                blas_.get(), to_cublas<T>(Op::adjoint), CUBLAS_OP_N, narrow(c.rows), narrow(c.cols),
-                narrow(a.rows), &one, a.as<Cu<T>>(), narrow(a.ld), a.rows, b.as<Cu<T>>(), narrow(b.ld),
-                b.rows, &keep, c.as<Cu<T>>(), narrow(c.ld), c.rows * c.cols, narrow(count)),
+                blas_.get(), to_cublas<T>(Op::adjoint), CUBLAS_OP_N, to_int32(c.rows), to_int32(c.cols),
+                to_int32(a.rows), &one, a.as<Cu<T>>(), to_int32(a.ld), a.rows, b.as<Cu<T>>(), to_int32(b.ld),
+                b.rows, &keep, c.as<Cu<T>>(), to_int32(c.ld), c.rows * c.cols, to_int32(count)),
             "cuBLAS batched gemm");
     });
   }
@@ -274,10 +274,10 @@ class CudaDevice final : public GpuDevice {
     const cudaDataType type = a.dtype == DType::f16 ? CUDA_R_16F : CUDA_R_16BF;
     const float scale = coefficient<float>(alpha);
     const float keep = coefficient<float>(beta);
-    check(cublasGemmEx(blas_.get(), to_cublas<float>(op_a), to_cublas<float>(op_b), narrow(c.rows),
-                       narrow(c.cols), narrow(op_a == Op::none ? a.cols : a.rows), &scale, a.data, type,
-                       narrow(a.ld), b.data, type, narrow(b.ld), &keep, c.data, CUDA_R_32F, narrow(c.ld),
-                       CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+    check(cublasGemmEx(blas_.get(), to_cublas<float>(op_a), to_cublas<float>(op_b), to_int32(c.rows),
+                       to_int32(c.cols), to_int32(op_a == Op::none ? a.cols : a.rows), &scale, a.data, type,
+                       to_int32(a.ld), b.data, type, to_int32(b.ld), &keep, c.data, CUDA_R_32F,
+                       to_int32(c.ld), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
           "cuBLAS gemm in half precision");
   }
 

@@ -7,21 +7,22 @@
 #include <vector>
 
 #include "kernels/device.hpp"
+#include "kernels/profile.hpp"
 
 // All that the rest of Outcore knows of CUDA. A build without the toolkit has the same functions and no GPUs.
 
 namespace outcore::cuda {
 
-/// A cudaStream_t.
+/// This is a cudaStream_t.
 using Stream = void*;
 
-struct Census {
+struct GpuSurvey {
   int gpus = 0;
   std::string why_none;
   bool driver_is_unfit = false;  ///< A driver is installed, but this build cannot use it.
 };
 
-Census count_gpus();
+GpuSurvey survey_gpus();
 
 struct GpuInfo {
   std::string name;
@@ -38,6 +39,9 @@ struct GpuInfo {
 
 /// Makes no context on the GPU.
 const GpuInfo& describe_gpu(int gpu);
+
+/// A GPU that is about as fast as an H100 gets that card's rates. Any other gets them scaled by its peak.
+DeviceProfile profile_of(const GpuInfo& gpu);
 
 /// Creates the GPU's context first, so that this is what is left for tiles.
 Bytes free_memory(int gpu);
@@ -59,7 +63,7 @@ class KeepCurrentGpu {
   int previous_ = -1;
 };
 
-/// Zeroed memory on a GPU.
+/// Returns zeroed memory on a GPU.
 std::shared_ptr<std::byte> allocate(int gpu, Bytes bytes);
 
 /// Page-locks host memory for as long as the result lives. Null if the driver refuses.

@@ -2,7 +2,7 @@
 
 #include "kernels/device.hpp"
 
-// The steps of Device that no vendor library has.
+// These are the steps of Device that no vendor library has.
 
 namespace outcore::cuda::own {
 
@@ -27,7 +27,7 @@ inline constexpr Index largest_trsm = 256;
 void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part);
 void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileView a);
 void householder(Queue queue, TileView a, TileView r);
-void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors);
+void chase(Queue queue, TileView band, SweepRange sweeps, TileView reflectors);
 void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);
 /// reflect() on the tensor cores. False, with nothing done, if that is not for this problem or this GPU.
 bool reflect_in_blocks(Queue queue, Index b, TileView v, TileView top, TileView bottom);

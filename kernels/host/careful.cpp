@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <limits>
-#include <vector>
 
 #include "kernels/kernel.hpp"
-#include "kernels/largest.hpp"
-#include "kernels/scalar.hpp"
-#include "kernels/vectorized.hpp"
+#include "kernels/tile/largest.hpp"
+#include "kernels/tile/scalar.hpp"
+#include "kernels/tile/vectorized.hpp"
 
 namespace outcore::host {
 namespace {

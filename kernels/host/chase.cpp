@@ -5,7 +5,7 @@
 
 #include "kernels/host/spectral.hpp"
 #include "kernels/host/vectors.hpp"
-#include "kernels/vectorized.hpp"
+#include "kernels/tile/vectorized.hpp"
 #include "support/parallel.hpp"
 
 namespace outcore::host {
@@ -63,7 +63,7 @@ class Sweep {
 
 // Sweeps start in order, and each waits only for the one before it, so any number of threads finishes.
 template <class T>
-void chase_bulges(Block<T> a, Index b, Sweeps sweeps, Block<T> reflectors) {
+void chase_bulges(Block<T> a, Index b, SweepRange sweeps, Block<T> reflectors) {
   struct alignas(64) Progress {
     std::atomic<int> steps = 0;
   };
@@ -91,7 +91,7 @@ void chase_bulges(Block<T> a, Index b, Sweeps sweeps, Block<T> reflectors) {
 
 }  // namespace
 
-void chase(TileView band, Sweeps sweeps, TileView reflectors) {
+void chase(TileView band, SweepRange sweeps, TileView reflectors) {
   portable::dispatch(band.dtype, [&]<class T>(T) {
     chase_bulges(band_as_matrix<T>(band), band.rows / 2, sweeps, block_of<T>(reflectors));
   });

@@ -1,10 +1,10 @@
-#include "kernels/host/half_gemm.hpp"
+#include "kernels/host/careful.hpp"
 
 #include <vector>
 
-#include "kernels/half.hpp"
 #include "kernels/kernel.hpp"
-#include "kernels/vectorized.hpp"
+#include "kernels/tile/half.hpp"
+#include "kernels/tile/vectorized.hpp"
 
 namespace outcore::host {
 namespace {

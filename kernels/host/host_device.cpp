@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "kernels/host/careful.hpp"
-#include "kernels/host/half_gemm.hpp"
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
-#include "kernels/largest.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/profile.hpp"
+#include "kernels/tile/largest.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::host {
@@ -37,8 +37,8 @@ auto coefficient(const T& value) {
 template <class T, class Routine>
 void triangular(Routine routine, Side side, Op op, T alpha, TileView l, TileView b, Part part = Part::lower) {
   routine(CblasColMajor, to_cblas(side), part == Part::upper ? CblasUpper : CblasLower, to_cblas<T>(op),
-          part == Part::unit_lower ? CblasUnit : CblasNonUnit, narrow(b.rows), narrow(b.cols),
-          coefficient(alpha), l.as<T>(), narrow(l.ld), b.as<T>(), narrow(b.ld));
+          part == Part::unit_lower ? CblasUnit : CblasNonUnit, to_int32(b.rows), to_int32(b.cols),
+          coefficient(alpha), l.as<T>(), to_int32(l.ld), b.as<T>(), to_int32(b.ld));
 }
 
 class HostDevice final : public Device {
@@ -51,14 +51,15 @@ class HostDevice final : public Device {
       // gemm would copy all of a for the sake of one column.
       if (c.cols == 1 && op_b == Op::none && beta == 1.0 && !a.empty()) {
         return for_type<T>(cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv)(
-            CblasColMajor, to_cblas<T>(op_a), narrow(a.rows), narrow(a.cols),
-            coefficient(scalar_cast<T>(alpha)), a.as<T>(), narrow(a.ld), b.as<T>(), 1, coefficient(T{1}),
+            CblasColMajor, to_cblas<T>(op_a), to_int32(a.rows), to_int32(a.cols),
+            coefficient(scalar_cast<T>(alpha)), a.as<T>(), to_int32(a.ld), b.as<T>(), 1, coefficient(T{1}),
             c.as<T>(), 1);
       }
       for_type<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-          CblasColMajor, to_cblas<T>(op_a), to_cblas<T>(op_b), narrow(c.rows), narrow(c.cols),
-          narrow(op_a == Op::none ? a.cols : a.rows), coefficient(scalar_cast<T>(alpha)), a.as<T>(),
-          narrow(a.ld), b.as<T>(), narrow(b.ld), coefficient(scalar_cast<T>(beta)), c.as<T>(), narrow(c.ld));
+          CblasColMajor, to_cblas<T>(op_a), to_cblas<T>(op_b), to_int32(c.rows), to_int32(c.cols),
+          to_int32(op_a == Op::none ? a.cols : a.rows), coefficient(scalar_cast<T>(alpha)), a.as<T>(),
+          to_int32(a.ld), b.as<T>(), to_int32(b.ld), coefficient(scalar_cast<T>(beta)), c.as<T>(),
+          to_int32(c.ld));
     });
   }
 
@@ -67,9 +68,9 @@ class HostDevice final : public Device {
   void herk(Op op, double alpha, TileView a, double beta, TileView c) override {
     dispatch(c.dtype, [&]<class T>(T) {
       for_type<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-          CblasColMajor, CblasLower, to_cblas<T>(op), narrow(c.rows),
-          narrow(op == Op::none ? a.cols : a.rows), static_cast<RealOf<T>>(alpha), a.as<T>(), narrow(a.ld),
-          static_cast<RealOf<T>>(beta), c.as<T>(), narrow(c.ld));
+          CblasColMajor, CblasLower, to_cblas<T>(op), to_int32(c.rows),
+          to_int32(op == Op::none ? a.cols : a.rows), static_cast<RealOf<T>>(alpha), a.as<T>(),
+          to_int32(a.ld), static_cast<RealOf<T>>(beta), c.as<T>(), to_int32(c.ld));
     });
   }
 
@@ -90,8 +91,8 @@ class HostDevice final : public Device {
   }
 
   void potrf(TileView a, std::int32_t* status) override {
-    const int n = narrow(a.rows);
-    const int ld = narrow(a.ld);
+    const int n = to_int32(a.rows);
+    const int ld = to_int32(a.ld);
     dispatch(a.dtype, [&]<class T>(T) {
       if constexpr (std::is_same_v<T, float>) LAPACK_spotrf("L", &n, a.as<T>(), &ld, status);
       if constexpr (std::is_same_v<T, double>) LAPACK_dpotrf("L", &n, a.as<T>(), &ld, status);
@@ -101,9 +102,9 @@ class HostDevice final : public Device {
   }
 
   void getrf(TileView a, std::int64_t* pivots, TileView /*work*/) override {
-    const int m = narrow(a.rows);
-    const int n = narrow(a.cols);
-    const int ld = narrow(a.ld);
+    const int m = to_int32(a.rows);
+    const int n = to_int32(a.cols);
+    const int ld = to_int32(a.ld);
     std::vector<int> narrow_pivots(n);
     int zero_pivot = 0;
     // OpenBLAS's own getrf goes wrong at a subnormal pivot. LAPACK's recursive one does not, but is slower.
@@ -158,7 +159,7 @@ class HostDevice final : public Device {
 
   void householder(TileView a, TileView r) override { host::householder(a, r); }
 
-  void chase(TileView band, Sweeps sweeps, TileView reflectors) override {
+  void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     host::chase(band, sweeps, reflectors);
   }
 
@@ -185,3 +186,24 @@ Device& device() {
 }
 
 }  // namespace outcore::host
+
+outcore::DeviceProfile outcore::core_profile() {
+  return {.single_flops = 3e10,
+          .slow_kernel_slowdown = 4,
+          .transfer_rate = 1.5e9,
+          .round_trip_rate = 7e8,
+          .best_tile = 1024,
+          .one_tile_order = 1024,
+          .one_tile_eigh = 512,
+          .largest_gesdd = 2048,
+          .lu_slice_width = 192,
+          .qr_panel_width = 128,
+          .qr_block_entries = Index{1} << 20,  // A block should fit in the core's cache.
+          .widest_group = 256,
+          .least_band = 32,
+          .wide_band_order = 4096,
+          .sweeps_per_task = 1024,
+          .bisections_per_task = 128,
+          .slab_tile_columns = {64, 1024},
+          .chase_step_seconds = 12 * 128 * 128 / 5e9};
+}

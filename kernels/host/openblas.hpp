@@ -35,8 +35,8 @@ const std::optional<BlasCallerLimit>& blas_caller_limit();
 
 struct BlasInfo {
   std::string build;
-  std::string kernels;            ///< the processor that OpenBLAS takes this one for
-  bool misses_processor = false;  ///< it runs SSE3 kernels on a processor with AVX2
+  std::string kernels;            ///< OpenBLAS takes the processor for this model.
+  bool misses_processor = false;  ///< It runs SSE3 kernels on a processor with AVX2.
 };
 
 BlasInfo describe_blas();

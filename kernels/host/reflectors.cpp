@@ -4,7 +4,7 @@
 
 #include "kernels/host/spectral.hpp"
 #include "kernels/host/vectors.hpp"
-#include "kernels/vectorized.hpp"
+#include "kernels/tile/vectorized.hpp"
 
 namespace outcore::host {
 namespace {

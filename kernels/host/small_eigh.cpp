@@ -1,21 +1,21 @@
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::host {
 
 int eigh(TileView a, bool with_vectors, TileView values, TileView work) {
-  const int n = narrow(a.rows);
-  const int ld = narrow(a.ld);
+  const int n = to_int32(a.rows);
+  const int ld = to_int32(a.ld);
   const char* const job = with_vectors ? "V" : "N";
   int status = 0;
   dispatch(a.dtype, [&]<class T>(T) {
     // The workspace is cut into the integers, the real numbers of a complex problem, and the rest.
     const int integer_count = 5 * n + 3;
     const int real_count =
-        is_complex_v<T> ? narrow(5 * a.rows + 1 + (with_vectors ? 2 * a.rows * a.rows : 0)) : 0;
-    const int rest_count = narrow(work.rows - integer_count - real_count);
+        is_complex_v<T> ? to_int32(5 * a.rows + 1 + (with_vectors ? 2 * a.rows * a.rows : 0)) : 0;
+    const int rest_count = to_int32(work.rows - integer_count - real_count);
     T* const rest = work.as<T>();
     auto* const reals = reinterpret_cast<RealOf<T>*>(rest + rest_count);
     auto* const integers = reinterpret_cast<int*>(rest + rest_count + real_count);
@@ -36,9 +36,9 @@ int eigh(TileView a, bool with_vectors, TileView values, TileView work) {
 }
 
 int tridiagonal_eigh(TridiagonalMethod method, double* d, double* e, TileView vectors, double* work) {
-  const int n = narrow(vectors.rows);
-  const int ld = narrow(vectors.ld);
-  const int real_count = narrow(vectors.rows * (vectors.rows + 4) + 1);
+  const int n = to_int32(vectors.rows);
+  const int ld = to_int32(vectors.ld);
+  const int real_count = to_int32(vectors.rows * (vectors.rows + 4) + 1);
   const int integer_count = 5 * n + 3;
   int status = 0;
   if (method == TridiagonalMethod::iterate) {

@@ -3,20 +3,20 @@
 
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::host {
 
 int svd(TileView a, TileView values, TileView u, TileView vh) {
-  const int n = narrow(a.rows);
-  const std::array ld{narrow(a.ld), narrow(u.ld), narrow(vh.ld)};
+  const int n = to_int32(a.rows);
+  const std::array ld{to_int32(a.ld), to_int32(u.ld), to_int32(vh.ld)};
   const char* const job = u.empty() ? "N" : "S";
   const Index square = u.empty() ? 0 : a.rows * a.rows;
   std::vector<int> integers(8 * a.rows);
   int status = 0;
   dispatch(a.dtype, [&]<class T>(T) {
-    const int count = narrow((is_complex_v<T> ? 1 : 4) * square + 160 * a.rows);
+    const int count = to_int32((is_complex_v<T> ? 1 : 4) * square + 160 * a.rows);
     const auto work = std::make_unique_for_overwrite<T[]>(count);
     const auto reals =
         std::make_unique_for_overwrite<RealOf<T>[]>(is_complex_v<T> ? 5 * square + 7 * a.rows : 0);

@@ -7,12 +7,12 @@
 namespace outcore::host {
 
 void householder(TileView a, TileView r);
-void chase(TileView band, Sweeps sweeps, TileView reflectors);
+void chase(TileView band, SweepRange sweeps, TileView reflectors);
 void reflect(Index b, TileView v, TileView top, TileView bottom);
 void bisect(TileView tridiagonal, Index first, DType precision, TileView values);
 void expand(TileView table, Index row, Index col, TileView u);
 
-// From LAPACK. Each returns its status.
+// The remaining functions call LAPACK, and return its status.
 
 int eigh(TileView a, bool with_vectors, TileView values, TileView work);
 

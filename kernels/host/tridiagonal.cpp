@@ -1,9 +1,9 @@
 #include <array>
 
 #include "kernels/host/spectral.hpp"
-#include "kernels/spectral/merge_table.hpp"
-#include "kernels/spectral/sturm.hpp"
-#include "kernels/vectorized.hpp"
+#include "kernels/portable/merge_table.hpp"
+#include "kernels/portable/sturm.hpp"
+#include "kernels/tile/vectorized.hpp"
 
 namespace outcore::host {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/spectral/reflector.hpp"
+#include "kernels/portable/reflector.hpp"
 
 // Loops over short vectors, inlined into callers that are compiled for each instruction set. A BLAS call
 // would cost as much as the work.

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int format_version = 1;
 constexpr Bytes largest_text = GiB;
 
 fs::path name_of(const fs::path& folder, std::string_view kind) {
@@ -41,8 +40,8 @@ File open_own_file(const fs::path& path, std::string_view kind) {
   if (file.descriptor() < 0) file.fail_with_errno("write");
   if (!is_own(file, kind)) {
     fail(ErrorKind::input,
-         "{} is damaged, or Outcore did not write it: remove it, or name another folder in "
-         "--checkpoint",
+         "{} is damaged, or Outcore did not write it: remove it, or name another folder in " OPTION(
+             "checkpoint"),
          path.string());
   }
   return file;
@@ -54,8 +53,8 @@ bool means_no_locks(int error) {
   return error == ENOSYS || error == ENOLCK || error == EOPNOTSUPP || error == kernels_own_not_supported;
 }
 
-std::string first_line(std::string_view kind, std::string_view text) {
-  return fmt::format("{}{} {:016x}\n", CheckpointFolder::signature(kind), format_version,
+std::string first_line(std::string_view kind, int version, std::string_view text) {
+  return fmt::format("{}{} {:016x}\n", CheckpointFolder::signature(kind), version,
                      checksum(std::as_bytes(std::span(text))));
 }
 
@@ -70,13 +69,13 @@ CheckpointFolder::CheckpointFolder(fs::path path, const Ranks& ranks) : path_(st
   }
   ranks.barrier();
   if (access(name_of(path_, "lock").c_str(), F_OK) != 0)
-    fail(ErrorKind::usage, "--checkpoint {} is not a folder that all ranks see", path_.string());
+    fail(ErrorKind::usage, OPTION("checkpoint") " {} is not a folder that all ranks see", path_.string());
 }
 
 File CheckpointFolder::lock() {
   std::error_code error;
   if (fs::exists(path_, error) && !fs::is_directory(path_, error))
-    fail(ErrorKind::usage, "--checkpoint {} is not a folder", path_.string());
+    fail(ErrorKind::usage, OPTION("checkpoint") " {} is not a folder", path_.string());
   fs::create_directories(path_, error);
   if (error)
     fail(ErrorKind::resources, "cannot create the checkpoint folder {}: {}", path_.string(), error.message());
@@ -90,7 +89,8 @@ File CheckpointFolder::lock() {
     }
     if (!is_ours) {
       fail(ErrorKind::resources,
-           "another run is using the checkpoint folder {}: wait for it, or name another in --checkpoint",
+           "another run is using the checkpoint folder {}: wait for it, or name another in " OPTION(
+               "checkpoint"),
            path_.string());
     }
     // Its last owner may have removed it between our open() and our flock().
@@ -104,7 +104,7 @@ File CheckpointFolder::open_own(std::string_view kind) const {
   return open_own_file(name_of(path_, kind), kind);
 }
 
-std::optional<std::string> CheckpointFolder::read(std::string_view kind) const {
+std::optional<VersionedText> CheckpointFolder::read(std::string_view kind, int latest) const {
   const File file = open_in_folder(name_of(path_, kind), O_RDONLY);
   if (file.descriptor() < 0 && errno == ENOENT) return std::nullopt;
   if (file.descriptor() < 0) file.fail_with_errno("open");
@@ -113,20 +113,20 @@ std::optional<std::string> CheckpointFolder::read(std::string_view kind) const {
 
   std::string text = read_string(file, 0, file.size());
   const std::size_t body = text.find('\n') + 1;
-  if (body > 0 && text.starts_with(first_line(kind, std::string_view(text).substr(body))))
-    return text.erase(0, body);
   int version = 0;
   std::from_chars(text.data() + std::min(signature(kind).size(), body), text.data() + body, version);
-  refuse(version <= format_version ? damaged
-                                   : fmt::format("has format version {}, and this Outcore reads up to {}",
-                                                 version, format_version));
+  if (version > latest)
+    refuse(fmt::format("has format version {}, and this Outcore reads up to {}", version, latest));
+  if (version < 1 || !text.starts_with(first_line(kind, version, std::string_view(text).substr(body))))
+    refuse(damaged);
+  return VersionedText{version, text.erase(0, body)};
 }
 
-void CheckpointFolder::commit(std::string_view kind, const std::string& text) const {
+void CheckpointFolder::commit(std::string_view kind, int version, const std::string& text) const {
   const fs::path target = name_of(path_, kind);
   const File draft = open_own_file(draft_of(target), kind);
   try {
-    const std::string line = first_line(kind, text);
+    const std::string line = first_line(kind, version, text);
     draft.truncate(0);
     write_string(draft, 0, line);
     write_string(draft, std::ssize(line), text);
@@ -148,8 +148,8 @@ void CheckpointFolder::remove(std::string_view kind) const {
 
 void CheckpointFolder::refuse(std::string_view fault) const {
   fail(ErrorKind::input,
-       "the checkpoint in {} {}. To start over, remove the outcore.* files there, or name another folder in "
-       "--checkpoint",
+       "the checkpoint in {} {}. To start over, remove the outcore.* files there, or name another folder "
+       "in " OPTION("checkpoint"),
        path_.string(), fault);
 }
 

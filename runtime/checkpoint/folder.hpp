@@ -7,10 +7,15 @@
 
 namespace outcore {
 
+struct VersionedText {
+  int version = 1;
+  std::string text;
+};
+
 /// A checkpoint folder, created if need be, that no other run can have while this lives.
 class CheckpointFolder {
  public:
-  /// Of several ranks, the first takes it for all.
+  /// The first of several ranks takes the folder for them all.
   explicit CheckpointFolder(std::filesystem::path path, const Ranks& ranks = Ranks::alone());
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
@@ -22,13 +27,13 @@ class CheckpointFolder {
 
   /// Opens outcore.`kind`, or creates it. Refuses a file of that name that Outcore did not write.
   [[nodiscard]] File open_own(std::string_view kind) const;
-  /// How such a file starts.
+  /// Returns the words with which outcore.`kind` starts.
   static std::string signature(std::string_view kind) { return fmt::format("outcore {} ", kind); }
 
   /// The text that commit() left in outcore.`kind`, if it has. Throws if that is damaged.
-  [[nodiscard]] std::optional<std::string> read(std::string_view kind) const;
+  [[nodiscard]] std::optional<VersionedText> read(std::string_view kind, int latest) const;
   /// Replaces the text. After a crash at any moment, read() finds the old one or the new one.
-  void commit(std::string_view kind, const std::string& text) const;
+  void commit(std::string_view kind, int version, const std::string& text) const;
   /// Leaves alone a file that Outcore did not write.
   void remove(std::string_view kind) const;
 
@@ -40,7 +45,7 @@ class CheckpointFolder {
 
   std::filesystem::path path_;
   bool lacks_locks_ = false;
-  std::shared_ptr<const File> lock_;  // it removes its file
+  std::shared_ptr<const File> lock_;  // Its end removes the lock's file.
 };
 
 }  // namespace outcore

@@ -4,40 +4,41 @@
 
 namespace outcore {
 
-Recorder::Recorder(CommandSink& executor, CheckpointStore& store, Snapshot start, Options options)
+Recorder::Recorder(InstructionSink& executor, CheckpointStore& store, Snapshot start, Options options)
     : executor_(executor),
       store_(store),
       next_(std::move(start)),
       options_(std::move(options)),
       saved_steps_(next_.steps) {}
 
-void Recorder::push(Command command) {
-  follow(command);
-  executor_.push(std::move(command));
+void Recorder::push(Instruction instruction) {
+  follow(instruction);
+  executor_.push(std::move(instruction));
 }
 
-// A cache may have given up a tile for the task that comes next, but does so only after the mark.
-void Recorder::mark(const Mark& mark) {
-  next_.steps = mark.steps;
-  next_.fingerprint = mark.fingerprint;
-  for (const Tile tile : mark.outdated) next_.tiles.erase(TileKey::of(tile));
-  is_sealed_ = mark.is_sealed;
+// A cache may have given up a tile for the task that comes next, but does so only after the save point.
+void Recorder::save_point(const SavePoint& save_point) {
+  next_.steps = save_point.steps;
+  next_.fingerprint = save_point.fingerprint;
+  for (const Tile tile : save_point.outdated) next_.tiles.erase(TileKey::of(tile));
+  is_sealed_ = save_point.is_sealed;
   consider_saving();
 }
 
-void Recorder::follow(const Command& command) {
-  if (command.kind == Command::Kind::copy) {
+void Recorder::follow(const Instruction& instruction) {
+  if (instruction.kind == Instruction::Kind::copy) {
     // A tile that moves away from the arithmetic may soon lose its place there.
-    const Binding& to = command.bindings.back();
+    const Binding& to = instruction.bindings.back();
     const auto found = changed_.find(to.tile);
-    if (found != changed_.end() && to.memory.tier > command.bindings.front().memory.tier) found->second = to;
+    if (found != changed_.end() && to.memory.tier > instruction.bindings.front().memory.tier)
+      found->second = to;
     return;
   }
-  if (command.kind != Command::Kind::task || is_sealed_ || &command.kernel->traits() == &Restore::traits ||
-      route_of(command).lane == Lane::network) {
+  if (instruction.kind != Instruction::Kind::task || is_sealed_ ||
+      &instruction.kernel->traits() == &Restore::traits || route_of(instruction).lane == Lane::network) {
     return;
   }
-  for (const Binding& binding : command.bindings) {
+  for (const Binding& binding : instruction.bindings) {
     if (!writes(binding.access)) continue;
     forget(binding.tile);
     changed_[binding.tile] = binding;

@@ -8,10 +8,10 @@
 
 namespace outcore {
 
-/// Stands between the caches and the executor, and follows where each changed tile is. At a mark it
-/// can let the executor finish, and save those tiles from where they lie. That adds no command, so the plan
-/// holds however often it happens.
-class Recorder final : public CommandSink {
+/// Stands between the caches and the executor, and follows where each changed tile is. At a save point it
+/// can let the executor finish, and save those tiles from where they lie. That adds no instruction, so the
+/// plan holds however often it happens.
+class Recorder final : public InstructionSink {
  public:
   struct Options {
     SaveSchedule schedule;
@@ -20,31 +20,31 @@ class Recorder final : public CommandSink {
     /// Called before the first save, unless the snapshot has its inputs; it reads `input_bytes`.
     std::function<std::vector<std::uint64_t>()> digest_inputs;
     Bytes input_bytes = 0;
-    const std::atomic<bool>* stop = nullptr;  ///< once it is set, the run saves and ends
+    const std::atomic<bool>* stop = nullptr;  ///< Once this is set, the run saves and ends.
     std::function<void(const std::string&)> warn;
   };
 
-  Recorder(CommandSink& executor, CheckpointStore& store, Snapshot start, Options options);
+  Recorder(InstructionSink& executor, CheckpointStore& store, Snapshot start, Options options);
 
-  void push(Command command) override;
+  void push(Instruction instruction) override;
   void forget(Tile tile) override;
-  void mark(const Mark& mark) override;
+  void save_point(const SavePoint& save_point) override;
   void drain() override;
 
   void ignore_stops() { options_.stop = nullptr; }
-  /// Collective. False if the folder could not be written.
+  /// Returns false if the folder could not be written. All ranks must call it together.
   bool save();
 
   [[nodiscard]] const SaveCounts& counts() const { return counts_; }
 
  private:
-  void follow(const Command& command);
+  void follow(const Instruction& instruction);
   void consider_saving();
   [[nodiscard]] Bytes bytes_to_move() const;
 
-  CommandSink& executor_;
+  InstructionSink& executor_;
   CheckpointStore& store_;
-  Snapshot next_;  // it lists the saved tiles that are still current, of all ranks
+  Snapshot next_;  // It lists all ranks' saved tiles that are still current.
   Options options_;
   Index saved_steps_;
   bool is_sealed_ = false;

@@ -7,34 +7,36 @@ const Snapshot* snapshot_in(const CheckpointStore* store) {
   return store != nullptr && store->found() ? &store->found().value() : nullptr;
 }
 
-Room room_for(const Graph& behind, const Snapshot* saved) {
-  Room room = saved != nullptr ? saved->order.room : behind.room();
-  room.threads = behind.room().threads;
-  room.task_threads = behind.room().task_threads;
-  return room;
+SizingBasis sizing_for(const Graph& behind, const Snapshot* saved) {
+  SizingBasis sizing = saved != nullptr ? saved->sizing : behind.sizing();
+  sizing.threads = behind.sizing().threads;
+  sizing.task_threads = behind.sizing().task_threads;
+  return sizing;
 }
 
 }  // namespace
 
 Replay::Replay(Graph& behind, const CheckpointStore* store, int ranks)
-    : Graph(room_for(behind, snapshot_in(store)),
-            snapshot_in(store) != nullptr ? snapshot_in(store)->order.blocking : behind.blocking(), behind),
+    : Graph(sizing_for(behind, snapshot_in(store)),
+            snapshot_in(store) != nullptr ? snapshot_in(store)->blocking : behind.blocking(), behind),
       behind_(behind),
       store_(store),
       saved_(snapshot_in(store)),
-      ranks_(ranks) {
+      ranks_(ranks),
+      as_saved_(saved_ != nullptr ? saved_->version : checkpoint_version) {
   if (saved_ != nullptr) unrestored_ = saved_->tiles;
 }
 
 void Replay::enqueue(Task task) {
   const bool is_done = is_catching_up();
   if (!next_.is_sealed) {
-    fingerprint_.add_task(*task.kernel, task.operands);
-    next_.fingerprint = fingerprint_.value;
+    fingerprint_.add_task(task);
+    next_.fingerprint = fingerprint_.value();
     ++next_.steps;
   }
   if (is_done) {
-    if (!is_catching_up() && next_.fingerprint != saved_->fingerprint) refuse();
+    as_saved_.add_task(task);
+    if (!is_catching_up() && as_saved_.value() != saved_->fingerprint) refuse();
     return;
   }
   for (const auto& [tile, access] : task.operands) {
@@ -45,25 +47,26 @@ void Replay::enqueue(Task task) {
       behind_.submit(Restore{store_, saved.mapped()}, tile);
     if (writes(access) && !next_.is_sealed) next_.outdated.push_back(tile);
   }
-  // At each mark the ranks agree whether to save, which should cost little beside the tasks.
+  // At each save point the ranks agree whether to save, which should cost little beside the tasks.
   unmarked_ += std::max(1.0 / 16, task.flops / 1e11);
   behind_.enqueue(std::move(task));
-  if (ranks_ == 1 || unmarked_ >= ranks_) put_mark();
+  if (ranks_ == 1 || unmarked_ >= ranks_) put_save_point();
 }
 
-void Replay::put_mark() {
-  behind_.mark(std::make_shared<const Mark>(next_));
+void Replay::put_save_point() {
+  behind_.save_point(std::make_shared<const SavePoint>(next_));
   next_.outdated.clear();
   unmarked_ = 0;
 }
 
 void Replay::wait() {
-  if (unmarked_ > 0) put_mark();
+  if (unmarked_ > 0) put_save_point();
   behind_.wait();
 }
 
 void Replay::discard(Tile tile) {
   fingerprint_.add_discard(tile);
+  if (is_catching_up()) as_saved_.add_discard(tile);
   if (is_catching_up() || tile.matrix->id < sealed_matrices_) return;
   if (!next_.is_sealed) next_.outdated.push_back(tile);
   unrestored_.erase(TileKey::of(tile));
@@ -79,13 +82,13 @@ void Replay::seal() {
   if (is_catching_up()) refuse();
   sealed_matrices_ = matrix_count();
   next_.is_sealed = true;
-  put_mark();
+  put_save_point();
 }
 
 void Replay::refuse() const {
   store_->folder().refuse(
-      "was made by a run with other steps than this one's. Ask for the same results as that run, and pass "
-      "--verify only if it did");
+      "was made by a run with other steps than this one's. Ask for the same results as that run, and "
+      "pass " OPTION("verify") " only if it did");
 }
 
 }  // namespace outcore

@@ -8,7 +8,7 @@ namespace outcore {
 /// Brings a saved tile back.
 struct Restore {
   const CheckpointStore* store = nullptr;
-  Extent extent;
+  FileExtent extent;
 
   static constexpr KernelTraits traits{.name = "restore", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }
@@ -17,8 +17,8 @@ struct Restore {
   }
 };
 
-/// What a program with a checkpoint is written against. It drops the tasks that the checkpoint has done, and
-/// restores each saved tile when a later task first reads it. Between the other tasks it puts marks.
+/// A program with a checkpoint submits to this graph. It drops the tasks that the checkpoint has done,
+/// restores each saved tile when a later task first reads it, and puts save points between the other tasks.
 class Replay final : public Graph {
  public:
   /// Without a store, or with an empty one, the program starts from its first task, in `behind`'s order.
@@ -35,16 +35,17 @@ class Replay final : public Graph {
  private:
   [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && next_.steps < saved_->steps; }
   [[noreturn]] void refuse() const;
-  void put_mark();
+  void put_save_point();
 
   Graph& behind_;
   const CheckpointStore* store_;
   const Snapshot* saved_;
   int ranks_;
-  std::map<TileKey, Extent> unrestored_;
-  Mark next_;
-  double unmarked_ = 0;  // the work since the last mark, in the work between two on each rank
-  Fingerprint fingerprint_;
+  std::map<TileKey, FileExtent> unrestored_;
+  SavePoint next_;
+  double unmarked_ = 0;  // This weighs the tasks since the last save point.
+  Fingerprint fingerprint_{checkpoint_version};
+  Fingerprint as_saved_;  // This has the version of the checkpoint, and only the tasks that it has done.
   Index sealed_matrices_ = 0;
 };
 

@@ -3,39 +3,40 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "checkpoint/legacy/version_1.hpp"
+
 namespace outcore {
 namespace {
 
 using Json = nlohmann::json;
 
-Json to_array(Box box) { return {box.rows, box.cols, box.depth}; }
+Json to_array(LoopBox box) { return {box.rows, box.cols, box.depth}; }
 
-Box to_box(const Json& array) { return {array.at(0), array.at(1), array.at(2)}; }
+LoopBox to_box(const Json& array) { return {array.at(0), array.at(1), array.at(2)}; }
 
-bool is_sound(const Order& order) {
-  const auto [outer, inner] = order.blocking;
-  const auto sizes = {
-      order.room.tile, Index{order.room.cores}, outer.rows, outer.cols, outer.depth, inner.rows, inner.cols,
-      inner.depth};
-  return std::min(sizes) > 0 && std::max(sizes) <= Box::unbounded &&
-         std::min(order.room.arithmetic, order.room.host) >= 0;
+bool is_sound(const SizingBasis& sizing, const Blocking& blocking) {
+  const auto [outer, inner] = blocking;
+  const auto sizes = {sizing.tile, Index{sizing.cores}, outer.rows, outer.cols,
+                      outer.depth, inner.rows,          inner.cols, inner.depth};
+  return std::min(sizes) > 0 && std::max(sizes) <= LoopBox::unbounded &&
+         std::min(sizing.arithmetic, sizing.host) >= 0;
 }
 
 }  // namespace
 
 std::string to_text(const Snapshot& snapshot) {
-  const auto& [room, blocking] = snapshot.order;
+  const SizingBasis& sizing = snapshot.sizing;
   const Json header{{"job", snapshot.job},
                     {"inputs", snapshot.inputs},
                     {"order",
-                     {{"tile", room.tile},
-                      {"on_gpu", room.on_gpu},
-                      {"arithmetic", room.arithmetic},
-                      {"host", room.host},
-                      {"cores", room.cores},
-                      {"revision", room.revision},
-                      {"outer", to_array(blocking.outer)},
-                      {"inner", to_array(blocking.inner)}}},
+                     {{"tile", sizing.tile},
+                      {"on_gpu", sizing.device.is_gpu},
+                      {"arithmetic", sizing.arithmetic},
+                      {"host", sizing.host},
+                      {"cores", sizing.cores},
+                      {"outer", to_array(snapshot.blocking.outer)},
+                      {"inner", to_array(snapshot.blocking.inner)}}},
+                    {"decisions", sizing.decisions->made},
                     {"steps", snapshot.steps},
                     {"fingerprint", snapshot.fingerprint}};
   std::string text = header.dump() + '\n';
@@ -46,25 +47,34 @@ std::string to_text(const Snapshot& snapshot) {
   return text;
 }
 
-std::optional<Snapshot> parse_snapshot(const std::string& text) try {
+std::optional<Snapshot> parse_snapshot(const std::string& text, int version) try {
   std::istringstream lines(text);
   Json header;
   lines >> header;
   const Json& order = header.at("order");
-  Snapshot snapshot{.job = header.at("job"),
-                    .inputs = header.at("inputs"),
-                    .order = {{order.at("tile"), order.at("on_gpu"), order.at("arithmetic"), order.at("host"),
-                               order.at("cores"), order.value("revision", Revision::first)},
-                              {to_box(order.at("outer")), to_box(order.at("inner"))}},
-                    .steps = header.at("steps"),
-                    .fingerprint = header.at("fingerprint")};
+  Snapshot snapshot{
+      .job = header.at("job"),
+      .inputs = header.at("inputs"),
+      .sizing = {order.at("tile"), order.at("on_gpu") ? reference_gpu_profile() : core_profile(),
+                 order.at("arithmetic"), order.at("host"), order.at("cores"),
+                 std::make_shared<Decisions>(Decisions{.is_resumed = true})},
+      .blocking = {to_box(order.at("outer")), to_box(order.at("inner"))},
+      .steps = header.at("steps"),
+      .fingerprint = header.at("fingerprint"),
+      .version = version};
+  if (version == 1) {
+    migrate_version_1(snapshot, order.value("revision", 0));
+  } else {
+    header.at("decisions").get_to(snapshot.sizing.decisions->made);
+  }
   TileKey key;
-  Extent extent;
+  FileExtent extent;
   while (lines >> key.matrix >> key.i >> key.j >> extent.offset >> extent.bytes >> extent.checksum) {
     if (extent.offset < 0 || extent.bytes < 0) return std::nullopt;
     snapshot.tiles[key] = extent;
   }
-  if (!lines.eof() || snapshot.steps <= 0 || !is_sound(snapshot.order)) return std::nullopt;
+  if (!lines.eof() || snapshot.steps <= 0 || !is_sound(snapshot.sizing, snapshot.blocking))
+    return std::nullopt;
   return snapshot;
 } catch (const Json::exception&) {
   return std::nullopt;

@@ -7,16 +7,12 @@
 
 #include "graph/graph.hpp"
 
-// A program's tasks follow from its options and its Order alone. So a run's whole state is the number of
-// tasks that are done, and the tiles that they have written and that are not yet discarded.
+// A program's tasks follow from its options, its blocking and its algorithms' decisions. So a run's whole
+// state is the number of tasks that are done, and the tiles that they have written and not yet discarded.
 
 namespace outcore {
 
-/// The part of a plan that decides which tasks there are. A resumed run keeps it, whatever its budgets.
-struct Order {
-  Room room;
-  Blocking blocking;
-};
+inline constexpr int checkpoint_version = 2;
 
 struct TileKey {
   Index matrix = 0;
@@ -28,28 +24,30 @@ struct TileKey {
   bool operator<(const TileKey& other) const { return as_tuple() < other.as_tuple(); }
 };
 
-/// Where the file of tiles has one.
-struct Extent {
+/// The place of one tile in outcore.tiles.
+struct FileExtent {
   Bytes offset = 0;
   Bytes bytes = 0;
   std::uint64_t checksum = 0;
 };
 
 /// The options that shape a result, by key.
-using Description = std::map<std::string, std::string>;
+using JobIdentity = std::map<std::string, std::string>;
 
 struct Snapshot {
-  Description job;
-  std::vector<std::uint64_t> inputs;  ///< their digests
-  Order order;
-  Index steps = 0;                ///< the tasks that are done
-  std::uint64_t fingerprint = 0;  ///< of those tasks
-  std::map<TileKey, Extent> tiles;
+  JobIdentity job;
+  std::vector<std::uint64_t> inputs;  ///< Each input has a hash of its entries.
+  SizingBasis sizing;                 ///< A resumed run keeps this and the blocking, whatever its budgets.
+  Blocking blocking;
+  Index steps = 0;                ///< This many tasks are done.
+  std::uint64_t fingerprint = 0;  ///< This is the hash of those tasks.
+  std::map<TileKey, FileExtent> tiles;
+  int version = checkpoint_version;  ///< The text was read in this version, and is written in the latest.
 };
 
 /// docs/reliability.md describes the text.
 std::string to_text(const Snapshot& snapshot);
-/// Nothing, if it is not such a text.
-std::optional<Snapshot> parse_snapshot(const std::string& text);
+/// Returns nothing if the text is malformed.
+std::optional<Snapshot> parse_snapshot(const std::string& text, int version);
 
 }  // namespace outcore

@@ -23,9 +23,9 @@ void writing(Body body) try {
 
 CheckpointStore::CheckpointStore(const std::filesystem::path& path, const Ranks& ranks)
     : ranks_(ranks), folder_(path, ranks) {
-  const std::optional<std::string> text = folder_.read("checkpoint");
-  if (!text) return;
-  found_ = parse_snapshot(*text);
+  const std::optional<VersionedText> stored = folder_.read("checkpoint", checkpoint_version);
+  if (!stored) return;
+  found_ = parse_snapshot(stored->text, stored->version);
   if (!found_) folder_.refuse("is damaged: outcore.checkpoint is not in the form that Outcore writes");
   if (std::error_code error; !std::filesystem::exists(path / "outcore.tiles", error))
     folder_.refuse("is damaged: outcore.tiles is missing");
@@ -37,18 +37,18 @@ CheckpointStore::CheckpointStore(const std::filesystem::path& path, const Ranks&
   protect(*found_);
 }
 
-void CheckpointStore::check(Extent extent, std::uint64_t found) const {
+void CheckpointStore::check(FileExtent extent, std::uint64_t found) const {
   if (found == extent.checksum) return;
   folder_.refuse(fmt::format("is damaged: the tile at byte {} of outcore.tiles does not match its checksum",
                              extent.offset));
 }
 
 void CheckpointStore::check_tiles(int threads, Cancellation cancellation) const {
-  std::vector<Extent> extents;
+  std::vector<FileExtent> extents;
   for (const auto& [key, extent] : found_.value().tiles) extents.push_back(extent);
   const Range own = ranks_.part_of(std::ssize(extents));
   parallel_for(own.size(), threads, [&](Index index) {
-    const Extent extent = extents[own.first + index];
+    const FileExtent extent = extents[own.first + index];
     std::vector<std::byte> staging(std::min(staging_limit, extent.bytes));
     std::uint64_t sum = 0;
     for (Bytes done = 0; done < extent.bytes; done += staging_limit) {
@@ -61,7 +61,7 @@ void CheckpointStore::check_tiles(int threads, Cancellation cancellation) const 
   });
 }
 
-void CheckpointStore::read(Extent extent, std::span<std::byte> target) const {
+void CheckpointStore::read(FileExtent extent, std::span<std::byte> target) const {
   tiles_.value().read(extent.offset, target.data(), std::min(extent.bytes, std::ssize(target)));
   check(extent, checksum(target));
 }
@@ -80,7 +80,7 @@ Bytes CheckpointStore::protected_end() const {
 void CheckpointStore::find_room(std::vector<Entry>& entries) const {
   const Bytes grain = ranks_.count() > 1 ? 4 * KiB : 1;
   std::multimap<Bytes, Bytes> gaps{
-      {Box::unbounded, round_up(protected_end(), grain)}};  // from size to offset
+      {LoopBox::unbounded, round_up(protected_end(), grain)}};  // from size to offset
   Bytes start = round_up(std::ssize(tiles_header()), grain);
   for (const auto& [offset, end] : protected_) {
     if (offset > start) gaps.emplace(offset - start, start);
@@ -123,7 +123,7 @@ void CheckpointStore::save(Snapshot& snapshot, const std::vector<Binding>& chang
         write_string(*tiles_, 0, tiles_header());
       });
       parallel_for(std::ssize(changed), threads, [&](Index index) {
-        Extent& extent = entries[index].extent;
+        FileExtent& extent = entries[index].extent;
         read_out(changed[index], [&](std::span<const std::byte> piece, Bytes offset) {
           extent.checksum += checksum(piece, offset);
           writing([&] { tiles_.value().write(extent.offset + offset, piece.data(), std::ssize(piece)); });
@@ -144,7 +144,7 @@ void CheckpointStore::save(Snapshot& snapshot, const std::vector<Binding>& chang
       if (ranks_.is_first()) writing(body);
     });
   };
-  write_on_first([&] { folder_.commit("checkpoint", to_text(snapshot)); });
+  write_on_first([&] { folder_.commit("checkpoint", checkpoint_version, to_text(snapshot)); });
   protected_.clear();
   protect(snapshot);
   write_on_first([&] { tiles_.value().truncate(protected_end()); });

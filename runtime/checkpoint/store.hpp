@@ -2,7 +2,7 @@
 
 #include "checkpoint/folder.hpp"
 #include "checkpoint/snapshot.hpp"
-#include "residency/command.hpp"
+#include "plan/instruction.hpp"
 #include "support/cancellation.hpp"
 
 namespace outcore {
@@ -19,18 +19,18 @@ using ReadOut = std::function<void(const Binding& place, const TakePiece& take)>
 /// that file, and the first writes the snapshot.
 class CheckpointStore {
  public:
-  /// Collective, as save() is.
+  /// All ranks must construct it together, and call save() together.
   CheckpointStore(const std::filesystem::path& path, const Ranks& ranks);
 
   [[nodiscard]] const CheckpointFolder& folder() const { return folder_; }
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
-  /// What the folder had when it was opened.
+  /// Returns the snapshot that the folder had when it was opened.
   [[nodiscard]] const std::optional<Snapshot>& found() const { return found_; }
 
   /// Throws if any tile in this rank's part of found() is damaged.
   void check_tiles(int threads, Cancellation cancellation) const;
-  /// Throws if this one is.
-  void read(Extent extent, std::span<std::byte> target) const;
+  /// Reads a saved tile, and throws if it is damaged.
+  void read(FileExtent extent, std::span<std::byte> target) const;
 
   /// Writes the `changed` tiles, adds them to `snapshot`, and makes that current.
   void save(Snapshot& snapshot, const std::vector<Binding>& changed, const ReadOut& read_out, int threads);
@@ -40,12 +40,12 @@ class CheckpointStore {
  private:
   struct Entry {
     TileKey key;
-    Extent extent;
+    FileExtent extent;
     int rank = 0;
   };
 
   void write_on_all(const std::function<void()>& body) const;
-  void check(Extent extent, std::uint64_t found) const;
+  void check(FileExtent extent, std::uint64_t found) const;
   void protect(const Snapshot& snapshot);
   void find_room(std::vector<Entry>& entries) const;
   [[nodiscard]] Bytes protected_end() const;
@@ -54,7 +54,7 @@ class CheckpointStore {
   CheckpointFolder folder_;
   std::optional<Snapshot> found_;
   std::optional<File> tiles_;
-  std::map<Bytes, Bytes> protected_;  // from offset to end: all that the snapshot on disk may name
+  std::map<Bytes, Bytes> protected_;  // The snapshot on disk may name these [offset, end).
 };
 
 void remove_checkpoint_in(const CheckpointFolder& folder);

@@ -16,6 +16,7 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
   [[nodiscard]] virtual const KernelTraits& traits() const = 0;
+  [[nodiscard]] virtual Parameters parameters() const = 0;
   virtual void run(Device& device, std::span<const TileView> tiles) const = 0;
 };
 
@@ -25,6 +26,10 @@ std::shared_ptr<const Kernel> erase(Body body) {
    public:
     explicit Erased(Body body) : body_(std::move(body)) {}
     [[nodiscard]] const KernelTraits& traits() const override { return Body::traits; }
+    [[nodiscard]] Parameters parameters() const override {
+      if constexpr (requires { body_.parameters(); }) return body_.parameters();
+      return {};
+    }
     void run(Device& device, std::span<const TileView> tiles) const override {
       decltype(body_.access()) access{};
       std::array<TileView, access.size()> views;
@@ -45,15 +50,15 @@ struct Operand {
 
 /// One trip of a tile between two ranks.
 struct Message {
-  Index number = 0;  ///< in the order of the program, among those of all ranks
+  Index number = 0;  ///< All ranks' messages are numbered in the program's order.
   int peer = 0;
 };
 
 /// A moment between two tasks, at which a checkpoint can be saved.
-struct Mark {
+struct SavePoint {
   Index steps = 0;
   std::uint64_t fingerprint = 0;
-  std::vector<Tile> outdated;  ///< written or discarded since the last mark
+  std::vector<Tile> outdated;  ///< These were written or discarded since the last save point.
   bool is_sealed = false;
 };
 
@@ -63,8 +68,8 @@ struct Task {
   double flops = 0;
   std::string_view stage;
   bool tf32 = false;
-  Reach reach = Reach::holder;
-  Message message;  ///< of a task on the network
+  RankScope rank_scope = RankScope::holder;
+  Message message;  ///< Only a task on the network has one.
 };
 
 }  // namespace outcore

@@ -5,14 +5,14 @@
 #include <memory>
 
 #include "kernels/kernel.hpp"
-#include "kernels/tile_view.hpp"
+#include "kernels/tile/tile_view.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
 
 class Kernel;
 
-/// What a Graph knows of a matrix. It outlives every task.
+/// A Graph's record of a matrix, which outlives every task.
 struct MatrixLayout {
   int id = 0;
   Shape shape;
@@ -21,6 +21,7 @@ struct MatrixLayout {
   /// Fills a tile that no task has written, whenever it is needed; such a tile never goes to scratch.
   /// Without it, a tile's first task must write it.
   std::shared_ptr<const Kernel> origin;
+  bool is_workspace = false;  ///< No task reads what another has left in it.
 
   [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
   [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }
@@ -37,7 +38,7 @@ struct Tile {
   Index i = 0;
   Index j = 0;
 
-  /// The tile as it lies at `data`.
+  /// Returns a view of the tile as it lies at `data`.
   [[nodiscard]] TileView view(std::byte* data = nullptr) const {
     const auto [rows, cols] = matrix->tile;
     const Shape shape{std::min(rows, matrix->shape.rows - i * rows),
@@ -74,10 +75,10 @@ class TiledMatrix {
 
   Tile operator()(Index i, Index j) const { return {layout_, i, j}; }
 
-  /// The tile that holds tile (i, j) of op(matrix).
+  /// Returns the tile that holds tile (i, j) of op(matrix).
   Tile operator()(Op op, Index i, Index j) const { return op == Op::none ? (*this)(i, j) : (*this)(j, i); }
 
-  /// The same tiles, now standing for another structure.
+  /// Returns the same tiles, which then stand for another structure.
   TiledMatrix as(Structure structure) && {
     structure_ = structure;
     return std::move(*this);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/stored_type.hpp"
-#include "kernels/tile_view.hpp"
+#include "kernels/tile/tile_view.hpp"
 #include "support/file.hpp"
 
 namespace outcore {

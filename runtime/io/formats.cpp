@@ -71,7 +71,8 @@ void refuse_stray_item(const Location& location) {
          format_of(file).open != nullptr
              ? fmt::format("Pass {} alone", file)
              : "Names follow .npz, .safetensors, .h5, .hdf5 and .mat: give the file the extension of its "
-               "format. For raw binary, pass the file alone with --raw-shape and --raw-type");
+               "format. For raw binary, pass the file alone with " OPTION("raw_shape") " and " OPTION(
+                   "raw_type"));
   }
 }
 
@@ -80,7 +81,7 @@ void refuse_stray_item(const Location& location) {
 std::filesystem::path file_of(const std::string& name) { return locate(name).file; }
 
 std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& options,
-                                          const Allowance& allowance) {
+                                          const PassContext& pass) {
   if (name.starts_with("gen:")) return open_generated(name);
   const Location location = locate(name);
   refuse_stray_item(location);
@@ -91,14 +92,14 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
     if (!options.raw_shape.empty()) open = open_raw;
   }
   if (open != nullptr)
-    return watch(location.file, allowance, [&](const Allowance& noting) {
+    return watch(location.file, pass, [&](const PassContext& noting) {
       return open({location, options, noting});
     });
   File::open_input(location.file);  // if it is missing, that is the better message
   fail(ErrorKind::input,
        "cannot read {}: its extension names no known format. Inputs are .npy, .npz, .mtx, .csv, .tsv, .txt, "
-       ".safetensors, .h5, .hdf5, .mat, .grm.bin or gen:KIND:N. For other text pass --delimiter, and for raw "
-       "binary --raw-shape",
+       ".safetensors, .h5, .hdf5, .mat, .grm.bin or gen:KIND:N. For other text pass " OPTION(
+           "delimiter") ", and for raw binary " OPTION("raw_shape"),
        name);
 }
 

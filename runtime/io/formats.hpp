@@ -7,13 +7,13 @@
 #include "io/source.hpp"
 #include "outcore/file_options.hpp"
 
-// Picks a format by name.
+// These functions pick a format by a file's name.
 
 namespace outcore {
 
 /// Finds the shape and the type, and writes nothing.
 std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& options = {},
-                                          const Allowance& allowance = {});
+                                          const PassContext& pass = {});
 
 /// The file that a name such as FILE:NAME refers to.
 std::filesystem::path file_of(const std::string& name);

@@ -5,10 +5,9 @@
 #include <charconv>
 #include <optional>
 
-#include "io/generated_kernel.hpp"
 #include "io/limits.hpp"
-#include "kernels/random.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/random.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {

@@ -1,12 +1,12 @@
-#include "io/generated_kernel.hpp"
+#include "io/generated.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
 
-#include "kernels/random.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/random.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {

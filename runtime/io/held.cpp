@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
-#include "kernels/patches.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/patches.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/pages.hpp"
 #include "support/shared_file.hpp"
 
@@ -52,45 +53,45 @@ void HeldMatrix::take_space(std::unique_ptr<HeldSpace> space) {
   for (BinaryArray& panel : panels_) panel.offset += space_->offset();
 }
 
-Reach HeldMatrix::choose_writers(const Allowance& allowance) {
-  if (allowance.plans_for_one_rank()) return Reach::holder;
-  for (const std::filesystem::path& folder : {allowance.scratch, std::filesystem::path(".")}) {
-    if (!can_share(allowance.ranks(), folder / "outcore-held")) continue;
+RankScope HeldMatrix::choose_writers(const PassContext& pass) {
+  if (pass.plans_for_one_rank()) return RankScope::holder;
+  for (const std::filesystem::path& folder : {pass.scratch, std::filesystem::path(".")}) {
+    if (!can_share(*pass.ranks, folder / "outcore-held")) continue;
     shared_path_ = folder / "outcore-held";
     leave_memory();
-    return Reach::holder;
+    return RankScope::holder;
   }
-  return Reach::every;
+  return RankScope::every;
 }
 
-void HeldMatrix::finish(const Allowance& allowance) {
+void HeldMatrix::finish(const PassContext& pass) {
   if (!shared_path_) return;
-  if (!allowance.ranks().has_one_node()) shared_file_.value().sync();
-  shared_file_.value().pool_checksum(allowance.ranks());
+  if (!pass.ranks->has_one_node()) shared_file_.value().sync();
+  shared_file_.value().pool_checksum(*pass.ranks);
 }
 
-void HeldMatrix::open(const Allowance& allowance) {
+void HeldMatrix::open(const PassContext& pass) {
   if (shared_path_) {
     // It never gets that name, and lives for as long as it is open.
-    const std::unique_ptr<PendingFile> shared = create_shared(allowance.ranks(), *shared_path_);
+    const std::unique_ptr<PendingFile> shared = create_shared(*pass.ranks, *shared_path_);
     shared_file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
                          fmt::format("{} in {}", info_.name, shared_path_->parent_path().string()),
                          ErrorKind::resources);
-    if (allowance.ranks().is_first()) shared_file_->allocate(std::max<Bytes>(info_.bytes, 1));
+    if (pass.ranks->is_first()) shared_file_->allocate(std::max<Bytes>(info_.bytes, 1));
     shared_file_->keep_checksum();
   } else if (info_.scratch > 0) {
-    take_space(std::make_unique<HeldSpace>(allowance.scratch, info_.bytes, info_.name));
+    take_space(std::make_unique<HeldSpace>(pass.scratch, info_.bytes, info_.name));
   } else {
     memory_ = map_pages(info_.bytes);
   }
 }
 
-void HeldMatrix::spill(const Allowance& allowance) {
+void HeldMatrix::spill(const PassContext& pass) {
   if (memory_) {
-    auto space = std::make_unique<HeldSpace>(allowance.scratch, info_.bytes, info_.name);
+    auto space = std::make_unique<HeldSpace>(pass.scratch, info_.bytes, info_.name);
     constexpr Bytes piece = 64 * MiB;
     for (Bytes done = 0; done < info_.bytes; done += piece) {
-      allowance.cancellation.check();
+      pass.cancellation.check();
       const std::span bytes(memory_.get() + done, std::min(piece, info_.bytes - done));
       space->count(space->offset() + done, bytes);
       space->file().write(space->offset() + done, bytes.data(), std::ssize(bytes));
@@ -100,12 +101,12 @@ void HeldMatrix::spill(const Allowance& allowance) {
   leave_memory();
 }
 
-void HeldMatrix::check_copy(const Allowance& allowance) const {
-  if (space_) space_->check_contents(allowance);
-  if (shared_file_) shared_file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
+void HeldMatrix::check_copy(const PassContext& pass) const {
+  if (space_) space_->check_contents(pass);
+  if (shared_file_) shared_file_->check_contents(pass.threads, pass.memory, pass.cancellation);
 }
 
-void HeldMatrix::prepare(const Allowance& /*allowance*/) const {
+void HeldMatrix::prepare(const PassContext& /*pass*/) const {
   if (!is_open())
     fail(ErrorKind::usage, "{} has a shape but no entries: it was only planned, or not kept", info_.name);
 }
@@ -175,6 +176,42 @@ void HeldMatrix::complete_upper(TileView block) const {
       });
     });
   });
+}
+
+void HeldResults::add(const std::shared_ptr<HeldMatrix>& matrix) {
+  if (unfitted_ == 0 && in_memory_.size() >= next_sweep_) {
+    in_memory_.remove_if([](const auto& held) { return held.expired(); });
+    next_sweep_ = 2 * in_memory_.size();
+  }
+  matrix->count_in(bytes_in_memory_);
+  in_memory_.push_back(matrix);
+  ++unfitted_;
+}
+
+Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
+  // A new result that cannot stay in RAM anyway should not push the older ones out.
+  Bytes room = most;
+  auto newest = in_memory_.rbegin();
+  for (std::size_t left = std::exchange(unfitted_, 0); left > 0; --left, ++newest) {
+    const auto matrix = newest->lock();
+    if (!matrix || matrix->is_open()) continue;
+    if (matrix->bytes_in_memory() > room) matrix->spill(pass);
+    room -= matrix->bytes_in_memory();
+  }
+
+  Bytes kept = *bytes_in_memory_;
+  for (auto oldest = in_memory_.begin(); oldest != in_memory_.end() && kept > most;) {
+    const auto matrix = oldest->lock();
+    kept -= matrix ? matrix->bytes_in_memory() : 0;
+    if (matrix && dry_run && matrix->is_open()) {
+      ++oldest;
+      continue;
+    }
+    if (matrix) matrix->spill(pass);
+    oldest = in_memory_.erase(oldest);
+  }
+  // Another thread may have ended a result since the total was read.
+  return std::min(kept, most);
 }
 
 }  // namespace outcore

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -27,15 +29,15 @@ class HeldMatrix final : public Sink {
   void count_in(std::shared_ptr<std::atomic<Bytes>> total);
 
   /// Moves it to scratch; before open(), has it start there. Nothing else may use it meanwhile.
-  void spill(const Allowance& allowance);
+  void spill(const PassContext& pass);
 
-  void prepare(const Allowance& allowance) const override;
-  void check_copy(const Allowance& allowance) const override;
+  void prepare(const PassContext& pass) const override;
+  void check_copy(const PassContext& pass) const override;
   void read(TileView block) const override;
-  Reach choose_writers(const Allowance& allowance) override;
-  void open(const Allowance& allowance) override;
+  RankScope choose_writers(const PassContext& pass) override;
+  void open(const PassContext& pass) override;
   void write(TileView block) const override;
-  void finish(const Allowance& allowance) override;
+  void finish(const PassContext& pass) override;
 
  private:
   static constexpr Index panel_width = 256;
@@ -55,8 +57,24 @@ class HeldMatrix final : public Sink {
   std::shared_ptr<std::byte> memory_;
   std::shared_ptr<std::atomic<Bytes>> total_in_memory_;
   std::unique_ptr<HeldSpace> space_;
-  std::optional<File> shared_file_;  // of several ranks
+  std::optional<File> shared_file_;  // Several ranks hold the matrix in this one file.
   std::optional<std::filesystem::path> shared_path_;
+};
+
+/// The results that a runtime's jobs have left for later ones. Those in RAM count against its host budget.
+class HeldResults {
+ public:
+  void add(const std::shared_ptr<HeldMatrix>& matrix);
+
+  /// Spills, the oldest first, until no more than `most` bytes are in RAM, and returns what is. A dry run
+  /// moves no entries. The time that it takes does not grow with the number of results that stay.
+  Bytes fit(Bytes most, bool dry_run, const PassContext& pass);
+
+ private:
+  std::list<std::weak_ptr<HeldMatrix>> in_memory_;  // The oldest comes first.
+  std::size_t next_sweep_ = 0;  // At this length, ended results are cleared from that list.
+  std::size_t unfitted_ = 0;    // This many at its end were added since the last fit().
+  std::shared_ptr<std::atomic<Bytes>> bytes_in_memory_ = std::make_shared<std::atomic<Bytes>>(0);
 };
 
 }  // namespace outcore

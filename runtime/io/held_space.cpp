@@ -96,11 +96,11 @@ void HeldSpace::count(Bytes position, std::span<const std::byte> bytes) const {
   checksum_ += linear_checksum(bytes, position);
 }
 
-void HeldSpace::check_contents(const Allowance& allowance) const {
-  const Bytes step = std::clamp(allowance.memory / allowance.threads, 4 * KiB, MiB);
+void HeldSpace::check_contents(const PassContext& pass) const {
+  const Bytes step = std::clamp(pass.memory / pass.threads, 4 * KiB, MiB);
   std::atomic<std::uint64_t> found = 0;
-  parallel_for(ceil_div(bytes_, step), allowance.threads, [&](Index index) {
-    allowance.cancellation.check();
+  parallel_for(ceil_div(bytes_, step), pass.threads, [&](Index index) {
+    pass.cancellation.check();
     const Bytes position = offset_ + index * step;
     const std::string piece = read_string(file(), position, std::min(step, bytes_ - index * step));
     found += linear_checksum(std::as_bytes(std::span(piece)), position);

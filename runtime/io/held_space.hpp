@@ -19,13 +19,13 @@ class HeldSpace {
   ~HeldSpace();
 
   [[nodiscard]] const File& file() const;
-  /// Where the stretch starts in that file.
+  /// Returns where the stretch starts in that file.
   [[nodiscard]] Bytes offset() const { return offset_; }
 
   /// Adds bytes that are written at `position` of the file to the checksum. Each byte is written once.
   void count(Bytes position, std::span<const std::byte> bytes) const;
   /// Reads the stretch, and throws unless it has what was counted.
-  void check_contents(const Allowance& allowance) const;
+  void check_contents(const PassContext& pass) const;
 
   struct SharedFile;
 
@@ -34,7 +34,7 @@ class HeldSpace {
   std::string label_;
   Bytes offset_ = 0;
   Bytes bytes_;
-  unsigned forks_ = 0;  // that the process had seen when the stretch was made
+  unsigned forks_ = 0;  // The process had forked this often when the stretch was made.
   mutable std::atomic<std::uint64_t> checksum_ = 0;
 };
 

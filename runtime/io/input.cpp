@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cmath>
 
-#include "kernels/checks.hpp"
-#include "kernels/patches.hpp"
-#include "kernels/random.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/largest.hpp"
+#include "kernels/tile/patches.hpp"
+#include "kernels/tile/random.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
 
@@ -181,10 +181,9 @@ void Input::refuse(Defect defect) const {
     fail(ErrorKind::input, "{} changed while it was being read", info().name);
   if (reading_.structure == Structure::triangular) {
     fail(ErrorKind::input,
-         "{} is not a lower Cholesky factor: it has {} above the diagonal, at row {}, column {}. Pass "
-         "--triangle "
-         "upper for an upper factor, --triangle lower to ignore those entries, or --assume spd if it is not "
-         "factored",
+         "{} is not a lower Cholesky factor: it has {} above the diagonal, at row {}, column {}. "
+         "Pass " OPTION("triangle=") "upper for an upper factor, " OPTION(
+             "triangle=") "lower to ignore those entries, or " OPTION("assume=") "spd if it is not factored",
          info().name, show(upper), col, row);
   }
   const std::string evidence =
@@ -199,37 +198,39 @@ void Input::refuse(Defect defect) const {
     fail(ErrorKind::input, "{} is not Hermitian{}: {}{}", info().name,
          row == col ? "" : ", though it may be complex symmetric", evidence, if_general);
   }
-  std::string_view by_triangle =
-      "If only one triangle holds the matrix, name it with --triangle lower or --triangle upper";
-  if (upper == 0.0) by_triangle = "If only its lower triangle is filled in, pass --triangle lower";
-  if (lower == 0.0) by_triangle = "If only its upper triangle is filled in, pass --triangle upper";
+  std::string_view by_triangle = "If only one triangle holds the matrix, name it with " OPTION(
+      "triangle=") "lower or " OPTION("triangle=") "upper";
+  if (upper == 0.0)
+    by_triangle = "If only its lower triangle is filled in, pass " OPTION("triangle=") "lower";
+  if (lower == 0.0)
+    by_triangle = "If only its upper triangle is filled in, pass " OPTION("triangle=") "upper";
   fail(ErrorKind::input, "{} is not {}: {}{}. {}", info().name,
        is_complex(info().dtype) ? "Hermitian" : "symmetric (Hermitian)", evidence, if_general, by_triangle);
 }
 
-void Input::check_all(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
+void Input::check_all(const PassContext& pass) const {
   const bool compares = reading_.structure != Structure::general && !reading_.triangle;
-  if (!info().is_finite || compares) scan(threads, buffer_bytes, cancellation, [](TileView /*block*/) {});
+  if (!info().is_finite || compares) scan(pass, [](TileView /*block*/) {});
 }
 
-std::uint64_t Input::digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const {
+std::uint64_t Input::digest(const PassContext& pass) const {
   std::atomic<std::uint64_t> sum = 0;
-  scan(threads, buffer_bytes, cancellation, [&](TileView block) { sum += digest_of(block); });
-  return cancellation.ranks->sum(sum);
+  scan(pass, [&](TileView block) { sum += digest_of(block); });
+  return pass.ranks->sum(sum);
 }
 
-void Input::scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
-                 const std::function<void(TileView)>& visit) const {
+void Input::scan(const PassContext& pass, const std::function<void(TileView)>& visit) const {
   const Shape shape = info().shape;
   const Index side =
-      std::max<Index>(std::llround(std::floor(std::sqrt(buffer_bytes / size_of(reading_.dtype)))), 1);
+      std::max<Index>(std::llround(std::floor(std::sqrt(pass.buffer_bytes() / size_of(reading_.dtype)))), 1);
   std::mutex mutex;
   std::optional<Defect> first;
   std::atomic<Index> end_row = shape.rows;
-  const Range own = cancellation.ranks->part_of(shape.rows);
-  cancellation.ranks = &Ranks::alone();  // an alarm from a later row must not hide an earlier one
+  const Range own = pass.ranks->part_of(shape.rows);
+  // Another rank's failure at a later row must not hide an earlier defect in this rank's rows.
+  const Cancellation cancellation{pass.cancellation.requested, pass.cancellation.heartbeat};
 
-  parallel_for(ceil_div(own.size(), side), threads, [&](Index band) {
+  parallel_for(ceil_div(own.size(), side), pass.threads, [&](Index band) {
     const Index row = own.first + band * side;
     if (row >= end_row) return;
     const Index rows = std::min(side, own.end - row);

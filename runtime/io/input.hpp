@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,22 +7,20 @@
 
 #include "io/source.hpp"
 #include "kernels/kernel.hpp"
-#include "kernels/precision.hpp"
-#include "support/cancellation.hpp"
+#include "kernels/tile/conversion.hpp"
 
 namespace outcore {
 
-/// How a source becomes tiles.
+/// Says how a source becomes tiles.
 struct Reading {
   DType dtype = DType::f64;
   Structure structure = Structure::general;
-  /// Of a structured matrix, the triangle to trust; the other is then never used. An upper one is taken as
-  /// the adjoint of the lower. Without this, the upper must mirror the lower, or for a triangular matrix be
-  /// zero.
+  /// A structured matrix trusts this triangle, and never uses the other. An upper one is taken as the adjoint
+  /// of the lower. If it is unset, the upper must mirror the lower, or for a triangular matrix be zero.
   std::optional<Triangle> triangle;
-  double jitter = 0;              ///< added to the diagonal
-  bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow
-  bool as_adjoint = false;        ///< the tiles are those of a general matrix's adjoint
+  double jitter = 0;              ///< This is added to the diagonal.
+  bool allow_non_finite = false;  ///< NaN and Inf pass, though a finite entry still may not overflow.
+  bool as_adjoint = false;        ///< The tiles are those of a general matrix's adjoint.
   /// How to do the same job with a matrix that turns out not to be Hermitian, if there is a way. A literal.
   std::string_view if_general;
 };
@@ -40,21 +37,16 @@ class Input {
   /// Throws at an invalid entry. A structured matrix has only tiles on and below the diagonal.
   void load(TileView tile, int threads = 1) const;
 
-  /// Reads the whole matrix, with `buffer_bytes` on each thread, and throws at its first invalid entry by
-  /// rows. Tiles load in the plan's order and only when needed; this gives the same answer under every plan.
-  /// Several ranks read a part each, and the lowest one's error is the first.
-  void check_all(int threads, Bytes buffer_bytes, Cancellation cancellation = {}) const;
-
-  /// The same, and a hash of the entries as tiles get them, whatever the file's format or order. Collective.
-  [[nodiscard]] std::uint64_t digest(int threads, Bytes buffer_bytes, Cancellation cancellation) const;
-
-  /// The same, and shows each block to `visit`, on any of the threads.
-  void scan(int threads, Bytes buffer_bytes, Cancellation cancellation,
-            const std::function<void(TileView)>& visit) const;
+  /// Reads the whole matrix, and throws at its first invalid entry by rows. Tiles load in the plan's order
+  /// and only when needed, whereas this gives the same answer under every plan. Each rank reads a part.
+  void check_all(const PassContext& pass) const;
+  /// Checks likewise, and shows each block to `visit`, on any of the threads.
+  void scan(const PassContext& pass, const std::function<void(TileView)>& visit) const;
+  /// Returns a hash of the entries, whatever the file's format or order. All ranks must call it together.
+  [[nodiscard]] std::uint64_t digest(const PassContext& pass) const;
 
   /// The real part of a diagonal entry, without the jitter.
   [[nodiscard]] double diagonal(Index index) const;
-  /// The mean of those.
   [[nodiscard]] double mean_diagonal(int threads) const;
 
  private:
@@ -79,7 +71,7 @@ class Input {
   std::shared_ptr<const Source> source_;
   Reading reading_;
   double tolerance_;
-  // Read on demand, since each entry costs a seek.
+  // The diagonal is read on demand, since each entry costs a seek.
   mutable std::vector<std::vector<double>> diagonal_;
   mutable std::vector<std::once_flag> diagonal_read_;
 };
@@ -88,7 +80,7 @@ class Input {
 struct Load {
   std::shared_ptr<const Input> input;
   int threads = 1;
-  std::shared_ptr<const Scales> scales;  ///< if set, the tiles are multiplied by these
+  std::shared_ptr<const Scales> scales;  ///< If these are set, the tiles are multiplied by them.
 
   static constexpr KernelTraits traits{.name = "read", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }

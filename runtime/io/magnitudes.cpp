@@ -5,17 +5,13 @@
 #include <limits>
 #include <mutex>
 
-#include "kernels/largest.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/largest.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/parallel.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
 namespace {
-
-void scan(const Input& input, const Allowance& allowance, const std::function<void(TileView)>& visit) {
-  input.scan(allowance.threads, allowance.buffer_bytes(), allowance.cancellation, visit);
-}
 
 /// Each rank has scanned some of the rows. This merges their findings, entry by entry.
 template <class T, class Merge>
@@ -116,10 +112,10 @@ class ScaledColumns final : public Source {
 
 }  // namespace
 
-Scales::Exponents row_exponents(const Input& input, Op op, const Allowance& allowance, const Scales& so_far) {
+Scales::Exponents row_exponents(const Input& input, Op op, const PassContext& pass, const Scales& so_far) {
   Scales::Exponents exponents(apply(op, input.info().shape).rows, exponent_of_zero);
   std::mutex mutex;
-  scan(input, allowance, [&](TileView block) {
+  input.scan(pass, [&](TileView block) {
     Scales::Exponents own(op == Op::none ? block.rows : block.cols, exponent_of_zero);
     scale_block(block, so_far.rows, so_far.cols);
     raise_to_row_exponents(op, block, own.data());
@@ -127,11 +123,11 @@ Scales::Exponents row_exponents(const Input& input, Op op, const Allowance& allo
     const std::lock_guard lock(mutex);
     std::transform(own.begin(), own.end(), all, all, larger);
   });
-  merge_ranks(exponents, allowance.ranks(), larger);
+  merge_ranks(exponents, *pass.ranks, larger);
   return exponents;
 }
 
-Scales::Exponents column_norm_exponents(const Input& input, const Allowance& allowance) {
+Scales::Exponents column_norm_exponents(const Input& input, const PassContext& pass) {
   // The squares would leave the range of a double, so the sums are kept as logarithms to the base 2.
   const auto add_logarithms = [](double a, double b) {
     return std::isinf(std::min(a, b)) ? std::max(a, b)
@@ -139,7 +135,7 @@ Scales::Exponents column_norm_exponents(const Input& input, const Allowance& all
   };
   std::vector<double> sums(input.info().shape.cols, -INFINITY);
   std::mutex mutex;
-  scan(input, allowance, [&](TileView block) {
+  input.scan(pass, [&](TileView block) {
     std::vector<double> own(block.cols);
     dispatch(block.dtype, [&]<class T>(T) {
       for (Index j = 0; j < block.cols; ++j) {
@@ -153,7 +149,7 @@ Scales::Exponents column_norm_exponents(const Input& input, const Allowance& all
     const std::lock_guard lock(mutex);
     std::transform(own.begin(), own.end(), all, all, add_logarithms);
   });
-  merge_ranks(sums, allowance.ranks(), add_logarithms);
+  merge_ranks(sums, *pass.ranks, add_logarithms);
 
   Scales::Exponents exponents(sums.size());
   std::transform(sums.begin(), sums.end(), exponents.begin(), [](double sum) {
@@ -162,15 +158,15 @@ Scales::Exponents column_norm_exponents(const Input& input, const Allowance& all
   return exponents;
 }
 
-double largest_entry(const Input& input, const Allowance& allowance) {
+double largest_entry(const Input& input, const PassContext& pass) {
   std::vector<double> largest{0};
   std::mutex mutex;
-  scan(input, allowance, [&](TileView block) {
+  input.scan(pass, [&](TileView block) {
     const double own = largest_part_in(block);
     const std::lock_guard lock(mutex);
     largest[0] = std::max(largest[0], own);
   });
-  merge_ranks(largest, allowance.ranks(), larger);
+  merge_ranks(largest, *pass.ranks, larger);
   return largest[0];
 }
 
@@ -193,7 +189,7 @@ double leading_magnitude(const Input& input) {
   return largest;
 }
 
-std::optional<std::string> find_underflow(const Input& input, const Allowance& allowance) {
+std::optional<std::string> find_underflow(const Input& input, const PassContext& pass) {
   const SourceInfo& info = input.info();
   const bool is_narrowed =
       info.epsilon == epsilon_of(DType::f64) && !is_double_precision(input.reading().dtype);
@@ -210,7 +206,7 @@ std::optional<std::string> find_underflow(const Input& input, const Allowance& a
   UnderflowSearch search(wide);
   constexpr Index side = 32;
   const Index order = std::min(info.shape.rows, info.shape.cols);
-  parallel_for(ceil_div(order, side), allowance.threads, [&](Index index) {
+  parallel_for(ceil_div(order, side), pass.threads, [&](Index index) {
     const Index first = index * side;
     const Shape shape{std::min(side, info.shape.rows - first), std::min(side, info.shape.cols - first)};
     std::vector<Scalar> memory(shape.rows * shape.cols);
@@ -218,10 +214,10 @@ std::optional<std::string> find_underflow(const Input& input, const Allowance& a
     wide.load(block);
     search.add(block);
   });
-  if (!allowance.ranks().any(!search.is_settled())) return std::nullopt;
+  if (!pass.ranks->any(!search.is_settled())) return std::nullopt;
 
-  scan(wide, allowance, [&](TileView block) { search.add(block); });
-  search.merge(allowance.ranks());
+  wide.scan(pass, [&](TileView block) { search.add(block); });
+  search.merge(*pass.ranks);
   return search.first_line_lost();
 }
 

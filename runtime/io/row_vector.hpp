@@ -16,8 +16,8 @@ class AsRow : public Base {
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
-  void prepare(const Allowance& allowance) const override { column->prepare(allowance); }
-  void check_copy(const Allowance& allowance) const override { column->check_copy(allowance); }
+  void prepare(const PassContext& pass) const override { column->prepare(pass); }
+  void check_copy(const PassContext& pass) const override { column->check_copy(pass); }
   void read(TileView block) const override { column->read(block); }
 
  protected:
@@ -33,10 +33,10 @@ class RowSink final : public AsRow<Sink> {
  public:
   using AsRow::AsRow;
 
-  Reach choose_writers(const Allowance& allowance) override { return column->choose_writers(allowance); }
-  void open(const Allowance& allowance) override { column->open(allowance); }
+  RankScope choose_writers(const PassContext& pass) override { return column->choose_writers(pass); }
+  void open(const PassContext& pass) override { column->open(pass); }
   void write(TileView block) const override { column->write(block); }
-  void finish(const Allowance& allowance) override { column->finish(allowance); }
+  void finish(const PassContext& pass) override { column->finish(pass); }
   PendingFile* finished_file() override { return column->finished_file(); }
 };
 

@@ -1,7 +1,7 @@
 #include "io/store.hpp"
 
-#include "kernels/patches.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/patches.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 
 #include "io/source.hpp"
@@ -12,13 +11,13 @@ namespace outcore {
 struct Store {
   std::shared_ptr<const Sink> sink;
   Structure structure = Structure::general;
-  bool as_adjoint = false;  ///< a triangular or general matrix is written as its adjoint
+  bool as_adjoint = false;  ///< A triangular or general matrix is written as its adjoint.
   int threads = 1;
-  Reach writers = Reach::holder;
+  RankScope writers = RankScope::holder;
 
   static constexpr KernelTraits traits{.name = "write", .placement = Placement::output};
   static auto access() { return std::array{Access::read}; }
-  [[nodiscard]] Reach reach() const { return writers; }
+  [[nodiscard]] RankScope rank_scope() const { return writers; }
   void operator()(Device& device, TileView tile) const;
 };
 

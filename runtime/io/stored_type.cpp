@@ -7,8 +7,8 @@
 #include <bit>
 #include <cstring>
 
-#include "kernels/half.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/half.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {

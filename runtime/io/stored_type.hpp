@@ -8,7 +8,7 @@
 
 namespace outcore {
 
-/// How one entry is stored.
+/// Says how one entry is stored.
 struct StoredType {
   enum class Kind : std::uint8_t {
     boolean,
@@ -23,14 +23,14 @@ struct StoredType {
 
   Kind kind = Kind::real;
   Bytes size = 8;
-  bool swapped = false;  ///< in the other byte order than this machine's
+  bool swapped = false;  ///< Its byte order is not this machine's.
 
   static StoredType of(DType dtype) {
     return {is_complex(dtype) ? Kind::complex : Kind::real, size_of(dtype)};
   }
 
   [[nodiscard]] bool is_supported() const;
-  /// As NumPy calls it.
+  /// Returns NumPy's name for the type.
   [[nodiscard]] std::string name() const;
   /// Integers become f64, and floats shorter than f32 become f32.
   [[nodiscard]] DType default_dtype() const;

@@ -9,22 +9,22 @@ namespace {
 
 class Watched final : public Source {
  public:
-  Watched(const std::filesystem::path& path, const Allowance& allowance, const Opener& open)
+  Watched(const std::filesystem::path& path, const PassContext& pass, const Opener& open)
       : file_(File::open_input(path)), opened_(file_.stamp()) {
-    Allowance noting = allowance;
+    PassContext noting = pass;
     noting.warn = [this](const std::string& doubt) { doubts_.push_back(doubt); };
     guard([&] { source_ = open(noting); });
-    for (const std::string& doubt : doubts_) allowance.warn(doubt);
+    for (const std::string& doubt : doubts_) pass.warn(doubt);
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return source_->info(); }
 
-  void prepare(const Allowance& allowance) const override {
-    for (const std::string& doubt : doubts_) allowance.warn(doubt);
-    guard([&] { source_->prepare(allowance); });
+  void prepare(const PassContext& pass) const override {
+    for (const std::string& doubt : doubts_) pass.warn(doubt);
+    guard([&] { source_->prepare(pass); });
   }
 
-  void check_copy(const Allowance& allowance) const override { source_->check_copy(allowance); }
+  void check_copy(const PassContext& pass) const override { source_->check_copy(pass); }
 
   void read(TileView block) const override {
     if (info().scratch > 0) return source_->read(block);  // from a copy
@@ -62,9 +62,9 @@ class Watched final : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> watch(const std::filesystem::path& file, const Allowance& allowance,
+std::shared_ptr<const Source> watch(const std::filesystem::path& file, const PassContext& pass,
                                     const Opener& open) {
-  return std::make_shared<Watched>(file, allowance, open);
+  return std::make_shared<Watched>(file, pass, open);
 }
 
 }  // namespace outcore

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(outcore_library SHARED ${sources})
 add_library(outcore::outcore ALIAS outcore_library)
-target_link_libraries(outcore_library PRIVATE outcore_api nlohmann_json::nlohmann_json)
+target_link_libraries(outcore_library PRIVATE outcore_job nlohmann_json::nlohmann_json)
 target_link_options(outcore_library PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 target_compile_definitions(outcore_library PRIVATE OUTCORE_VERSION="${PROJECT_VERSION}")
 target_compile_features(outcore_library PUBLIC cxx_std_20)

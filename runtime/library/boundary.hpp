@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "api/keys.hpp"
+#include "job/options.hpp"
 #include "outcore/error.hpp"
 
 namespace outcore {

@@ -1,12 +1,12 @@
-#include "library/buffer.hpp"
+#include "library/sources.hpp"
 
 #include <cstring>
 #include <vector>
 
-#include "api/operation.hpp"
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "linalg/common/operation.hpp"
 
 namespace outcore {
 namespace {
@@ -77,12 +77,12 @@ class CallersMemory final : public Sink {
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
   /// The caller's own kernels may still be writing it.
-  void prepare(const Allowance& /*allowance*/) const override {
+  void prepare(const PassContext& /*pass*/) const override {
     if (gpu_ != View::host) cuda::synchronize_gpu(gpu_);
   }
 
-  Reach choose_writers(const Allowance& /*allowance*/) override { return Reach::every; }
-  void open(const Allowance& allowance) override { prepare(allowance); }
+  RankScope choose_writers(const PassContext& /*pass*/) override { return RankScope::every; }
+  void open(const PassContext& pass) override { prepare(pass); }
 
   void read(TileView block) const override {
     if (block.empty()) return;
@@ -189,7 +189,7 @@ std::shared_ptr<Sink> buffer_sink(const View& view, const MatrixSpec& spec) {
   }
   if (stored_type_of(view) != StoredType::of(spec.dtype)) {
     fail(ErrorKind::usage,
-         "the result is {}, but the output buffer is {}{}: change the buffer, or pass --dtype",
+         "the result is {}, but the output buffer is {}{}: change the buffer, or pass " OPTION("dtype"),
          StoredType::of(spec.dtype).name(), view.swapped ? "byte-swapped " : "", info.stored_type);
   }
   if (!buffer->entries_are_apart())

@@ -4,7 +4,6 @@
 
 #include "library/state.hpp"
 #include "outcore/outcore.h"
-#include "outcore/outcore.hpp"
 
 using namespace outcore;
 

@@ -1,12 +1,11 @@
-#include "library/callback.hpp"
+#include "library/sources.hpp"
 
 #include <cmath>
 #include <vector>
 
-#include "api/turn.hpp"
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
-#include "library/chunked.hpp"
+#include "job/process_lock.hpp"
 
 namespace outcore {
 namespace {

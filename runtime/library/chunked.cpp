@@ -1,4 +1,4 @@
-#include "library/chunked.hpp"
+#include "library/sources.hpp"
 
 #include <unistd.h>
 
@@ -7,8 +7,8 @@
 
 #include "io/formats/chunks.hpp"
 #include "io/formats/stored.hpp"
-#include "kernels/patches.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/patches.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {
@@ -33,16 +33,16 @@ class ChunkedSource final : public Source {
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
-  void prepare(const Allowance& allowance) const override {
+  void prepare(const PassContext& pass) const override {
     const std::lock_guard lock(copying_);
-    if (copy_ || info_.bytes == 0 || !has_room(allowance.scratch)) return;
-    File scratch = create_scratch(info_, allowance);
-    copy_to(scratch, allowance);
+    if (copy_ || info_.bytes == 0 || !has_room(pass.scratch)) return;
+    File scratch = create_scratch(info_, pass);
+    copy_to(scratch, pass);
     copy_.emplace(std::move(scratch));
   }
 
-  void check_copy(const Allowance& allowance) const override {
-    if (copy_) copy_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
+  void check_copy(const PassContext& pass) const override {
+    if (copy_) copy_->check_contents(pass.threads, pass.memory, pass.cancellation);
   }
 
   void read(TileView block) const override {
@@ -65,7 +65,7 @@ class ChunkedSource final : public Source {
            disk.available / 3 >= static_cast<std::uintmax_t>(info_.bytes);
   }
 
-  void copy_to(const File& scratch, const Allowance& allowance) const {
+  void copy_to(const File& scratch, const PassContext& pass) const {
     const Op to_stored = info_.row_major ? Op::transpose : Op::none;
     const auto block_of = [&](Shape area, Bytes bytes, bool divisible) {
       const Index entries = std::max(bytes, 64 * KiB) / size_of(info_.dtype);
@@ -74,20 +74,20 @@ class ChunkedSource final : public Source {
     };
     // The callback needs about as much as our buffer twice over, to unpack a block and to join its chunks.
     const Shape whole = info_.shape;
-    const Shape step = block_of(whole, allowance.memory / 4, false);
+    const Shape step = block_of(whole, pass.memory / 4, false);
     // Each part of a chunk costs as much as all of it, so a single chunk may take more of the budget.
-    const Shape part = block_of(step, 2 * allowance.memory, true);
+    const Shape part = block_of(step, 2 * pass.memory, true);
     std::vector<std::byte> buffer(part.rows * part.cols * size_of(info_.dtype));
     Index done = 0;
     for_each_block(whole, step, [&](Index first_row, Index first_col, Shape chunks) {
       for_each_block(chunks, part, [&](Index row, Index col, Shape shape) {
-        allowance.cancellation.check();
+        pass.cancellation.check();
         const TileView block =
             TileView::packed(buffer.data(), info_.dtype, shape, first_row + row, first_col + col);
         source_->read(block);
         write(scratch, block);
         done += shape.rows * shape.cols;
-        allowance.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.cols));
+        pass.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.cols));
       });
     });
   }

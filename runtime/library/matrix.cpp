@@ -1,8 +1,6 @@
-#include "api/turn.hpp"
 #include "io/formats.hpp"
-#include "library/boundary.hpp"
-#include "library/buffer.hpp"
-#include "library/callback.hpp"
+#include "job/process_lock.hpp"
+#include "library/sources.hpp"
 #include "library/state.hpp"
 
 namespace outcore {
@@ -21,9 +19,9 @@ Matrix matrix_from(Open open) {
 
 Matrix Matrix::open(const std::string& name, const FileOptions& options) {
   return matrix_from([&](std::vector<std::string>& doubts) {
-    Allowance allowance = choose_allowance({});
-    allowance.warn = [&](const std::string& doubt) { doubts.push_back(in_keys(doubt)); };
-    return open_source(name, options, allowance);
+    PassContext pass = choose_pass_context({});
+    pass.warn = [&](const std::string& doubt) { doubts.push_back(in_keys(doubt)); };
+    return open_source(name, options, pass);
   });
 }
 
@@ -61,13 +59,13 @@ const std::vector<std::string>& Matrix::warnings() const {
   return state().report ? state().report->warnings : state().doubts;
 }
 
-Origin origin_of(const MatrixRef& matrix, std::string_view name) {
+InputRef input_ref_of(const MatrixRef& matrix, std::string_view name) {
   if (const auto* const* open = std::get_if<const Matrix*>(&matrix.value)) return (*open)->state().origin;
   if (const auto* text = std::get_if<std::string>(&matrix.value)) return *text;
   return buffer_source(std::get<View>(matrix.value), std::string(name));
 }
 
-Destination destination_of(const Output& output, std::string_view name) {
+Destination destination_of(const Output& output, std::string_view key, std::string_view command) {
   Destination destination;
   if (const auto* file = std::get_if<std::filesystem::path>(&output.value)) {
     destination.file = *file;
@@ -79,7 +77,7 @@ Destination destination_of(const Output& output, std::string_view name) {
       return buffer_sink((*allocate)(spec.input_shape(), spec.is_vector, spec.dtype), spec);
     };
   } else if (std::holds_alternative<Output::Hold>(output.value)) {
-    destination.held_as = name;
+    destination.held_as = fmt::format("the {} of {}", key, command);
   }
   return destination;
 }

@@ -1,8 +1,7 @@
 #include <thread>
 
-#include "api/turn.hpp"
+#include "job/process_lock.hpp"
 #include "kernels/cuda/gpu.hpp"
-#include "library/boundary.hpp"
 #include "library/state.hpp"
 
 namespace outcore {
@@ -20,14 +19,15 @@ class Watch {
         .warn = [this](const std::string& text) { notes.push_back(warnings.emplace_back(in_keys(text))); },
         .on_completion =
             [this](const Completion& done, double fraction) {
-              progress_ = {fraction, done.command.stage.empty() ? name_of(done.command) : done.command.stage};
+              progress_ = {fraction, done.instruction.stage.empty() ? name_of(done.instruction)
+                                                                    : done.instruction.stage};
             },
         .on_pass =
             [this](std::string_view activity, double fraction) {
               progress_ = {fraction, activity};
             },
         .before_publishing =
-            [this](const Record& record, std::vector<PendingFile*>& /*files*/) {
+            [this](const RunRecord& record, std::vector<PendingFile*>& /*files*/) {
               if (call_.progress && !record.dry_run) call_back({1, "done"});
             },
         .cancellation = {&stop_, call_.progress ? &heartbeat_ : nullptr}};
@@ -70,7 +70,7 @@ class Watch {
   std::function<void()> heartbeat_ = [this] { beat(); };
 };
 
-Report report_of(Record& record, std::vector<std::string> notes) {
+Report report_of(RunRecord& record, std::vector<std::string> notes) {
   for (std::string& doubt : record.input_warnings) {
     doubt = in_keys(doubt);
     std::erase(notes, doubt);  // the hooks have seen it too
@@ -80,7 +80,7 @@ Report report_of(Record& record, std::vector<std::string> notes) {
   const Tally& tally = record.tally;
   return {.tile = record.plan.residency.tile,
           .flops = record.flops,
-          .seconds = {record.seconds.total, record.seconds.setup, record.seconds.compute},
+          .seconds = record.seconds,
           .bytes = {tally.to_gpu, tally.from_gpu, tally.disk_read, tally.disk_written, tally.sent},
           .peak = {record.plan.peak_gpu(tally), record.plan.peak_host(tally), record.peak_scratch()},
           .tasks = {tally.cpu_tasks, tally.gpu_tasks},
@@ -96,12 +96,12 @@ Report report_of(Record& record, std::vector<std::string> notes) {
           .orthogonality = record.orthogonality,
           .notes = std::move(notes),
           .warnings = std::move(warnings),
-          .json = to_json(record),
+          .json = to_json(record, Spelling::keys),
           .input_warnings = record.input_warnings,
           .growth = record.growth};
 }
 
-Origin origin_of(const Record::Result& result, bool is_planned) {
+InputRef input_ref_of(const RunRecord::Result& result, bool is_planned) {
   if (result.source) return result.source;
   if (result.file && !is_planned) return std::filesystem::absolute(*result.file).string();
   return std::shared_ptr<const Source>(std::make_shared<HeldMatrix>("the result", result.spec));
@@ -111,7 +111,8 @@ Origin origin_of(const Record::Result& result, bool is_planned) {
 
 std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan) {
   return at_boundary([&] {
-    if (!job.output) job.output = destination_of(call.out, fmt::format("the result of {}", job.command));
+    if (Destination& main = job.outputs["output"]; !main)
+      main = destination_of(call.out, "result", job.command);
     if (call.dtype) job.dtype = call.dtype;
     if (call.checkpoint) job.checkpoint = call.checkpoint;
     if (call.checkpoint_every) job.checkpoint_every = call.checkpoint_every;
@@ -122,7 +123,7 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
     // The command does without this, since going back to GPU 0 would make a context there.
     const cuda::KeepCurrentGpu callers_gpu;
     Watch watch(call);
-    Record record;
+    RunRecord record;
     try {
       record = outcore::run(job, watch.hooks(), context);
     } catch (const Error& error) {
@@ -133,10 +134,10 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
     }
     const auto report = std::make_shared<const Report>(report_of(record, std::move(watch.notes)));
     std::vector<Matrix> matrices;
-    for (const Record::Result& result : record.results) {
+    for (const RunRecord::Result& result : record.results) {
       const MatrixSpec spec{result.spec.input_shape(), result.spec.is_vector, result.spec.dtype};
       matrices.emplace_back(
-          std::make_unique<Matrix::State>(Matrix::State{spec, origin_of(result, job.dry_run), report}));
+          std::make_unique<Matrix::State>(Matrix::State{spec, input_ref_of(result, job.dry_run), report}));
     }
     return matrices;
   });

@@ -1,13 +1,12 @@
-#include "api/file_option_rows.hpp"
-#include "library/boundary.hpp"
+#include "execute/mpi/join.hpp"
+#include "job/registry.hpp"
+#include "library/spelling.hpp"
 #include "library/state.hpp"
-#include "starpu/mpi/join.hpp"
-#include "support/fail.hpp"
 
 namespace outcore {
 namespace {
 
-Request parse(const std::vector<Option>& options, const Settings& settings, std::string_view owner,
+Request parse(const Options& options, const Settings& settings, std::string_view owner,
               Request request = {}) {
   for (const auto& [key, text] : settings) set_option(find_option(options, key, owner), request, text);
   return request;
@@ -26,32 +25,35 @@ void check(const Limits& limits) {
   at_boundary([&] { choose_scratch_directory(limits); });
 }
 
-Job job_on(std::string command, const MatrixRef& a, const Runtime::State& runtime) {
-  return {.command = std::move(command), .inputs = {runtime.input(a, "a")}, .limits = runtime.limits};
-}
+/// A call through a typed method.
+struct TypedCall {
+  Runtime::State& runtime;
+  bool plans;
+  const Call& call;
 
-Job system_job(std::string command, const MatrixRef& a, const SolveOptions& options,
-               const Runtime::State& runtime) {
-  Job job = job_on(std::move(command), a, runtime);
-  job.triangle = options.triangle;
-  job.assume = options.assume;
-  job.refine = options.refine;
-  job.jitter = options.jitter;
-  job.jitter_relative = options.jitter_relative;
-  return job;
-}
+  [[nodiscard]] std::vector<Matrix> all(const Spelled& spelled,
+                                        std::initializer_list<MatrixRef> inputs) const {
+    const Job job = runtime.accept([&] {
+      Job made = runtime.job_on(spelled.command, inputs);
+      for (const auto& [key, value] : spelled.values) {
+        if (value) made.options[key] = *value;
+      }
+      for (const auto& [key, input] : spelled.inputs) {
+        if (input) made.further_inputs.emplace(key, input_ref_of(*input, key));
+      }
+      for (const auto& [key, output] : spelled.results)
+        (made.outputs[key] = destination_of(output, key, spelled.command)).is_wanted = true;
+      return made;
+    });
+    return runtime.perform(job, call, plans);
+  }
 
-Job eigh_job(const MatrixRef& a, const EighOptions& options, const Runtime::State& runtime) {
-  Job job = job_on("eigh", a, runtime);
-  job.triangle = options.triangle;
-  job.largest = options.largest;
-  job.smallest = options.smallest;
-  job.index = options.index;
-  if (options.metric) job.metric = runtime.input(*options.metric, "the metric");
-  return job;
-}
-
-Matrix first(std::vector<Matrix> results) { return std::move(results.front()); }
+  /// Computes the main result alone.
+  [[nodiscard]] Matrix main(Spelled spelled, std::initializer_list<MatrixRef> inputs) const {
+    spelled.results.clear();
+    return std::move(all(spelled, inputs).front());
+  }
+};
 
 }  // namespace
 
@@ -83,8 +85,11 @@ Runtime Runtime::State::join(int communicator, const std::function<Limits()>& re
   });
 }
 
-Origin Runtime::State::input(const MatrixRef& matrix, std::string_view name) const {
-  return accept([&] { return origin_of(matrix, name); });
+Job Runtime::State::job_on(std::string_view command, const std::vector<MatrixRef>& inputs) const {
+  Job job{.command = std::string(command), .limits = limits};
+  for (const MatrixRef& input : inputs)
+    job.inputs.push_back(input_ref_of(input, job.inputs.empty() ? "a" : "b"));
+  return job;
 }
 
 Runtime Runtime::plan() const {
@@ -94,142 +99,100 @@ Runtime Runtime::plan() const {
 }
 
 CholeskyFactor Runtime::cholesky(const MatrixRef& a, const CholeskyOptions& options, const Call& call) {
-  Job job = system_job("cholesky", a,
-                       {Assume::spd, options.jitter, options.jitter_relative, options.triangle}, *state_);
-  job.upper = options.upper;
-  return {*this, first(state_->perform(job, call, plans_)),
+  return {*this, TypedCall{*state_, plans_, call}.main(spell_cholesky(options), {a}),
           options.upper ? Triangle::upper : Triangle::lower};
 }
 
 Matrix Runtime::inverse(const MatrixRef& a, const SolveOptions& options, const Call& call) {
-  return first(state_->perform(system_job("inverse", a, options, *state_), call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_inverse(options, false), {a});
 }
 
 Matrix Runtime::inverse_diagonal(const MatrixRef& a, const SolveOptions& options, const Call& call) {
-  Job job = system_job("inverse", a, options, *state_);
-  job.diagonal = true;
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_inverse(options, true), {a});
 }
 
 Matrix Runtime::solve(const MatrixRef& a, const MatrixRef& b, const SolveOptions& options, const Call& call) {
-  Job job = system_job("solve", a, options, *state_);
-  job.inputs.push_back(state_->input(b, "b"));
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_solve(options), {a, b});
 }
 
 Matrix Runtime::gemm(const MatrixRef& a, const MatrixRef& b, const GemmOptions& options, const Call& call) {
-  Job job{.command = "gemm",
-          .inputs = {state_->input(a, "a"), state_->input(b, "b")},
-          .limits = state_->limits,
-          .op_a = options.op_a,
-          .op_b = options.op_b,
-          .alpha = options.alpha,
-          .beta = options.beta,
-          .math = options.math};
-  if (options.add) job.add = state_->input(*options.add, "the matrix to add");
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_gemm(options), {a, b});
 }
 
 Matrix Runtime::gram(const MatrixRef& x, const GramOptions& options, const Call& call) {
-  const Job job{.command = "gram",
-                .inputs = {state_->input(x, "x")},
-                .limits = state_->limits,
-                .math = options.math,
-                .rows = options.rows};
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_gram(options), {x});
 }
 
 Eigenpairs Runtime::eigh(const MatrixRef& a, const EighOptions& options, const Call& call) {
-  Job job = eigh_job(a, options, *state_);
-  job.vectors = destination_of(options.vectors, "the eigenvectors");
-  job.with_vectors = true;
-  std::vector<Matrix> results = state_->perform(job, call, plans_);
-  return {std::move(results[0]), std::move(results[1])};
+  std::vector<Matrix> all = TypedCall{*state_, plans_, call}.all(spell_eigh(options), {a});
+  return {std::move(all[0]), std::move(all[1])};
 }
 
 Matrix Runtime::eigenvalues(const MatrixRef& a, const EighOptions& options, const Call& call) {
-  return first(state_->perform(eigh_job(a, options, *state_), call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_eigh(options), {a});
 }
 
 Matrix Runtime::power(const MatrixRef& a, double exponent, const PowerOptions& options, const Call& call) {
-  Job job = job_on("power", a, *state_);
-  job.triangle = options.triangle;
-  job.exponent = exponent;
-  job.rcond = options.rcond;
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_power(options, exponent), {a});
 }
 
 LuResult Runtime::lu(const MatrixRef& a, const LuOptions& options, const Call& call) {
-  Job job = job_on("lu", a, *state_);
-  job.allow_singular = options.allow_singular;
-  job.permutation = destination_of(options.permutation, "the permutation");
-  std::vector<Matrix> results = state_->perform(job, call, plans_);
-  return {std::move(results[0]), std::move(results[1])};
+  std::vector<Matrix> all = TypedCall{*state_, plans_, call}.all(spell_lu(options), {a});
+  return {std::move(all[0]), std::move(all[1])};
 }
 
 QrResult Runtime::qr(const MatrixRef& a, const QrOptions& options, const Call& call) {
-  Job job = job_on("qr", a, *state_);
-  job.q = destination_of(options.q, "Q");
-  job.with_vectors = true;
-  std::vector<Matrix> results = state_->perform(job, call, plans_);
-  return {std::move(results[0]), std::move(results[1])};
+  std::vector<Matrix> all = TypedCall{*state_, plans_, call}.all(spell_qr(options), {a});
+  return {std::move(all[0]), std::move(all[1])};
 }
 
 Matrix Runtime::qr_triangle(const MatrixRef& a, const Call& call) {
-  return first(state_->perform(job_on("qr", a, *state_), call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_qr({}), {a});
 }
 
 SvdResult Runtime::svd(const MatrixRef& a, const SvdOptions& options, const Call& call) {
-  Job job = job_on("svd", a, *state_);
-  job.largest = options.largest;
-  job.u = destination_of(options.u, "U");
-  job.vh = destination_of(options.vh, "Vh");
-  job.with_vectors = true;
-  std::vector<Matrix> results = state_->perform(job, call, plans_);
-  return {std::move(results[0]), std::move(results[1]), std::move(results[2])};
+  std::vector<Matrix> all = TypedCall{*state_, plans_, call}.all(spell_svd(options), {a});
+  return {std::move(all[0]), std::move(all[1]), std::move(all[2])};
 }
 
 Matrix Runtime::singular_values(const MatrixRef& a, const SvdOptions& options, const Call& call) {
-  Job job = job_on("svd", a, *state_);
-  job.largest = options.largest;
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_svd(options), {a});
 }
 
 Matrix Runtime::lstsq(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options, const Call& call) {
-  Job job = job_on("lstsq", a, *state_);
-  job.inputs.push_back(state_->input(b, "b"));
-  job.rcond = options.rcond;
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_lstsq(options), {a, b});
+}
+
+LstsqResult Runtime::least_squares(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options,
+                                   const Call& call) {
+  std::vector<Matrix> all = TypedCall{*state_, plans_, call}.all(spell_lstsq(options), {a, b});
+  return {std::move(all[0]), std::move(all[1]), std::move(all[2])};
 }
 
 Matrix Runtime::pinv(const MatrixRef& a, const LstsqOptions& options, const Call& call) {
-  Job job = job_on("pinv", a, *state_);
-  job.rcond = options.rcond;
-  return first(state_->perform(job, call, plans_));
+  return TypedCall{*state_, plans_, call}.main(spell_pinv(options), {a});
 }
 
 Matrix Runtime::convert(const MatrixRef& a, const Call& call) {
-  return first(state_->perform(job_on("convert", a, *state_), call, plans_));
+  return TypedCall{*state_, plans_, call}.main({"convert"}, {a});
 }
 
 std::vector<Matrix> Runtime::run(std::string_view command, const Arguments& arguments, const Call& call) {
   const Job job = state_->accept([&] {
-    const std::vector<Option>& options = find_solver(command).options;
-    Request request = parse(options, arguments.settings, command,
-                            {{.command = std::string(command), .limits = state_->limits}});
+    const Options& options = find_operation(command).options;
+    Request request =
+        parse(options, arguments.settings, command, {state_->job_on(command, arguments.inputs)});
     if (request.report || request.trace)
       fail(ErrorKind::usage, "report and trace are options of the command line and of batches");
-    for (const MatrixRef& input : arguments.inputs)
-      request.job.inputs.push_back(origin_of(input, request.job.inputs.empty() ? "a" : "b"));
     for (const auto& [key, input] : arguments.further_inputs) {
-      const auto member = find_option(options, key, command).input;
-      if (member == nullptr) fail(ErrorKind::usage, "{} is not an input matrix of {}", key, command);
-      request.job.*member = origin_of(input, key);
+      if (find_option(options, key, command).role != Option::Role::input)
+        fail(ErrorKind::usage, "{} is not an input matrix of {}", key, command);
+      request.job.further_inputs.insert_or_assign(key, input_ref_of(input, key));
     }
     for (const auto& [key, output] : arguments.further_outputs) {
-      const auto member = find_option(options, key, command).output;
-      if (member == nullptr) fail(ErrorKind::usage, "{} is not a result of {}", key, command);
-      request.job.*member = destination_of(output, fmt::format("the {} of {}", key, command));
+      if (find_option(options, key, command).role != Option::Role::result)
+        fail(ErrorKind::usage, "{} is not a result of {}", key, command);
+      request.job.outputs[key] = destination_of(output, key, command);
     }
     return std::move(request.job);
   });

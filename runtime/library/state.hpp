@@ -1,24 +1,22 @@
 #pragma once
 
-#include <optional>
-
-#include "api/run.hpp"
+#include "job/run.hpp"
 #include "library/boundary.hpp"
 #include "outcore/runtime.hpp"
 
 namespace outcore {
 
 struct Matrix::State {
-  MatrixSpec spec;  ///< as an input
-  Origin origin;    ///< a result in a file is only a name, and is opened at each use
+  MatrixSpec spec;  ///< This describes the matrix as an input.
+  InputRef origin;  ///< A result in a file is only a name, and is opened at each use.
   std::shared_ptr<const Report> report;
-  std::vector<std::string> doubts;  ///< about how a file is read
+  std::vector<std::string> doubts;  ///< These are about how its file is read.
 };
 
 struct Runtime::State {
   Limits limits;
-  std::shared_ptr<const Ranks> ranks;  ///< of the context, if it has several
-  Context context;
+  std::shared_ptr<const Ranks> ranks;  ///< This keeps the context's ranks alive, if it has several.
+  RuntimeContext context;
 
   static const State& of(const Runtime& runtime) { return *runtime.state_; }
   /// A runtime on the ranks of a Fortran communicator. If `read_limits` throws on one, this throws on all.
@@ -36,15 +34,14 @@ struct Runtime::State {
     });
   }
 
-  /// Messages call a view `name`.
-  [[nodiscard]] Origin input(const MatrixRef& matrix, std::string_view name) const;
+  [[nodiscard]] Job job_on(std::string_view command, const std::vector<MatrixRef>& inputs) const;
 
   /// Completes the job from the runtime and the call, and runs it.
   std::vector<Matrix> perform(Job job, const Call& call, bool plan);
 };
 
-Origin origin_of(const MatrixRef& matrix, std::string_view name);
+InputRef input_ref_of(const MatrixRef& matrix, std::string_view name);
 
-Destination destination_of(const Output& output, std::string_view name);
+Destination destination_of(const Output& output, std::string_view key, std::string_view command);
 
 }  // namespace outcore

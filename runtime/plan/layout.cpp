@@ -8,8 +8,8 @@ namespace {
 
 // Bookkeeping, rounded up from the sizes of the structures.
 constexpr Bytes bytes_per_tile = 384;
-constexpr Bytes bytes_per_held_command = 512;
-constexpr Bytes bytes_per_submitted_command = 12 * KiB;  // a StarPU task and its share of data handles
+constexpr Bytes bytes_per_held_instruction = 512;
+constexpr Bytes bytes_per_submitted_instruction = 12 * KiB;  // a StarPU task and its share of data handles
 
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
@@ -18,13 +18,13 @@ constexpr double flops_worth_threads = 5e7;
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 
 struct Block {
-  Box box;
+  LoopBox box;
   Index reserve = 0;  ///< slots left over for prefetching
 };
 
 /// Traffic falls with the block's side. The third of the slots that is kept for prefetching carries the GPU
 /// through the burst of transfers between one block and the next.
-Block gpu_block(Box extent, Index slots, int gpus, bool all_fits, bool has_halves) {
+Block gpu_block(LoopBox extent, Index slots, int gpus, bool all_fits, bool has_half_operands) {
   // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
   const Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
 
@@ -32,15 +32,15 @@ Block gpu_block(Box extent, Index slots, int gpus, bool all_fits, bool has_halve
   const Index cols = even_step(extent.cols, side);
 
   // A block's tiles finish within its last step in depth, which should last about as long as their downloads.
-  const Index panel = ceil_div(rows + 1, has_halves ? 2 : 1);
+  const Index panel = ceil_div(rows + 1, has_half_operands ? 2 : 1);
   const Index room = slots - rows * cols;
-  const Index depth = std::clamp<Index>((room - slots / 4) / panel, 1, has_halves ? 4 : 2);
+  const Index depth = std::clamp<Index>((room - slots / 4) / panel, 1, has_half_operands ? 4 : 2);
   const Index spare = room - depth * panel;
   return {{rows * gpus, cols, depth}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
 }
 
 /// The largest block of whole `unit`s that fits in `slots` with its panels.
-Box host_block(Box extent, Index slots, Box unit) {
+LoopBox host_block(LoopBox extent, Index slots, LoopBox unit) {
   const auto fits = [&](Index rows, Index cols) {
     return rows * cols + (rows + unit.cols) * unit.depth <= slots;
   };
@@ -62,26 +62,27 @@ Box host_block(Box extent, Index slots, Box unit) {
 
 /// With several ranks, the blocks so far are one rank's share. Each panel of the host's block is received
 /// once, and kept while the rank's tiles of that block need it.
-void spread_blocks(Residency& residency, Box extent, Index host_slots, Index data_slots,
+void spread_blocks(Residency& residency, LoopBox extent, Index host_slots, Index data_slots,
                    const Tiling& tiling) {
   auto& [outer, inner] = residency.blocking;
   const bool has_gpus = residency.gpus > 0;
-  Box unit{1, 1, 1};
+  LoopBox unit{1, 1, 1};
   if (has_gpus) {
     // From a depth of 4, a GPU does enough work on a tile to pay for moving it in and out.
     const Index depth = std::clamp<Index>(data_slots / 6 / (extent.rows + 2 * inner.cols), 4, 8);
     unit = {inner.rows, inner.cols, round_up(std::min(inner.cols, depth), inner.depth)};
   }
-  const Box block = data_slots * 5 / 4 < host_slots
-                        ? Box{round_up(extent.rows, unit.rows), round_up(extent.cols, unit.cols), unit.depth}
-                        : host_block(extent, host_slots, unit);
+  const LoopBox block =
+      data_slots * 5 / 4 < host_slots
+          ? LoopBox{round_up(extent.rows, unit.rows), round_up(extent.cols, unit.cols), unit.depth}
+          : host_block(extent, host_slots, unit);
   const Index copies =
       block.rows * (unit.depth - unit.depth / residency.grid.cols) + 2 * (unit.cols + 1) * unit.depth;
   (has_gpus ? outer : inner) = block;
   residency.copies = std::max(std::min(copies, host_slots / 2) * tiling.slot(),
                               std::min(2 * tiling.largest_task(), residency.host.capacity / 2));
-  for (Box* const box : {&outer, &inner}) {
-    if (box->rows != Box::unbounded)
+  for (LoopBox* const box : {&outer, &inner}) {
+    if (box->rows != LoopBox::unbounded)
       *box = {box->rows * residency.grid.rows, box->cols * residency.grid.cols, box->depth};
   }
 }
@@ -89,14 +90,13 @@ void spread_blocks(Residency& residency, Box extent, Index host_slots, Index dat
 /// As many workers as the budget affords: their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
   Workers workers{.gpu_ids = resources.gpu_ids,
-                  .gpu_model = resources.gpu_model,
                   .cpu = std::max(resources.cpus - resources.gpus, 1),
                   .output = Workers::most_output,
                   .disk = Workers::most_disk,
                   .network = resources.ranks > 1 ? 1 : 0};
   workers.window =
-      std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_command, fewest_submitted,
-                        std::min<Index>(tiling.most_commands(), resources.ranks > 1 ? 2048 : 4096));
+      std::clamp<Index>(resources.host_budget / 32 / bytes_per_submitted_instruction, fewest_submitted,
+                        std::min<Index>(tiling.most_instructions(), resources.ranks > 1 ? 2048 : 4096));
   const Bytes allowed = std::min(resources.host_budget / 3, resources.host_budget - tiling.largest_task());
   while (tiling.host_overhead(workers, lookahead) > allowed) {
     if (workers.output > 1 && workers.cpu <= 4 * workers.output) {
@@ -112,16 +112,16 @@ Workers choose_workers(const Tiling& tiling, const Resources& resources, Index l
   if (resources.gpus > 0) {
     workers.gpu_workspace = tiling.gpu_workspace();
     const bool has_room_for_streams = resources.gpu_budget >= 8 * tiling.least_gpu_budget();
-    workers.streams = !workers.serial && has_room_for_streams ? resources.gpu_model.most_streams : 1;
+    workers.streams = !workers.serial && has_room_for_streams ? resources.gpu_profile.most_streams : 1;
   }
   return workers;
 }
 
 }  // namespace
 
-Tiling::Tiling(const Workload& workload, Index tile, int gpus)
-    : gpus_(gpus),
-      demand_(workload.demand ? workload.demand({.tile = tile, .on_gpu = gpus > 0}) : Demand{}),
+Tiling::Tiling(const Workload& workload, Index tile, const Resources& resources)
+    : gpus_(resources.gpus),
+      demand_(workload.demand({.tile = tile, .device = resources.device()})),
       extent_{tile_count(workload.extent.rows, tile), tile_count(workload.extent.cols, tile),
               tile_count(workload.extent.depth, tile)},
       tiles_(demand_.tiles) {
@@ -149,8 +149,8 @@ Bytes Tiling::host_overhead(const Workers& workers, Index lookahead) const {
   const Bytes packing = std::min(slot_ + slot_ / 2, gpus_ > 0 ? 2 * MiB : 32 * MiB);
   const Bytes diagonal = longest_diagonal_ * Bytes{sizeof(double)};
   return (workers.cpu + workers.output) * staging + workers.cpu * packing + diagonal + demand_.heap +
-         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus_ + 1) * lookahead * bytes_per_held_command +
-         workers.window * bytes_per_submitted_command;
+         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus_ + 1) * lookahead * bytes_per_held_instruction +
+         workers.window * bytes_per_submitted_instruction;
 }
 
 Bytes Tiling::least_host_budget() const {
@@ -158,24 +158,25 @@ Bytes Tiling::least_host_budget() const {
 }
 
 Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use) {
-  const Tiling tiling(workload, tile, resources.gpus);
+  const Tiling tiling(workload, tile, resources);
   const Bytes slot = tiling.slot();
   const Grid grid = Grid::of(resources.ranks);
-  const Box extent{ceil_div(tiling.extent().rows, grid.rows), ceil_div(tiling.extent().cols, grid.cols),
-                   tiling.extent().depth};
+  const LoopBox extent{ceil_div(tiling.extent().rows, grid.rows), ceil_div(tiling.extent().cols, grid.cols),
+                       tiling.extent().depth};
   const auto data_slots =
       static_cast<Index>(workload.elements * static_cast<double>(size_of(workload.tile_dtype())) /
                          static_cast<double>(slot) / resources.ranks);
-  Plan plan{.may_spill_more = workload.iterates};
+  Plan plan{.may_exceed_dry_run = workload.iterates};
   Residency& residency = plan.residency;
   residency.tile = tile;
   residency.grid = grid;
   residency.gpus = resources.gpus;
+  residency.device = resources.device();
 
   const Bytes above_least = resources.host_budget - tiling.least_host_budget();
   residency.lookahead =
-      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_command,
-                tiling.most_commands(), std::max(Index{1 << 16} / resources.ranks, Index{4096})});
+      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_instruction,
+                tiling.most_instructions(), std::max(Index{1 << 16} / resources.ranks, Index{4096})});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
   if (plan.workers.serial && workload.flops < flops_worth_threads) plan.workers.cpu = 1;
   residency.cores = plan.workers.cpu;
@@ -191,10 +192,12 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
     const Bytes code = std::min(64 * MiB, (resources.gpu_budget - tiling.least_gpu_budget()) / 16);
     const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - code;
     const Index slots = capacity / slot;
-    const Block block = gpu_block(extent, slots, resources.gpus,
-                                  data_slots * 5 / 4 + 48 < slots * resources.gpus, workload.has_halves);
-    residency.gpu = {.capacity = capacity,
-                     .reserve = workload.sweeps ? std::min(capacity / 16, 8 * slot) : block.reserve * slot};
+    const Block block =
+        gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus,
+                  workload.has_half_operands);
+    residency.gpu = {
+        .capacity = capacity,
+        .reserve = workload.revisits_matrix ? std::min(capacity / 16, 8 * slot) : block.reserve * slot};
     residency.blocking.inner = block.box;
     host_reserve = std::max(host_reserve,
                             std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));
@@ -208,7 +211,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
     residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});
   } else if (host_use == HostUse::own_blocks) {
     // At this depth the GPU does enough work on a block to pay for moving it in and out.
-    const Box inner = residency.blocking.inner;
+    const LoopBox inner = residency.blocking.inner;
     residency.blocking.outer = host_block(extent, host_slots - host_reserve,
                                           {inner.rows, inner.cols, round_up(inner.cols, inner.depth)});
   }

@@ -9,21 +9,23 @@ namespace outcore {
 /// One tile size applied to a workload.
 class Tiling {
  public:
-  Tiling(const Workload& workload, Index tile, int gpus);
+  Tiling(const Workload& workload, Index tile, const Resources& resources);
 
   /// The bytes that the largest tile of this size takes in any memory.
   [[nodiscard]] Bytes slot() const { return slot_; }
   [[nodiscard]] Bytes alignment() const { return alignment_; }
-  /// What every memory must be able to hold at once.
+  /// Every memory must be able to hold this much at once.
   [[nodiscard]] Bytes largest_task() const { return std::max(3 * slot_, demand_.task); }
-  /// The workload's loop nest, in tiles.
-  [[nodiscard]] Box extent() const { return extent_; }
+  /// Returns the workload's loop nest, in tiles.
+  [[nodiscard]] LoopBox extent() const { return extent_; }
   [[nodiscard]] double loop_points() const {
     return std::max(volume(extent_.rows, extent_.cols, extent_.depth), demand_.tasks);
   }
 
-  /// More than it is worth keeping track of at once.
-  [[nodiscard]] Index most_commands() const { return static_cast<Index>(2 * loop_points() + 16 * tiles_); }
+  /// It is never worth keeping track of more instructions than this at once.
+  [[nodiscard]] Index most_instructions() const {
+    return static_cast<Index>(2 * loop_points() + 16 * tiles_);
+  }
 
   [[nodiscard]] Bytes gpu_workspace() const;
   [[nodiscard]] Bytes host_overhead(const Workers& workers, Index lookahead) const;
@@ -33,21 +35,28 @@ class Tiling {
 
  private:
   int gpus_;
-  Demand demand_;
+  MemoryDemand demand_;
   Bytes slot_ = 1;
   Bytes alignment_ = 0;
-  Box extent_;
+  LoopBox extent_;
   double tiles_ = 0;
   Index longest_diagonal_ = 0;
 };
 
 enum class HostUse {
-  prefetch,    ///< a cache behind the fastest memory's blocks
-  hold_all,    ///< the same, with no room set aside for prefetching
-  own_blocks,  ///< it holds larger blocks, which the GPU's blocks subdivide
+  prefetch,    ///< The host is a cache behind the fastest memory's blocks.
+  hold_all,    ///< The host is such a cache, with no room set aside for prefetching.
+  own_blocks,  ///< The host holds larger blocks, which the GPU's blocks subdivide.
 };
 
 /// A plan that has not had its dry run. The budgets must be at least the tiling's least.
 Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use);
+
+/// Planning replays every task, so their number is limited.
+inline constexpr double most_loop_points = 1e8;
+
+/// The user's tile size, or the best one that the budgets allow. Throws, naming the minimum, if there is
+/// none.
+Index choose_tile(const Workload& workload, const Resources& resources);
 
 }  // namespace outcore

@@ -1,4 +1,3 @@
-#include "plan/tile_size.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -21,10 +20,10 @@ Index granule(Index tile) { return tile < 1024 ? 32 : 256; }
 
 /// Sizes that suit the vendors' kernels, ascending, from the smallest with few enough tasks
 /// up to one that holds the whole problem.
-std::vector<Index> candidates(const Workload& workload, int gpus) {
+std::vector<Index> candidates(const Workload& workload, const Resources& resources) {
   std::vector<Index> tiles;
   for (Index tile = smallest_tile; tile <= largest_tile;) {
-    if (Tiling(workload, tile, gpus).loop_points() <= most_loop_points) tiles.push_back(tile);
+    if (Tiling(workload, tile, resources).loop_points() <= most_loop_points) tiles.push_back(tile);
     if (tile >= longest_extent(workload)) break;
     tile += granule(tile) * std::max<Index>(tile / 16 / granule(tile), 1);
   }
@@ -38,7 +37,7 @@ bool fits(const Tiling& tiling, const Resources& resources) {
 
 /// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
-  const Tiling tiling(workload, tile, resources.gpus);
+  const Tiling tiling(workload, tile, resources);
   const double elements =
       static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.tile_dtype()));
   const double side = std::sqrt(elements);  // of a square tile as large
@@ -47,18 +46,19 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   const Bytes smallest_budget =
       resources.gpus > 0 ? std::min(resources.gpu_budget, resources.host_budget) : resources.host_budget;
   if (3 * tiling.largest_task() > smallest_budget) return false;
+  const DeviceProfile device = resources.device();
   if (resources.gpus > 0) {
-    // At its power limit, an H100 factors f64 tiles of 2,048 a tenth faster than tiles of 4,096.
-    const double fastest =
-        is_double_precision(workload.tile_dtype()) && (!workload.sweeps || workload.has_panels)
-            ? 2048
-            : (workload.has_halves ? 8192 : 4096);
-    return side <= fastest && resources.gpu_budget / tiling.slot() >= 112 && host_slots >= 64 &&
-           (tiles >= (workload.sweeps ? 8.0 : 64.0) * resources.gpus || side <= 1024);
+    Index fastest = workload.has_half_operands ? device.best_half_tile : device.best_tile;
+    if (is_double_precision(workload.tile_dtype()) && (!workload.revisits_matrix || workload.has_panels))
+      fastest = device.best_double_tile;
+    return side <= static_cast<double>(fastest) && resources.gpu_budget / tiling.slot() >= 112 &&
+           host_slots >= 64 &&
+           (tiles >= (workload.revisits_matrix ? 8.0 : 64.0) * resources.gpus || side <= 1024);
   }
   // The copies that a rank keeps, and its excess over an even share, are a row or two of its tiles.
   if (resources.ranks > 1 && tiles < 320 && side > 384) return false;
-  return side <= 1024 && host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&
+  return side <= static_cast<double>(device.best_tile) &&
+         host_slots >= (side <= 128 ? 24 : std::max(48, 8 * resources.cpus)) &&
          (tiles >= std::max(48, 12 * resources.cpus) || side <= 256);
 }
 
@@ -72,32 +72,32 @@ std::string as_option(Bytes bytes) {
                          const std::vector<Index>& tiles) {
   // Bookkeeping grows as tiles shrink, so the smallest tile need not take the least host memory.
   const auto shortfall = [&](Index tile) {
-    const Tiling tiling(workload, tile, resources.gpus);
+    const Tiling tiling(workload, tile, resources);
     const Bytes gpu = resources.gpus == 0 ? 0 : tiling.least_gpu_budget() - resources.gpu_budget;
     const Bytes host = tiling.least_host_budget() - resources.host_budget;
     return std::max<Bytes>(gpu, 0) + std::max<Bytes>(host, 0);
   };
   const Index tile = *std::min_element(tiles.begin(), tiles.end(),
                                        [&](Index a, Index b) { return shortfall(a) < shortfall(b); });
-  const Tiling tiling(workload, tile, resources.gpus);
+  const Tiling tiling(workload, tile, resources);
 
   std::string needs;
   const auto add = [&](std::string_view tier, Bytes least, Bytes budget) {
     if (least <= budget) return;
-    needs += fmt::format("{}at least --{}-memory {} (the budget is {})", needs.empty() ? "" : " and ", tier,
-                         as_option(least), format_bytes(budget));
+    needs += fmt::format("{}at least " OPTION("{}_memory=") "{} (the budget is {})",
+                         needs.empty() ? "" : " and ", tier, as_option(least), format_bytes(budget));
   };
   if (resources.gpus > 0) add("gpu", tiling.least_gpu_budget(), resources.gpu_budget);
   add("host", tiling.least_host_budget(), resources.host_budget);
   if (resources.resumes) {
     fail(ErrorKind::resources,
          "too little memory: resuming from the checkpoint needs {}. To start over with smaller tiles, name "
-         "another folder in --checkpoint",
+         "another folder in " OPTION("checkpoint"),
          needs);
   }
   fail(ErrorKind::resources, "too little memory: {} needs {}{}",
-       resources.tile ? fmt::format("with --tile {} this run", tile) : "this run", needs,
-       resources.tile ? ". Without --tile, the plan picks a size that fits if there is one" : "");
+       resources.tile ? fmt::format("with " OPTION("tile=") "{} this run", tile) : "this run", needs,
+       resources.tile ? ". Without " OPTION("tile") ", the plan picks a size that fits if there is one" : "");
 }
 
 }  // namespace
@@ -105,27 +105,27 @@ std::string as_option(Bytes bytes) {
 Index choose_tile(const Workload& workload, const Resources& resources) {
   if (resources.tile) {
     const Index tile = std::min({*resources.tile, longest_extent(workload), largest_tile});
-    const Tiling tiling(workload, tile, resources.gpus);
+    const Tiling tiling(workload, tile, resources);
     if (tiling.loop_points() > most_loop_points) {
       fail(ErrorKind::usage,
-           "--tile {} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile", tile,
-           tiling.loop_points(), most_loop_points);
+           OPTION("tile=") "{} makes a loop nest of {:.2g} steps, and the limit is {:.0g}: use a larger tile",
+           tile, tiling.loop_points(), most_loop_points);
     }
     if (!fits(tiling, resources)) refuse(workload, resources, {tile});
     return tile;
   }
 
-  const std::vector<Index> all = candidates(workload, resources.gpus);
+  const std::vector<Index> all = candidates(workload, resources);
   if (all.empty())
     fail(ErrorKind::resources, "the problem is too large: no tile size keeps it under {:.0g} tasks",
          most_loop_points);
   std::vector<Index> feasible;
   std::copy_if(all.begin(), all.end(), std::back_inserter(feasible),
-               [&](Index tile) { return fits(Tiling(workload, tile, resources.gpus), resources); });
+               [&](Index tile) { return fits(Tiling(workload, tile, resources), resources); });
   if (feasible.empty()) refuse(workload, resources, all);
 
   const Index extent = longest_extent(workload);
-  if (extent <= workload.one_tile_order(resources.gpus > 0) && feasible.back() >= extent) {
+  if (extent <= resources.device().*workload.one_tile_order && feasible.back() >= extent) {
     return feasible.back();
   }
   const auto largest = std::find_if(feasible.rbegin(), feasible.rend(),
@@ -134,7 +134,7 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
 
   // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
   const Index even = round_up(even_step(extent, *largest), granule(*largest));
-  return even < *largest && fits(Tiling(workload, even, resources.gpus), resources) ? even : *largest;
+  return even < *largest && fits(Tiling(workload, even, resources), resources) ? even : *largest;
 }
 
 }  // namespace outcore

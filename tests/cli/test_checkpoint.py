@@ -77,7 +77,7 @@ def test_damage_is_named(outcore, saved):
     offset = int(text.splitlines()[-1].split()[3])
 
     def flipped(data, at):
-        return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+        return data[:at] + bytes([data[at] ^ 2]) + data[at + 1 :]
 
     for name, data in [
         *(("outcore.checkpoint", flipped(text, at)) for at in (0, 19, 25, 60, len(text) - 2)),
@@ -92,8 +92,8 @@ def test_damage_is_named(outcore, saved):
         assert "damaged" in message and name in message
         assert contents(saved) == whole | {name: data}
         (saved / name).write_bytes(whole[name])
-    (saved / "outcore.checkpoint").write_bytes(text.replace(b"checkpoint 1", b"checkpoint 2"))
-    assert "format version 2" in outcore.refusal(3, *JOB)
+    (saved / "outcore.checkpoint").write_bytes(text.replace(b"checkpoint 2", b"checkpoint 3"))
+    assert "format version 3" in outcore.refusal(3, *JOB)
 
 
 def test_two_runs_cannot_share_a_folder(outcore, spd):
@@ -178,7 +178,7 @@ def test_a_refined_solve_resumes_in_either_precision(outcore, spd, falls_back, s
 
     def is_saved():
         with contextlib.suppress(FileNotFoundError):
-            return ("given up" in text.read_text()) == saves_fallback
+            return ("fallback" in text.read_text()) == saves_fallback
 
     process = start_slowly(outcore, *job, "--tile", "4", until=is_saved)
     process.kill()

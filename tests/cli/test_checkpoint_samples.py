@@ -1,4 +1,4 @@
-"""Checkpoints that release f512585 began on an H200 and left behind when it was killed."""
+"""Checkpoints that a kill left behind: of version 1 from a GPU, and of version 2 from both devices."""
 
 import shutil
 import signal
@@ -13,6 +13,12 @@ JOBS = {
     name: job for name, *job in map(str.split, (BEGUN_ON_A_GPU / "commands.txt").read_text().splitlines())
 }
 SAVED_TILE = 16
+
+
+@pytest.fixture(params=["checkpoint-1-gpu", "checkpoint-2", "checkpoint-2-gpu"])
+def samples(request):
+    """Each of these folders has a sample for each of JOBS."""
+    return SAMPLES.with_name(request.param)
 
 
 def packed_lu(a):
@@ -64,18 +70,18 @@ EXPECTED = {
 }
 
 
-def resuming(outcore, name, gpus):
-    shutil.copytree(BEGUN_ON_A_GPU / name, outcore.folder / "saved")
+def resuming(outcore, samples, name, gpus):
+    shutil.copytree(samples / name, outcore.folder / "saved")
     return *JOBS[name], "--gpus", gpus, "--checkpoint", "saved"
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_the_result_is_right(outcore, name, gpus):
+def test_the_result_is_right(outcore, samples, name, gpus):
     inputs = [outcore.result("convert", word) for word in JOBS[name] if word.startswith("gen:")]
     outputs = ["-o", "x.npy"]
     if "--with-vectors" in JOBS[name]:
         outputs += ["--vectors", "v.npy"] if name.startswith("eigh") else ["--u", "u.npy", "--vh", "vh.npy"]
-    resumed = outcore.report(*resuming(outcore, name, gpus), *outputs)
+    resumed = outcore.report(*resuming(outcore, samples, name, gpus), *outputs)
     assert (resumed["resumed"], resumed["tile"]) == (True, SAVED_TILE)
 
     found = {file.stem: np.load(file) for file in outcore.folder.glob("*.npy")}
@@ -90,8 +96,10 @@ def test_the_result_is_right(outcore, name, gpus):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_the_first_new_save_comes_right_after_the_saved_work(outcore, name, gpus):
+def test_the_first_new_save_comes_right_after_the_saved_work(outcore, samples, name, gpus):
     killed_in_the_second_save = disk_fault(outcore, "saved", "rename", 2, "kill")
-    job = *resuming(outcore, name, gpus), "--checkpoint-every", 0
+    job = *resuming(outcore, samples, name, gpus), "--checkpoint-every", 0
     outcore(*job, status=-signal.SIGKILL, env=killed_in_the_second_save)
-    assert steps_in(outcore.folder / "saved") == steps_in(BEGUN_ON_A_GPU / name) + 1
+    assert steps_in(outcore.folder / "saved") == steps_in(samples / name) + 1
+    assert (outcore.folder / "saved/outcore.checkpoint").read_text().startswith("outcore checkpoint 2 ")
+    assert outcore.report(*job[:-2])["resumed"]

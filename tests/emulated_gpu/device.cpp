@@ -59,7 +59,7 @@ class EmulatedGpu final : public Device {
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
-  void chase(TileView band, Sweeps sweeps, TileView reflectors) override {
+  void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     own::chase(queue(), band, sweeps, reflectors);
   }
   void reflect(Index b, TileView v, TileView top, TileView bottom) override {

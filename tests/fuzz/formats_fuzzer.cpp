@@ -12,12 +12,12 @@ namespace {
 /// Stages and reads the file. Anything but a clear refusal is a find.
 void read_all(const std::string& path, const outcore::FileOptions& options) {
   using namespace outcore;
-  const Allowance allowance{.scratch = std::filesystem::path(path).parent_path(), .memory = 4 * KiB};
+  const PassContext pass{.scratch = std::filesystem::path(path).parent_path(), .memory = 4 * KiB};
   try {
-    const auto source = open_source(path, options, allowance);
+    const auto source = open_source(path, options, pass);
     const SourceInfo& info = source->info();
     if (std::max({info.shape.rows, info.shape.cols, info.shape.rows * info.shape.cols}) > 10'000) return;
-    source->prepare(allowance);
+    source->prepare(pass);
     std::vector<Scalar> entries(info.shape.rows * info.shape.cols);
     const Shape stored = info.row_major ? Shape{info.shape.cols, info.shape.rows} : info.shape;
     source->read(TileView::packed(entries.data(), DType::c128, stored));

@@ -110,6 +110,10 @@ TEST(Cpp, GeneralMatrices) {
   const SvdResult svd = runtime.svd(a);
   expect(runtime.gemm(svd.u, svd.vh), {0, 1, 1, 0});
   expect(runtime.lstsq(a, a), {1, 0, 0, 1});
+  const LstsqResult truncated = runtime.least_squares(a, a, {.rcond = 0.6});
+  expect(truncated.solution, {1, 0, 0, 0});
+  expect(truncated.residuals, {0, 4});
+  expect(truncated.singular_values, {4, 2});
   expect(runtime.pinv(a, {.rcond = 0.6}), {0, 0, 0.25, 0});
 }
 

@@ -1,4 +1,4 @@
-#include "residency/buffer_pool.hpp"
+#include "plan/buffer_pool.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,10 +1,5 @@
 // Every operation, stopped between any two tasks and resumed under other limits.
 
-#include <set>
-
-#include "api/commands.hpp"
-#include "api/description.hpp"
-#include "api/keys.hpp"
 #include "checkpoint/schedule.hpp"
 #include "tests/unit/dice.hpp"
 #include "tests/unit/fixtures.hpp"
@@ -21,23 +16,26 @@ std::vector<Job> jobs_of_order(Index n, const fs::path& folder) {
   const std::string tall = fmt::format("gen:random:{}x{}:2", n, n / 2);
   const std::string thin = fmt::format("gen:random:{}x2", n);
   const fs::path second = folder / "second.npy";
-  return {{.command = "cholesky", .inputs = {spd}, .jitter_relative = 0.5},
-          {.command = "inverse", .inputs = {spd}, .assume = Assume::spd},
-          {.command = "inverse", .inputs = {spd}, .assume = Assume::spd, .diagonal = true},
+  return {{.command = "cholesky", .inputs = {spd}, .options = {{"jitter_relative", 0.5}}},
+          {.command = "inverse", .inputs = {spd}, .options = {{"assume", Assume::spd}}},
+          {.command = "inverse", .inputs = {spd}, .options = {{"assume", Assume::spd}, {"diagonal", true}}},
           {.command = "inverse", .inputs = {square}},
-          {.command = "solve", .inputs = {spd, tall}, .assume = Assume::spd},
+          {.command = "solve", .inputs = {spd, tall}, .options = {{"assume", Assume::spd}}},
           {.command = "solve", .inputs = {square, tall}},
-          {.command = "gemm", .inputs = {square, tall}, .add = tall},
+          {.command = "gemm", .inputs = {square, tall}, .further_inputs = {{"add", tall}}},
           {.command = "gram", .inputs = {tall}},
-          {.command = "gram", .inputs = {tall}, .math = Math::fp16},
-          {.command = "solve", .inputs = {spd, thin}, .assume = Assume::spd, .refine = true},
-          {.command = "solve", .inputs = {spd, thin}, .refine = true},
-          {.command = "lu", .inputs = {square}, .permutation = second},
-          {.command = "qr", .inputs = {tall}, .q = second},
+          {.command = "gram", .inputs = {tall}, .options = {{"math", Math::fp16}}},
+          {.command = "solve", .inputs = {spd, thin}, .options = {{"assume", Assume::spd}, {"refine", true}}},
+          {.command = "solve", .inputs = {spd, thin}, .options = {{"refine", true}}},
+          {.command = "lu", .inputs = {square}, .outputs = {{"permutation", second}}},
+          {.command = "qr", .inputs = {tall}, .outputs = {{"q", second}}},
           {.command = "eigh", .inputs = {symmetric}},
-          {.command = "eigh", .inputs = {symmetric}, .vectors = second, .metric = spd},
-          {.command = "power", .inputs = {spd}, .exponent = -0.5},
-          {.command = "svd", .inputs = {square}, .u = second},
+          {.command = "eigh",
+           .inputs = {symmetric},
+           .further_inputs = {{"metric", spd}},
+           .outputs = {{"vectors", second}}},
+          {.command = "power", .inputs = {spd}, .options = {{"exponent", -0.5}}},
+          {.command = "svd", .inputs = {square}, .outputs = {{"u", second}}},
           {.command = "svd", .inputs = {tall}},
           {.command = "lstsq", .inputs = {tall, square}},
           {.command = "pinv", .inputs = {tall}},
@@ -80,7 +78,7 @@ TEST_P(Checkpoints, AStoppedRunGoesOnUnderOtherLimits) {
       job.dtype = all_dtypes.at(pick(0, 3));
       SCOPED_TRACE(fmt::format("{} {} {}", job.command, job.inputs[0].name, name_of(*job.dtype)));
       const Dense expected = result_of(job, roomy(tile));
-      const Record whole = report;
+      const RunRecord whole = report;
       const Index tasks = whole.tally.cpu_tasks + whole.tally.gpu_tasks;
 
       job.checkpoint = saved;
@@ -93,7 +91,7 @@ TEST_P(Checkpoints, AStoppedRunGoesOnUnderOtherLimits) {
       later.tile.reset();
       later.cpus = pick(1, 4);
       if (pick(0, 1) == 0) later.gpus = 0;
-      job.output = folder.path() / "result.npy";
+      job.outputs["output"] = folder.path() / "result.npy";
       job.verify = true;
       for (job.limits = stopped ? later : roomy(tile);;) {
         try {
@@ -105,11 +103,14 @@ TEST_P(Checkpoints, AStoppedRunGoesOnUnderOtherLimits) {
         }
       }
       EXPECT_EQ(report.resumed, stopped);
-      EXPECT_TRUE(job.refine || report.tally == report.plan.tally);
+      EXPECT_TRUE(job.options.contains("refine") || report.tally == report.plan.tally);
       EXPECT_LT(report.residual.value(), limit);
-      const double condition = job.math == Math::strict ? 1 / whole.rcond.value_or(1)
-                                                        : epsilon_of(DType::f32) / epsilon_of(*job.dtype);
-      EXPECT_LT(scaled(load(*job.output.file) - expected, norm(expected) * condition, n, *job.dtype), limit);
+      const double condition = !job.options.contains("math")
+                                   ? 1 / whole.rcond.value_or(1)
+                                   : epsilon_of(DType::f32) / epsilon_of(*job.dtype);
+      EXPECT_LT(
+          scaled(load(folder.path() / "result.npy") - expected, norm(expected) * condition, n, *job.dtype),
+          limit);
       EXPECT_NEAR(report.logdet.value_or(0), whole.logdet.value_or(0), 1e-2);
       EXPECT_TRUE(fs::is_empty(saved));
       resumed += stopped ? 1 : 0;
@@ -130,26 +131,6 @@ TEST_P(Checkpoints, ASaveWritesOnlyWhatHasChanged) {
   EXPECT_GE(report.checkpoints.value().saves, 64);
   EXPECT_EQ(report.checkpoints.value().bytes,
             64 * tile * tile * size_of(DType::f64));  // a tile for each product
-}
-
-TEST(Description, EveryOptionThatShapesAResultIsInIt) {
-  // These are in the inputs' digests or the tasks' fingerprint, or change no result.
-  std::set<std::string_view> elsewhere{"with-vectors"};
-  for (const Option& option : common_options()) elsewhere.insert(option.name);
-  const auto operation = make_operation({.command = "gram", .inputs = {"gen:random:2"}}, {});
-  for (const CommandInfo& command : commands()) {
-    for (const Option& option : command.options) {
-      if (command.name == "run" || elsewhere.contains(option.name) || option.input != nullptr ||
-          option.output != nullptr)
-        continue;
-      std::string_view value = option.value.substr(option.value.rfind('|') + 1);
-      if (value == option.value) value = value.empty() ? "true" : (value == "LO:HI" ? "1:2" : "3");
-      Request request;
-      set_option(option, request, value);
-      EXPECT_TRUE(contains(first_difference(describe({}, *operation), describe(request.job, *operation)),
-                           key_of(option) + " was unset"));
-    }
-  }
 }
 
 TEST(SaveSchedule, ByDefaultSavesTakeASmallShareOfTheTime) {

@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "api/operation.hpp"
-#include "kernels/scalar.hpp"
+#include "job/registry.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {
@@ -19,7 +19,9 @@ class ClosedForms : public OnEachDevice {
   /// Compares the lower triangle, tile by tile as it is finished, with `entry`(row, column).
   template <class Entry>
   void check(const std::string& command, const std::string& kind, Index n, double logdet, Entry entry) {
-    const Job job{.command = command, .inputs = {fmt::format("gen:{}:{}", kind, n)}, .assume = Assume::spd};
+    const Job job{.command = command,
+                  .inputs = {fmt::format("gen:{}:{}", kind, n)},
+                  .options = command == "cholesky" ? OptionValues{} : OptionValues{{"assume", Assume::spd}}};
     SCOPED_TRACE(command + " " + job.inputs.front().name);
     std::mutex mutex;
     double worst = 0;
@@ -40,10 +42,10 @@ class ClosedForms : public OnEachDevice {
 
     const auto operation = make_operation(job, {});
     double found_logdet = 0;
-    const Program program = [&](Graph& graph) {
-      operation->compute_all(graph,
-                             {{.on_final = [&](Tile tile) { graph.submit(compare, tile); }, .keep = false}});
-      found_logdet = graph.await_scalar(std::move(operation->logdet.value()));
+    const SubmitTasks program = [&](Graph& graph) {
+      Submission submitted = operation->submit(
+          graph, {{.on_final = [&](Tile tile) { graph.submit(compare, tile); }, .keep = false}});
+      found_logdet = graph.await_scalar(std::move(submitted.figures.logdet.value()));
     };
     const Limits limits{.gpu_memory = 4 * GiB, .gpus = on_gpu() ? 1 : 0};
     const Plan plan = make_plan(

@@ -3,7 +3,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "kernels/scalar.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore::test {
 namespace {

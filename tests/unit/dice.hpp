@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "api/job.hpp"
+#include "job/job.hpp"
 
 namespace outcore::test {
 

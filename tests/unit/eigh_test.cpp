@@ -2,8 +2,8 @@
 
 #include <numbers>
 
-#include "api/operation.hpp"
-#include "kernels/scalar.hpp"
+#include "job/registry.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "plan/layout.hpp"
 #include "tests/emulated_gpu/device.hpp"
 #include "tests/unit/dice.hpp"
@@ -41,22 +41,22 @@ class Eigh : public OnEachDevice {
     const Dense a = load(job.inputs.front().name);
     SCOPED_TRACE(fmt::format("n = {}, tile {}, gpu {}, host {}", a.rows, limits.tile.value_or(0),
                              limits.gpu_memory.value_or(-1), limits.host_memory.value_or(-1)));
-    job.vectors = {};
+    job.outputs["vectors"] = {};
     const Dense alone = result_of(job, limits);
-    job.vectors = folder.path() / "v.npy";
-    std::filesystem::remove(*job.vectors.file);
+    job.outputs["vectors"] = folder.path() / "v.npy";
+    std::filesystem::remove(folder.path() / "v.npy");
     Dense w = result_of(job, limits);
     SCOPED_TRACE(name_of(report.dtype));
     EXPECT_LT(report.orthogonality.value_or(limit), limit);
-    EXPECT_LT(judge_pairs(a, job.metric ? load(job.metric->name) : identity(a.rows), w,
-                          load(*job.vectors.file), report.dtype),
-              limit);
+    const Dense metric =
+        job.further_inputs.empty() ? identity(a.rows) : load(job.further_inputs.at("metric").name);
+    EXPECT_LT(judge_pairs(a, metric, w, load(folder.path() / "v.npy"), report.dtype), limit);
     EXPECT_LT(scaled(apply(Op::transpose, w - alone), norm(a), a.rows, report.dtype), 3);
     return w;
   }
 
   [[nodiscard]] Limits least_with_vectors(Job job, Index tile) const {
-    job.with_vectors = true;
+    job.options["with_vectors"] = true;
     return least(job, tile);
   }
 };
@@ -83,7 +83,8 @@ TEST_P(Eigh, SeveralPanelsInAGroup) {
 TEST_P(Eigh, AtTheLeastBudgetsEverythingSpills) {
   for (const DType dtype : all_dtypes) {
     Job job = job_on(random_hermitian(120, dtype, 1), dtype);
-    if (is_complex(dtype)) job.metric = folder.save("b", random_spd(120, dtype, 2), dtype);
+    if (is_complex(dtype))
+      job.further_inputs.emplace("metric", folder.save("b", random_spd(120, dtype, 2), dtype));
     check(job, least_with_vectors(job, 32));
     EXPECT_GT(report.tally.disk_written, 0);
     EXPECT_GT(report.tally.disk_read, 0);
@@ -100,8 +101,9 @@ TEST_P(Eigh, RandomOrdersTilesSubsetsAndBudgets) {
     const DType dtype = all_dtypes.at(pick(0, 3));
     const Index n = pick(3, 110);
     Job job = job_on(random_hermitian(n, dtype, pick.engine()), dtype);
-    if (pick(0, 2) == 0) job.metric = folder.save("b", random_spd(n, dtype, pick.engine()), dtype);
-    if (const Index first = pick(0, n); pick(0, 1) == 0) job.index = {first, pick(first, n)};
+    if (pick(0, 2) == 0)
+      job.further_inputs.emplace("metric", folder.save("b", random_spd(n, dtype, pick.engine()), dtype));
+    if (const Index first = pick(0, n); pick(0, 1) == 0) job.options["index"] = Range{first, pick(first, n)};
     check(job, pick.loosen(least_with_vectors(job, pick(n / 5 + 1, n))));
     spilled += report.tally.disk_read > 0 ? 1 : 0;
   }
@@ -139,9 +141,9 @@ TEST_P(Eigh, SubsetsAreSlicesOfTheSpectrum) {
   });
   const Job all{.command = "eigh", .inputs = {"gen:minij:70"}};
   std::array<Job, 4> jobs{all, all, all, all};
-  jobs[1].largest = 5;
-  jobs[2].smallest = 33;
-  jobs[3].index = {17, 50};
+  jobs[1].options["largest"] = 5;
+  jobs[2].options["smallest"] = 33;
+  jobs[3].options["index"] = Range{17, 50};
   const std::array<Range, 4> slices{{{0, n}, {65, n}, {0, 33}, {17, 50}}};
   for (const Index tile : {16, 70}) {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -157,11 +159,11 @@ TEST_P(Eigh, AMetricThatIsNotDefiniteIsNamedFirst) {
   Dense b = random_spd(60, DType::f64, 1);
   b(41, 41) = -1;
   Job job = job_on(random_hermitian(60, DType::f64, 1), DType::f64);
-  job.metric = folder.save("b", b, DType::f64);
+  job.further_inputs.emplace("metric", folder.save("b", b, DType::f64));
   job.limits = roomy(16);
   Hooks hooks;
   hooks.on_completion = [](const Completion& done, double /*fraction*/) {
-    EXPECT_TRUE(done.command.stage.empty() || done.command.stage == "factor metric");
+    EXPECT_TRUE(done.instruction.stage.empty() || done.instruction.stage == "factor metric");
   };
   EXPECT_TRUE(contains(message_of(ErrorKind::numerical, [&] { run(job, hooks); }),
                        "b.npy is not positive definite: its leading minor of order 42"));
@@ -174,7 +176,7 @@ TEST_P(Eigh, NanIsRefusedBeforeTheReduction) {
   job.limits = roomy(16);
   Hooks hooks;
   hooks.on_completion = [](const Completion& done, double /*fraction*/) {
-    EXPECT_NE(name_of(done.command), "panel qr");
+    EXPECT_NE(name_of(done.instruction), "panel qr");
   };
   EXPECT_TRUE(contains(message_of(ErrorKind::input, [&] { run(job, hooks); }), "NaN at row 57, column 58"));
 }
@@ -183,7 +185,8 @@ TEST_P(Eigh, Powers) {
   for (const DType dtype : all_dtypes) {
     for (const Index n : {0, 1, 16, 17, 50}) {
       const auto power = [&](const Dense& a, double exponent) {
-        const Job job{.command = "power", .inputs = {folder.save("a", a, dtype)}, .exponent = exponent};
+        const Job job{
+            .command = "power", .inputs = {folder.save("a", a, dtype)}, .options = {{"exponent", exponent}}};
         Dense x = result_of(job, n < 50 ? roomy(16) : least(job, 16));
         EXPECT_EQ(report.rank, n);
         return x;
@@ -201,20 +204,22 @@ TEST_P(Eigh, Powers) {
 TEST_P(Eigh, PowersOfASingularMatrix) {
   const Dense root = random_matrix({40, 6}, DType::f64, 1);
   const Dense a = outer_square(root);
-  Job job{
-      .command = "power", .inputs = {folder.save("a", a, DType::f64)}, .limits = roomy(16), .exponent = 0.5};
+  Job job{.command = "power",
+          .inputs = {folder.save("a", a, DType::f64)},
+          .options = {{"exponent", 0.5}},
+          .limits = roomy(16)};
   const Dense x = result_of(job, roomy(16));
   EXPECT_LT(scaled(x * x - a, norm(a), 40, DType::f64), limit);
 
-  job.exponent = -1;
+  job.options["exponent"] = -1.0;
   EXPECT_TRUE(contains(message_of(ErrorKind::numerical, [&] { run(job); }), "Pass --rcond"));
-  job.rcond = 1e-10;
+  job.options["rcond"] = 1e-10;
   const Dense pseudo_inverse = result_of(job, roomy(16));
   EXPECT_EQ(report.rank, 6);
   EXPECT_LT(scaled(a * pseudo_inverse * a - a, norm(a), 40, DType::f64), limit);
   EXPECT_LT(norm(pseudo_inverse), 1);
 
-  job.exponent = 0.5;
+  job.options["exponent"] = 0.5;
   job.inputs = {folder.save("a", a - identity(40), DType::f64)};
   EXPECT_TRUE(contains(message_of(ErrorKind::numerical, [&] { run(job); }), "not positive semidefinite"));
 }
@@ -222,9 +227,10 @@ TEST_P(Eigh, PowersOfASingularMatrix) {
 /// The tasks that a GPU would get, in a random order.
 void run_as_on_a_gpu(const Folder& folder, Index n, DType dtype, Index tile, Bytes spare, Device& gpu) {
   const Dense a = random_hermitian(n, dtype, 1);
-  const Job job{.command = "eigh", .inputs = {folder.save("a", a, dtype)}, .with_vectors = true};
+  const Job job{
+      .command = "eigh", .inputs = {folder.save("a", a, dtype)}, .options = {{"with_vectors", true}}};
   const auto operation = make_operation(job, {});
-  const Tiling tiling(operation->workload, tile, 1);
+  const Tiling tiling(operation->workload, tile, {.gpus = 1});
   const Resources resources{2, 1, tiling.least_gpu_budget() + spare, tiling.least_host_budget() + spare};
   const Plan plan = lay_out(operation->workload, resources, tile, HostUse::prefetch);
   ShuffledExecutor executor(n, gpu);
@@ -234,7 +240,7 @@ void run_as_on_a_gpu(const Folder& folder, Index n, DType dtype, Index tile, Byt
     const Inspect keep{[&result](TileView view) { result.copy_from(view); }};
     return Outlet{[&graph, keep](Tile done) { graph.submit(keep, done); }, false};
   };
-  operation->compute_all(graph, {into(results[0]), into(results[1])});
+  operation->submit(graph, {into(results[0]), into(results[1])});
   graph.wait();
   EXPECT_LT(judge_pairs(a, identity(n), results[0], results[1], dtype), limit);
   EXPECT_GT(executor.tally.gpu_tasks, 0);

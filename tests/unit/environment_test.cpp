@@ -2,10 +2,10 @@
 
 #include <fstream>
 
-#include "api/gpu_dealing.hpp"
-#include "api/values.hpp"
+#include "execute/gpu_choice.hpp"
+#include "execute/machine.hpp"
+#include "job/option_text.hpp"
 #include "kernels/cuda/gpu.hpp"
-#include "starpu/machine.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {

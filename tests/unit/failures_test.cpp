@@ -15,7 +15,7 @@ class Failures : public OnEachDevice {
   /// Runs the job on `a` under several plans, none of which may leave a file.
   void expect_error(Job job, const Dense& a, DType dtype, ErrorKind kind, const std::string& part) {
     job.inputs = {folder.save("a", a, dtype)};
-    job.output = folder.path() / "out.npy";
+    job.outputs["output"] = folder.path() / "out.npy";
     for (const Index tile : {7, 16, 1000}) {
       job.limits = roomy(tile);
       if (tile == 7) job.limits.host_memory = 200 * KiB;
@@ -93,14 +93,15 @@ TEST_P(Failures, ATrustedTriangleHidesTheOther) {
     for (Index j = 0; j < 40; ++j) {
       for (Index i = 0; i < j; ++i) (triangle == Triangle::lower ? half(i, j) : half(j, i)) = nan;
     }
-    const Job job{
-        .command = "cholesky", .inputs = {folder.save("a", half, DType::c128)}, .triangle = triangle};
+    const Job job{.command = "cholesky",
+                  .inputs = {folder.save("a", half, DType::c128)},
+                  .options = {{"triangle", triangle}}};
     EXPECT_LT(scaled(result_of(job, roomy(16)) - expected, norm(expected), 40, DType::c128), limit);
   }
 }
 
 TEST_P(Failures, AFactorMustBeLowerAndRegular) {
-  const Job job{.command = "inverse", .assume = Assume::cholesky};
+  const Job job{.command = "inverse", .options = {{"assume", Assume::cholesky}}};
   Dense l = factor_of(random_spd(40, DType::f64, 1));
   expect_error(job, apply(Op::adjoint, l), DType::f64, ErrorKind::input,
                "above the diagonal, at row 0, column 1");
@@ -123,7 +124,7 @@ TEST_P(Failures, OverflowIsNamed) {
 TEST_P(Failures, CancellingEndsTheRunAndTheNextOneWorks) {
   const Job job{.command = "cholesky",
                 .inputs = {"gen:minij:600"},
-                .output = folder.path() / "out.npy",
+                .outputs = {{"output", folder.path() / "out.npy"}},
                 .limits = roomy(16)};
   std::atomic<bool> cancel = false;
   Hooks hooks{.cancellation = {&cancel}};

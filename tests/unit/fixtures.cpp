@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "api/values.hpp"
+#include "execute/machine.hpp"
 #include "io/formats.hpp"
+#include "job/option_text.hpp"
 #include "kernels/cuda/gpu.hpp"
-#include "starpu/machine.hpp"
 
 namespace outcore::test {
 namespace {
@@ -63,7 +63,7 @@ std::string message_of(ErrorKind kind, const std::function<void()>& action) {
     action();
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), kind) << error.what();
-    return error.what();
+    return in_flags(error.what());
   }
   ADD_FAILURE() << "no error was thrown";
   return {};
@@ -76,10 +76,10 @@ std::string message_of(ErrorKind kind, const std::function<void()>& action) {
 
 void OnEachDevice::SetUp() {
   if (!on_gpu()) return;
-  const cuda::Census census = cuda::count_gpus();
-  if (census.gpus > 0) return;
-  ASSERT_EQ(std::getenv("OUTCORE_REQUIRE_GPU"), nullptr) << census.why_none;
-  GTEST_SKIP() << "no GPU: " << census.why_none;
+  const cuda::GpuSurvey survey = cuda::survey_gpus();
+  if (survey.gpus > 0) return;
+  ASSERT_EQ(std::getenv("OUTCORE_REQUIRE_GPU"), nullptr) << survey.why_none;
+  GTEST_SKIP() << "no GPU: " << survey.why_none;
 }
 
 Limits OnEachDevice::roomy(std::optional<Index> tile) const {
@@ -89,13 +89,14 @@ Limits OnEachDevice::roomy(std::optional<Index> tile) const {
 Dense OnEachDevice::result_of(Job job, const Limits& limits) {
   const std::filesystem::path output = folder.path() / "result.npy";
   std::filesystem::remove(output);
-  job.output = output;
+  job.outputs["output"] = output;
   job.limits = limits;
   job.verify = true;
   report = run(job);
 
   EXPECT_LT(report.residual.value_or(limit), limit);
-  EXPECT_TRUE(job.refine || report.tally == report.plan.tally) << "the run differs from its dry run";
+  EXPECT_TRUE(job.options.contains("refine") || report.tally == report.plan.tally)
+      << "the run differs from its dry run";
   EXPECT_EQ(report.tally.gpu_tasks > 0, on_gpu() && report.flops > 0);
   EXPECT_LE(report.plan.peak_host(report.tally), limits.host_memory.value_or(report.resources.host_budget));
   EXPECT_LE(report.plan.peak_gpu(report.tally), limits.gpu_memory.value_or(report.resources.gpu_budget));
@@ -115,8 +116,8 @@ Limits OnEachDevice::raised_to_minimum(Job job, Limits limits) {
 }
 
 Limits with_named_minima(const Error& refusal, Limits limits) {
-  if (const auto least = named_minimum(refusal.what(), "--gpu-memory")) limits.gpu_memory = least;
-  if (const auto least = named_minimum(refusal.what(), "--host-memory")) limits.host_memory = least;
+  if (const auto least = named_minimum(in_flags(refusal.what()), "--gpu-memory")) limits.gpu_memory = least;
+  if (const auto least = named_minimum(in_flags(refusal.what()), "--host-memory")) limits.host_memory = least;
   return limits;
 }
 

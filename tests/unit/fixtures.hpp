@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "api/run.hpp"
+#include "job/run.hpp"
 #include "tests/unit/dense.hpp"
 
 namespace outcore::test {
@@ -34,6 +34,10 @@ std::string message_of(ErrorKind kind, const std::function<void()>& action);
 
 ::testing::AssertionResult contains(const std::string& text, const std::string& part);
 
+inline bool has_option(const Job& job, const std::string& key, const OptionValue& value) {
+  return job.options.contains(key) && job.options.at(key) == value;
+}
+
 Limits with_named_minima(const Error& refusal, Limits limits);
 
 enum class Hardware { cpu, gpu, emulated_gpu };
@@ -59,7 +63,7 @@ class OnEachDevice : public ::testing::TestWithParam<Hardware> {
   [[nodiscard]] Limits least(const Job& job, Index tile) const;
 
   Folder folder;
-  Record report;
+  RunRecord report;
 };
 
 std::string hardware_name(const ::testing::TestParamInfo<Hardware>& info);

@@ -1,8 +1,8 @@
 // The kernels of LU on each device, and that the checks of the general operations can fail.
 
-#include "api/operation.hpp"
 #include "io/formats.hpp"
-#include "kernels/general/lu.hpp"
+#include "job/registry.hpp"
+#include "linalg/lu/tasks.hpp"
 #include "tests/unit/shuffled_executor.hpp"
 #include "tests/unit/with_device.hpp"
 
@@ -45,34 +45,34 @@ TEST_P(Pivoting, BatchesOfMovesAreTheSwapsAndUndoThem) {
 
 TEST(VerifyGeneral, OneWrongEntryInAnyResultFails) {
   const Folder folder;
-  const std::array<std::pair<Job, std::vector<Destination Job::*>>, 6> cases{{
-      {{.command = "lu", .inputs = {"gen:random:40"}}, {&Job::output, &Job::permutation}},
-      {{.command = "inverse", .inputs = {"gen:random:40"}}, {&Job::output}},
-      {{.command = "qr", .inputs = {"gen:random:50x20"}}, {&Job::output, &Job::q}},
-      {{.command = "svd", .inputs = {"gen:random:20x50"}}, {&Job::output, &Job::u, &Job::vh}},
-      {{.command = "lstsq", .inputs = {"gen:random:50x20", "gen:random:50x2:1"}}, {&Job::output}},
-      {{.command = "pinv", .inputs = {"gen:random:50x20"}}, {&Job::output}},
+  const std::array<std::pair<Job, std::vector<std::string>>, 6> cases{{
+      {{.command = "lu", .inputs = {"gen:random:40"}}, {"output", "permutation"}},
+      {{.command = "inverse", .inputs = {"gen:random:40"}}, {"output"}},
+      {{.command = "qr", .inputs = {"gen:random:50x20"}}, {"output", "q"}},
+      {{.command = "svd", .inputs = {"gen:random:20x50"}}, {"output", "u", "vh"}},
+      {{.command = "lstsq", .inputs = {"gen:random:50x20", "gen:random:50x2:1"}}, {"output"}},
+      {{.command = "pinv", .inputs = {"gen:random:50x20"}}, {"output"}},
   }};
-  for (auto [job, members] : cases) {
-    for (std::size_t i = 0; i < members.size(); ++i)
-      job.*members[i] = folder.path() / fmt::format("{}{}.npy", job.command, i);
+  for (auto [job, keys] : cases) {
+    for (std::size_t i = 0; i < keys.size(); ++i)
+      job.outputs[keys[i]] = folder.path() / fmt::format("{}{}.npy", job.command, i);
     run(job);
-    for (std::size_t wrong = 0; wrong <= members.size(); ++wrong) {
+    for (std::size_t wrong = 0; wrong <= keys.size(); ++wrong) {
       const auto operation = make_operation(job, {});
       operation->prepare({});
       ShuffledExecutor executor(1);
       TieredGraph graph({.tile = 16}, executor);
       std::deque<TiledMatrix> matrices;
-      std::vector<Factor> found;
-      for (std::size_t i = 0; i < members.size(); ++i) {
-        const ResultForm& form = operation->results[i].form;
-        Dense result = load((job.*members[i]).file.value());
+      std::vector<ProductFactor> found;
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        const ResultForm& form = operation->results[i];
+        Dense result = load(job.outputs[keys[i]].file.value());
         if (i == wrong) result(3, 0) += form.is_index ? 1 : 1e-7;
         const auto source = open_source(folder.save(fmt::format("judged{}", i), result, DType::f64));
         found.push_back({&matrices.emplace_back(
             tiles_of(graph, std::make_shared<Input>(source, Reading{.as_adjoint = form.as_adjoint})))});
       }
-      EXPECT_EQ(operation->verify_all(graph, found).residual < limit, wrong == members.size())
+      EXPECT_EQ(operation->verify(graph, found).residual < limit, wrong == keys.size())
           << job.command << " " << wrong;
     }
   }

@@ -38,7 +38,8 @@ TEST_P(Operations, AtTheLeastBudgetsEverythingSpills) {
   for (const DType dtype : all_dtypes) {
     for (const Problem& problem : make_problems(folder, dtype, 97, 70, seed++)) {
       check(problem, least(problem.job, 16));
-      const bool keeps_results = problem.job.command == "cholesky" || problem.job.assume == Assume::spd;
+      const bool keeps_results =
+          problem.job.command == "cholesky" || has_option(problem.job, "assume", Assume::spd);
       if (!keeps_results) continue;
       EXPECT_GT(report.tally.disk_written, 0) << problem.name;
       EXPECT_GT(report.tally.disk_read, 0) << problem.name;
@@ -62,7 +63,8 @@ TEST_P(Operations, RandomShapesTilesWorkersAndBudgets) {
 
 // Large enough tiles for direct I/O. Every pair of budgets finishes, or names a minimum that does.
 TEST_P(Operations, BudgetSweepFromUnderOneTile) {
-  const Job job{.command = "inverse", .inputs = {"gen:ones-plus-identity:1000"}, .assume = Assume::spd};
+  const Job job{
+      .command = "inverse", .inputs = {"gen:ones-plus-identity:1000"}, .options = {{"assume", Assume::spd}}};
   Dense expected = identity(1000);
   for (Scalar& value : expected.values) value -= 1.0 / 1001;
   const std::vector<Bytes> budgets{1, 200 * KiB, 1200 * KiB, 2500 * KiB, 5 * MiB, 40 * MiB};
@@ -101,8 +103,7 @@ TEST_P(Operations, JitterIsAbsolutePlusRelative) {
   for (Index i = 0; i < 40; ++i) a(i, i) = i % 2 == 0 ? 0 : 8;
   const Job job{.command = "cholesky",
                 .inputs = {folder.save("a", a, DType::f64)},
-                .jitter = 0.5,
-                .jitter_relative = 0.125};
+                .options = {{"jitter", 0.5}, {"jitter_relative", 0.125}}};
   const Dense l = result_of(job, roomy(16));
   EXPECT_NEAR(report.jitter.value_or(0), 1, 1e-14);
   EXPECT_NEAR(l(38, 38).real(), 1, 1e-14);
@@ -117,7 +118,8 @@ TEST_P(Operations, IllConditionedKernelMatrix) {
       for (Index i = 0; i < n; ++i) a(i, j) += std::exp(-std::pow(static_cast<double>(i - j) / 20, 2));
     }
     const std::string file = folder.save("a", a, dtype);
-    const Dense x = result_of({.command = "inverse", .inputs = {file}, .assume = Assume::spd}, roomy(24));
+    const Dense x =
+        result_of({.command = "inverse", .inputs = {file}, .options = {{"assume", Assume::spd}}}, roomy(24));
     EXPECT_GT(norm(a) * norm(x) * epsilon_of(dtype), 1e-3);
     EXPECT_LT(scaled(load(file) * x - identity(n), norm(a) * norm(x), n, dtype), 1);
   }
@@ -126,8 +128,9 @@ TEST_P(Operations, IllConditionedKernelMatrix) {
 TEST_P(Operations, ScaleDoesNotMatter) {
   const Dense a = random_spd(40, DType::f64, 1);
   for (const double scale : {0x1p-900, 0x1p900}) {
-    const Job job{
-        .command = "inverse", .inputs = {folder.save("a", scale * a, DType::f64)}, .assume = Assume::spd};
+    const Job job{.command = "inverse",
+                  .inputs = {folder.save("a", scale * a, DType::f64)},
+                  .options = {{"assume", Assume::spd}}};
     const Dense x = scale * result_of(job, roomy(16));
     EXPECT_LT(scaled(a * x - identity(40), norm(a) * norm(x), 40, DType::f64), limit);
   }

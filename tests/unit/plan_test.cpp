@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "api/operation.hpp"
-#include "kernels/checks.hpp"
-#include "residency/distributed_graph.hpp"
+#include "job/registry.hpp"
+#include "linalg/common/check_tasks.hpp"
+#include "plan/distributed_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {
@@ -14,7 +14,7 @@ Plan plan_for(const Job& job, const Resources& resources) {
   const auto operation = make_operation(job, {});
   Plan plan = make_plan(operation->workload, resources, [&](Graph& graph) {
     const Outlet outlet{.on_final = [&](Tile tile) { graph.submit(CheckResult{}, tile); }};
-    operation->compute_all(graph, std::vector(operation->results.size(), outlet));
+    operation->submit(graph, std::vector(operation->results.size(), outlet));
   });
   EXPECT_LE(plan.peak_gpu(plan.tally), resources.gpu_budget);
   EXPECT_LE(plan.peak_host(plan.tally), resources.host_budget);
@@ -65,8 +65,9 @@ TEST(Plan, EachOfManyRanksHoldsItsShareAndReceivesEachPanelOnce) {
 }
 
 TEST(Plan, NoRankGathersTheMatrix) {
-  for (const Job& job : {Job{.command = "lu"}, Job{.command = "inverse"}, Job{.command = "qr"},
-                         Job{.command = "svd"}, Job{.command = "eigh", .with_vectors = true}}) {
+  for (const Job& job :
+       {Job{.command = "lu"}, Job{.command = "inverse"}, Job{.command = "qr"}, Job{.command = "svd"},
+        Job{.command = "eigh", .options = {{"with_vectors", true}}}}) {
     Job large = job;
     large.inputs = {"gen:symmetric:6144"};
     const auto peak_on = [&](int ranks) {
@@ -80,8 +81,8 @@ TEST(Plan, NoRankGathersTheMatrix) {
 }
 
 TEST(Plan, TheGpusOfEachRankGetEqualShares) {
-  struct FlopCounter final : CommandSink {
-    void push(Command command) override {
+  struct FlopCounter final : InstructionSink {
+    void push(Instruction command) override {
       if (route_of(command).lane == Lane::gpu) flops.at(route_of(command).gpu) += command.flops;
     }
     void drain() override {}
@@ -92,11 +93,11 @@ TEST(Plan, TheGpusOfEachRankGetEqualShares) {
     const Plan plan = plan_for(
         job, {.cpus = 16, .gpus = 4, .gpu_budget = 4 * GiB, .host_budget = 512 * GiB, .ranks = ranks});
     std::deque<FlopCounter> counters(ranks);
-    std::map<int, CommandSink*> executors;
+    std::map<int, InstructionSink*> executors;
     for (int rank = 0; rank < ranks; ++rank) executors[rank] = &counters[rank];
     const auto graph = make_graph(plan.residency, executors);
     const auto operation = make_operation(job, {});
-    operation->compute_all(*graph, std::vector<Outlet>(1));
+    operation->submit(*graph, std::vector<Outlet>(1));
     graph->wait();
     const double share = operation->workload.flops / 4 / ranks;
     for (const FlopCounter& counter : counters) {
@@ -114,7 +115,7 @@ TEST(Plan, ThreeTightTiersMoveLittle) {
 TEST(Plan, TheInverseTakesLittleMoreThanOneTriangle) {
   constexpr Index n = 65'536;
   for (const int gpus : {0, 1}) {
-    const Job job{.command = "inverse", .inputs = {"gen:spd:65536"}, .assume = Assume::spd};
+    const Job job{.command = "inverse", .inputs = {"gen:spd:65536"}, .options = {{"assume", Assume::spd}}};
     const Plan plan = plan_for(job, {16, gpus, 4 * GiB, 512 * GiB});
     EXPECT_LT(plan.peak_host(plan.tally), 1.35 * 4 * n * n) << gpus;
   }
@@ -129,22 +130,23 @@ TEST(Plan, KeepsAtLeastWhatTheEarlyRefusalAssumes) {
   const std::string tall = "gen:random:60000x2000";
   const std::string spd = "gen:spd:8000";
   const std::string column = "gen:random:8000x1";
-  for (const Job& job : std::vector<Job>{{.command = "cholesky", .inputs = {spd}},
-                                         {.command = "solve", .inputs = {spd, column}, .assume = Assume::spd},
-                                         {.command = "solve", .inputs = {spd, column}, .refine = true},
-                                         {.command = "lu", .inputs = {spd}},
-                                         {.command = "eigh", .inputs = {spd}},
-                                         {.command = "svd", .inputs = {spd}},
-                                         {.command = "qr", .inputs = {spd}},
-                                         {.command = "qr", .inputs = {tall}},
-                                         {.command = "qr", .inputs = {tall}, .with_vectors = true}}) {
+  for (const Job& job :
+       std::vector<Job>{{.command = "cholesky", .inputs = {spd}},
+                        {.command = "solve", .inputs = {spd, column}, .options = {{"assume", Assume::spd}}},
+                        {.command = "solve", .inputs = {spd, column}, .options = {{"refine", true}}},
+                        {.command = "lu", .inputs = {spd}},
+                        {.command = "eigh", .inputs = {spd}},
+                        {.command = "svd", .inputs = {spd}},
+                        {.command = "qr", .inputs = {spd}},
+                        {.command = "qr", .inputs = {tall}},
+                        {.command = "qr", .inputs = {tall}, .verify = true}}) {
     const auto operation = make_operation(job, {});
     const Workload& workload = operation->workload;
     const Plan plan = make_plan(workload, {.cpus = 2, .host_budget = 64 * MiB}, [&](Graph& graph) {
-      operation->compute_all(graph, std::vector(operation->results.size(), Outlet{.keep = false}));
+      operation->submit(graph, std::vector(operation->results.size(), Outlet{.keep = false}));
     });
     EXPECT_GE(plan.tally.host_extent + plan.tally.scratch_extent,
-              workload.least_kept * static_cast<double>(size_of(workload.tile_dtype())))
+              workload.least_held * static_cast<double>(size_of(workload.tile_dtype())))
         << job.command;
   }
 }
@@ -177,8 +179,8 @@ TEST(Plan, EigenvaluesTakeLittleMoreThanOneTriangle) {
 TEST(Plan, TheCostOfVectorsFollowsTheSubset) {
   const auto plan_for_largest = [](Index count) {
     Job job = eigh(10'000);
-    job.with_vectors = true;
-    job.largest = count;
+    job.options["with_vectors"] = true;
+    job.options["largest"] = count;
     return plan_for(job, {16, 0, 0, 100 * GiB});
   };
   const Plan one = plan_for_largest(1);

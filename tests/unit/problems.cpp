@@ -20,7 +20,7 @@ void add_spd_problems(std::vector<Problem>& problems, const Folder& folder, DTyp
       return scaled(lower * apply(Op::adjoint, lower) - a, norm(a), n, dtype);
     };
     problems.push_back({upper ? "upper cholesky" : "cholesky",
-                        {.command = "cholesky", .inputs = {a_file}, .upper = upper},
+                        {.command = "cholesky", .inputs = {a_file}, .options = {{"upper", upper}}},
                         judge,
                         logdet});
   }
@@ -43,12 +43,12 @@ void add_spd_problems(std::vector<Problem>& problems, const Folder& folder, DTyp
   for (const Assume assume : {Assume::spd, Assume::cholesky}) {
     const std::string from = assume == Assume::spd ? " from the matrix" : " from the factor";
     const std::string file = assume == Assume::spd ? a_file : folder.save("l", l, dtype);
-    Job job{.command = "inverse", .inputs = {file}, .assume = assume};
+    Job job{.command = "inverse", .inputs = {file}, .options = {{"assume", assume}}};
     problems.push_back({"inverse" + from, job, judge_solution(identity(n)), logdet});
-    job.diagonal = true;
+    job.options["diagonal"] = true;
     problems.push_back({"diagonal" + from, job, judge_diagonal, logdet});
     problems.push_back({"solve" + from,
-                        {.command = "solve", .inputs = {file, b_file}, .assume = assume},
+                        {.command = "solve", .inputs = {file, b_file}, .options = {{"assume", assume}}},
                         judge_solution(b),
                         logdet});
   }
@@ -69,16 +69,19 @@ void add_products(std::vector<Problem>& problems, const Folder& folder, DType dt
   const Dense product = apply(op_a, x) * apply(op_b, y);
   const std::string x_file = folder.save("x", x, dtype);
 
-  Job gemm{.command = "gemm", .inputs = {x_file, folder.save("y", y, dtype)}, .op_a = op_a, .op_b = op_b};
+  Job gemm{.command = "gemm",
+           .inputs = {x_file, folder.save("y", y, dtype)},
+           .options = {{"op_a", op_a}, {"op_b", op_b}}};
   problems.push_back({"gemm", gemm, judge_against(product)});
-  gemm.alpha = {-0.5, is_complex(dtype) ? 0.25 : 0};
-  gemm.beta = 2;
-  gemm.add = folder.save("c", c, dtype);
-  problems.push_back({"gemm with C0", gemm, judge_against(gemm.alpha * product + 2.0 * c)});
+  const Scalar alpha{-0.5, is_complex(dtype) ? 0.25 : 0};
+  gemm.options["alpha"] = alpha;
+  gemm.options["beta"] = Scalar{2};
+  gemm.further_inputs.emplace("add", folder.save("c", c, dtype));
+  problems.push_back({"gemm with C0", gemm, judge_against(alpha * product + 2.0 * c)});
   problems.push_back(
       {"gram", {.command = "gram", .inputs = {x_file}}, judge_against(apply(Op::adjoint, x) * x)});
   problems.push_back({"gram of rows",
-                      {.command = "gram", .inputs = {x_file}, .rows = true},
+                      {.command = "gram", .inputs = {x_file}, .options = {{"rows", true}}},
                       judge_against(x * apply(Op::adjoint, x))});
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/job.hpp"
+#include "job/job.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {

@@ -1,8 +1,8 @@
 // Refinement with factors that are as poor as a test likes.
 
-#include "algorithms/refine/refine.hpp"
+#include "linalg/refine/refine.hpp"
 
-#include "residency/tiered_graph.hpp"
+#include "plan/tiered_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 #include "tests/unit/shuffled_executor.hpp"
 
@@ -38,7 +38,7 @@ TEST(Refinement, GmresGoesOnWherePlainRefinementDiverges) {
 }
 
 TEST(Refinement, ItGivesUpWhereGmresStalls) {
-  EXPECT_THROW(iterations_for(random_matrix({60, 60}, DType::f64, 1), DType::f64), Unrefined);
+  EXPECT_THROW(iterations_for(random_matrix({60, 60}, DType::f64, 1), DType::f64), MethodFailed);
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "api/operation.hpp"
 #include "io/formats.hpp"
 #include "io/store.hpp"
+#include "job/registry.hpp"
 #include "plan/layout.hpp"
 #include "tests/unit/dice.hpp"
 #include "tests/unit/problems.hpp"
@@ -93,8 +93,8 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
                    ShuffledExecutor& executor) {
   constexpr Index tile = 8;
   const auto operation = make_operation(job, {});
-  const ResultForm& form = operation->results.front().form;
-  const Tiling tiling(operation->workload, tile, gpus);
+  const ResultForm& form = operation->results.front();
+  const Tiling tiling(operation->workload, tile, {.gpus = gpus});
   const Resources resources{2, gpus, tiling.least_gpu_budget() + 6 * tiling.slot(),
                             tiling.least_host_budget() + 40 * tiling.slot()};
   const Plan plan = lay_out(operation->workload, resources, tile, host_use);
@@ -105,7 +105,7 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
   sink->open({});
   TieredGraph graph(plan.residency, executor);
   const auto store = [&](Tile done) { graph.submit(Store{sink, form.structure, form.as_adjoint}, done); };
-  operation->compute_all(graph, {{.on_final = store, .keep = false}});
+  operation->submit(graph, {{.on_final = store, .keep = false}});
   graph.wait();
   PendingFile::publish({sink->finished_file()});
   EXPECT_LE(plan.peak_gpu(executor.tally), resources.gpu_budget);

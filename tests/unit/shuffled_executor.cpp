@@ -31,7 +31,7 @@ void ShuffledExecutor::drain() {
     };
     for (const Binding& binding : waiting_[index].bindings) {
       use(binding.buffer.id, writes(binding.access));
-      address(binding);  // grows the memory now, so that no address moves during a command
+      address(binding);  // grows the memory now, so that no address moves during an instruction
     }
     for (const BufferId buffer : waiting_[index].overwrites) use(buffer, true);
     if (blockers[index] == 0) ready.push_back(index);
@@ -57,12 +57,13 @@ std::byte* ShuffledExecutor::address(const Binding& binding) {
   return memory.data() + binding.buffer.offset;
 }
 
-void ShuffledExecutor::run(const Command& command) {
-  tally.add(command);
-  if (route_of(command).lane == Lane::gpu) flops_by_gpu[route_of(command).gpu] += command.flops;
+void ShuffledExecutor::run(const Instruction& instruction) {
+  tally.add(instruction);
+  if (route_of(instruction).lane == Lane::gpu) flops_by_gpu[route_of(instruction).gpu] += instruction.flops;
   std::vector<TileView> views;
-  for (const Binding& binding : command.bindings) views.push_back(binding.tile.view(address(binding)));
-  if (command.kernel) return command.kernel->run(route_of(command).on_gpu() ? gpu_ : host::device(), views);
+  for (const Binding& binding : instruction.bindings) views.push_back(binding.tile.view(address(binding)));
+  if (instruction.kernel)
+    return instruction.kernel->run(route_of(instruction).on_gpu() ? gpu_ : host::device(), views);
   std::memcpy(views[1].data, views[0].data, views[0].bytes());
 }
 

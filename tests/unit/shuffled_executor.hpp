@@ -5,18 +5,18 @@
 #include <vector>
 
 #include "kernels/host/host_device.hpp"
-#include "residency/tally.hpp"
+#include "plan/tally.hpp"
 
 namespace outcore::test {
 
-/// Runs commands on the calling thread, with host memory standing in for every GPU and for scratch. It takes
-/// them in a random order that keeps only their declared dependencies, so one that is missing corrupts the
-/// result.
-class ShuffledExecutor final : public CommandSink {
+/// Runs instructions on the calling thread, with host memory standing in for every GPU and for scratch. It
+/// takes them in a random order that keeps only their declared dependencies, so one that is missing corrupts
+/// the result.
+class ShuffledExecutor final : public InstructionSink {
  public:
   explicit ShuffledExecutor(std::uint64_t seed, Device& gpu = host::device()) : engine_(seed), gpu_(gpu) {}
 
-  void push(Command command) override { waiting_.push_back(std::move(command)); }
+  void push(Instruction instruction) override { waiting_.push_back(std::move(instruction)); }
   void drain() override;
 
   Tally tally;
@@ -24,11 +24,11 @@ class ShuffledExecutor final : public CommandSink {
 
  private:
   std::byte* address(const Binding& binding);
-  void run(const Command& command);
+  void run(const Instruction& instruction);
 
   std::mt19937_64 engine_;
   Device& gpu_;
-  std::vector<Command> waiting_;
+  std::vector<Instruction> waiting_;
   std::map<std::pair<Tier, int>, std::vector<std::byte>> memories_;
 };
 

@@ -2,11 +2,11 @@
 
 #include <numbers>
 
-#include "kernels/largest.hpp"
-#include "kernels/spectral/bulges.hpp"
-#include "kernels/spectral/merge_table.hpp"
-#include "kernels/spectral/sturm.hpp"
-#include "kernels/spectral/tridiagonal.hpp"
+#include "kernels/portable/merge_table.hpp"
+#include "kernels/portable/sturm.hpp"
+#include "kernels/tile/largest.hpp"
+#include "linalg/eigh/chase_tasks.hpp"
+#include "linalg/eigh/tridiagonal_tasks.hpp"
 #include "tests/unit/with_device.hpp"
 
 namespace outcore::test {
@@ -78,7 +78,7 @@ class SpectralContract : public WithDevice {
     }
     const TileView band = put(stored, dtype);
     const TileView reflectors = put(Dense(n + b, n), dtype);
-    for (const Sweeps sweeps : {Sweeps{0, n / 3, 3}, Sweeps{n / 3, n - n / 3, 3}}) {
+    for (const SweepRange sweeps : {SweepRange{0, n / 3, 3}, SweepRange{n / 3, n - n / 3, 3}}) {
       device().chase(band, sweeps, reflectors.columns(sweeps.first, sweeps.count));
     }
     stored = get(band);
@@ -211,7 +211,7 @@ TEST_P(SpectralContract, Householder) {
   check_householder(random_matrix({33'000, is_emulated() ? 2 : 16}, DType::c128, 1), DType::c128);
 }
 
-TEST_P(SpectralContract, Chase) {
+TEST_P(SpectralContract, ChaseBulges) {
   std::vector<Shape> orders_and_bands{{3, 1}, {7, 2}, {9, 8}, {37, 4}, {40, 16}};
   if (!is_emulated())
     orders_and_bands.insert(orders_and_bands.end(), {{600, 8}, {900, 128}, {1100, widest_band}});
@@ -332,8 +332,10 @@ TEST_P(SpectralContract, EighOfOneTile) {
       const TileView v = put(a, dtype);
       const TileView values = put(nans({n, 1}), real_type_of(dtype));
       const TileView status = put(nans({1, 1}), DType::f32);
-      device().eigh(v, true, values, put(Dense(eigh_workspace(n, true, on_gpu()), 1), dtype),
-                    status.as<std::int32_t>());
+      device().eigh(
+          v, true, values,
+          put(Dense((on_gpu() ? reference_gpu_profile() : core_profile()).eigh_workspace(n, true), 1), dtype),
+          status.as<std::int32_t>());
       EXPECT_EQ(get_status(status), 0);
       EXPECT_LT(scaled(a * get(v) - get(v) * diagonal_matrix(get(values)), norm(a), n, dtype), limit);
     }

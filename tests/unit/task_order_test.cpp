@@ -1,9 +1,16 @@
-// A stored checkpoint counts tasks, so the tasks that an Order gives are part of its format. If this fails
-// after a change to an algorithm, see "Keeping checkpoints valid" in docs/architecture.md.
+// A stored checkpoint counts tasks, so the tasks that its decisions give are part of its format. If a test
+// here fails after a change to an algorithm, see "Keeping checkpoints valid" in docs/architecture.md.
 
-#include "api/delivery.hpp"
+#include <fstream>
+#include <sstream>
+
 #include "checkpoint/fingerprint.hpp"
-#include "checkpoint/snapshot.hpp"
+#include "checkpoint/legacy/version_1.hpp"
+#include "job/registry.hpp"
+#include "job/result_writer.hpp"
+#include "linalg/lu/slices.hpp"
+#include "linalg/qr/qr.hpp"
+#include "linalg/svd/svd.hpp"
 #include "tests/unit/fixtures.hpp"
 
 namespace outcore::test {
@@ -11,9 +18,9 @@ namespace {
 
 class Fingerprinter final : public Graph {
  public:
-  explicit Fingerprinter(const Order& order) : Graph(order.room, order.blocking) {}
+  explicit Fingerprinter(const Snapshot& of) : Graph(of.sizing, of.blocking), fingerprint(of.version) {}
 
-  void enqueue(Task task) override { fingerprint.add_task(*task.kernel, task.operands); }
+  void enqueue(Task task) override { fingerprint.add_task(task); }
   void discard(Tile tile) override { fingerprint.add_discard(tile); }
   void release(Tile /*tile*/) override {}
   void wait() override {}
@@ -21,87 +28,196 @@ class Fingerprinter final : public Graph {
   Fingerprint fingerprint;
 };
 
-std::uint64_t fingerprint_of(const Job& job, const Order& order) {
+std::uint64_t fingerprint_of(const Job& job, const Snapshot& snapshot) {
   const auto operation = make_operation(job, {});
-  Fingerprinter graph(order);
-  Holdings holdings;
-  std::deque<Delivery> deliveries;
+  Fingerprinter graph(snapshot);
+  HeldResults held_results;
+  std::deque<ResultWriter> writers;
   std::vector<Outlet> outlets;
-  for (const Result& result : operation->results)
-    outlets.push_back(deliveries.emplace_back(result, operation->workload.dtype, true, holdings, Allowance{})
-                          .outlet(graph, true));
-  operation->compute_all(graph, outlets);
-  return graph.fingerprint.value;
+  for (const ResultForm& form : operation->results) {
+    writers.emplace_back(form, Destination{}, operation->workload.dtype, true, held_results, PassContext{});
+    outlets.push_back(writers.back().outlet(graph, true));
+  }
+  operation->submit(graph, outlets);
+  return graph.fingerprint.value();
 }
 
-/// Over a GPU with a small cap, one with a large cap, and cores.
-std::string fingerprints_of(Job job, const std::vector<std::string>& kinds, Revision revision) {
-  const std::array<std::pair<Index, Order>, 3> cases{
-      {{40000, {{2048, true, 3 * GiB, 6 * GiB, 15}, {{16, 16, 8}, {8, 8, 1}}}},
-       {30000, {{4096, true, 60 * GiB, 90 * GiB, 15}, {{}, {6, 6, 1}}}},
-       {5000, {{512, false, 100 * MiB, 100 * MiB, 4}, {{}, {5, 4, 1}}}}}};
+Snapshot fresh(Index tile, bool on_gpu, Bytes arithmetic, Bytes host, int cores, Blocking blocking = {}) {
+  return {.sizing = {tile, on_gpu ? reference_gpu_profile() : core_profile(), arithmetic, host, cores,
+                     std::make_shared<Decisions>()},
+          .blocking = blocking,
+          .steps = 1};
+}
+
+Snapshot as_released(Snapshot snapshot, int revision = 1) {
+  snapshot.version = 1;
+  migrate_version_1(snapshot, revision);
+  return snapshot;
+}
+
+/// Calls body(job, snapshot) for a GPU with a small cap, one with a large cap, and cores.
+template <class Body>
+std::string sum_over_machines(Job job, const std::vector<std::string>& kinds, Body body) {
+  const std::array<std::pair<Index, Snapshot>, 3> machines{
+      {{40000, fresh(2048, true, 3 * GiB, 6 * GiB, 15, {{16, 16, 8}, {8, 8, 1}})},
+       {30000, fresh(4096, true, 60 * GiB, 90 * GiB, 15, {{}, {6, 6, 1}})},
+       {5000, fresh(512, false, 100 * MiB, 100 * MiB, 4, {{}, {5, 4, 1}})}}};
   std::uint64_t sum = 0;
-  for (auto [n, order] : cases) {
-    order.room.revision = revision;
+  for (const auto& [n, snapshot] : machines) {
     job.inputs.clear();
     for (const std::string& kind : kinds) {
       job.inputs.emplace_back(kind == "tall" ? fmt::format("gen:random:{}x{}", n, n / 10)
                                              : fmt::format("gen:{}:{}", kind, n));
     }
-    sum += fingerprint_of(job, order);
+    sum += body(job, snapshot);
   }
   return fmt::format("{:016x}", sum);
+}
+
+/// Returns the checkpoint as it would be read back by a build whose tuning is quite different.
+Snapshot under_other_tuning(const Snapshot& saved) {
+  Snapshot read = parse_snapshot(to_text(saved), checkpoint_version).value();
+  read.sizing.device = read.sizing.device.is_gpu ? core_profile() : reference_gpu_profile();
+  read.sizing.arithmetic /= 7;
+  read.sizing.cores = 3;
+  return read;
+}
+
+/// A checkpoint of version 1 is saved again as version 2, with the sizes that were derived for it.
+std::uint64_t released_fingerprint(const Job& job, const Snapshot& machine) {
+  Snapshot snapshot = as_released(machine);
+  const std::uint64_t released = fingerprint_of(job, snapshot);
+  snapshot.version = checkpoint_version;
+  EXPECT_EQ(fingerprint_of(job, snapshot), fingerprint_of(job, under_other_tuning(snapshot))) << job.command;
+  return released;
 }
 
 TEST(TaskOrder, IsThatOfStoredCheckpoints) {
   struct Case {
     Job job;
     std::vector<std::string> kinds;
-    std::string reflects_in_blocks;
-    std::string guards_accuracy;
+    std::string version_1;
+    std::string version_2;
   };
   const Assume spd = Assume::spd;
   const std::vector<Case> cases{
-      {{.command = "cholesky"}, {"spd"}, "38e3ea762f3927b8", "5b314fce22aaeb76"},
-      {{.command = "inverse", .assume = spd}, {"spd"}, "27cd4c1921987cba", "5689dce8c36d3ab7"},
-      {{.command = "inverse", .assume = spd, .diagonal = true},
+      {{.command = "cholesky"}, {"spd"}, "38e3ea762f3927b8", "d1ae83d1d8f54ea4"},
+      {{.command = "inverse", .options = {{"assume", spd}}}, {"spd"}, "27cd4c1921987cba", "1ff4c3adc0449823"},
+      {{.command = "inverse", .options = {{"assume", spd}, {"diagonal", true}}},
        {"spd"},
        "4134275fe2621fd7",
-       "8c495365f1a07453"},
-      {{.command = "solve", .assume = spd}, {"spd", "tall"}, "ea0a4a04bd2bf90a", "5cace6502dd28f5b"},
-      {{.command = "inverse"}, {"random"}, "b17b49a975630ba0", "47cb8c287c05a886"},
-      {{.command = "solve"}, {"random", "tall"}, "c6c77ae077d5f33b", "f7bcbf3628ff7517"},
-      {{.command = "lu"}, {"random"}, "ae0a191a94aa62cc", "63407ac7d0aa9cdb"},
-      {{.command = "gemm"}, {"random", "tall"}, "aa9b4f3cdd335cac", "aa9b4f3cdd335cac"},
-      {{.command = "gram"}, {"tall"}, "eec3dac353497fda", "eec3dac353497fda"},
-      {{.command = "gram", .math = Math::fp16}, {"tall"}, "0ba3d108041c3ef2", "0ba3d108041c3ef2"},
-      {{.command = "eigh"}, {"spd"}, "1b3f9bb9cd92776e", "1b3f9bb9cd92776e"},
-      {{.command = "power", .exponent = 2}, {"spd"}, "b6b8c32153010b8c", "b6b8c32153010b8c"},
-      {{.command = "qr", .with_vectors = true}, {"tall"}, "bcdeebd61e276cf5", "75fe901a97ee7125"},
-      {{.command = "svd"}, {"random"}, "9cdfd064239647dd", "9cdfd064239647dd"},
-      {{.command = "svd", .with_vectors = true}, {"tall"}, "bf31cf9bbd71a3cd", "bf31cf9bbd71a3cd"},
-      {{.command = "lstsq"}, {"tall", "tall"}, "92e5726fcc8ddd05", "bc133c1617b0e067"},
-      {{.command = "pinv"}, {"tall"}, "e5efd442742d4a35", "6aa4c2a8d6d55a10"},
+       "72bb44c79029b633"},
+      {{.command = "solve", .options = {{"assume", spd}}},
+       {"spd", "tall"},
+       "ea0a4a04bd2bf90a",
+       "ce412f8488424ccd"},
+      {{.command = "inverse"}, {"random"}, "b17b49a975630ba0", "c7e46721eabd2564"},
+      {{.command = "solve"}, {"random", "tall"}, "c6c77ae077d5f33b", "fb004e579f5b6b70"},
+      {{.command = "lu"}, {"random"}, "ae0a191a94aa62cc", "6de74a430361babf"},
+      {{.command = "gemm"}, {"random", "tall"}, "aa9b4f3cdd335cac", "295bc041c597dac1"},
+      {{.command = "gram"}, {"tall"}, "eec3dac353497fda", "c3f5040bb4e8ecdb"},
+      {{.command = "gram", .options = {{"math", Math::fp16}}},
+       {"tall"},
+       "0ba3d108041c3ef2",
+       "39e21f94ba0323a6"},
+      {{.command = "eigh"}, {"spd"}, "1b3f9bb9cd92776e", "3eb12ca7a3128fc9"},
+      {{.command = "power", .options = {{"exponent", 2.0}}}, {"spd"}, "b6b8c32153010b8c", "e819819bfe6f6b99"},
+      {{.command = "qr", .verify = true}, {"tall"}, "bcdeebd61e276cf5", "801695194775802a"},
+      {{.command = "svd"}, {"random"}, "9cdfd064239647dd", "60b9e287a8af5b72"},
+      {{.command = "svd", .options = {{"with_vectors", true}}},
+       {"tall"},
+       "bf31cf9bbd71a3cd",
+       "f0f5636853350335"},
+      {{.command = "lstsq"}, {"tall", "tall"}, "92e5726fcc8ddd05", "ebba72868014dc3a"},
+      {{.command = "pinv"}, {"tall"}, "e5efd442742d4a35", "94143a9c76932a24"},
+  };
+  const auto current = [](const Job& job, const Snapshot& snapshot) {
+    const std::uint64_t fingerprint = fingerprint_of(job, snapshot);
+    EXPECT_EQ(fingerprint_of(job, under_other_tuning(snapshot)), fingerprint) << job.command;
+    return fingerprint;
+  };
+  // The sizes of version 2 are pinned to the released ones, so that tuning cannot move its fingerprints.
+  const auto pinned = [](const Job& job, const Snapshot& machine) {
+    const Snapshot snapshot = fresh(machine.sizing.tile, false, 0, 0, 1, machine.blocking);
+    snapshot.sizing.decisions->derive = [released = as_released(machine).sizing.decisions->derive](
+                                            std::string_view algorithm, const std::vector<Index>& problem) {
+      return problem.empty() ? Decisions::Sizes{{"version", 2}} : released(algorithm, problem);
+    };
+    return fingerprint_of(job, snapshot);
   };
   for (const Case& each : cases) {
-    EXPECT_EQ(fingerprints_of(each.job, each.kinds, Revision::reflects_in_blocks), each.reflects_in_blocks);
-    EXPECT_EQ(fingerprints_of(each.job, each.kinds, Revision::latest), each.guards_accuracy);
+    EXPECT_EQ(sum_over_machines(each.job, each.kinds, released_fingerprint), each.version_1);
+    EXPECT_EQ(sum_over_machines(each.job, each.kinds, pinned), each.version_2);
+    sum_over_machines(each.job, each.kinds, current);
   }
 }
 
-TEST(TaskOrder, OfAnEarlierRevisionIsKept) {
-  EXPECT_EQ(fingerprints_of({.command = "power", .exponent = 2}, {"spd"}, Revision::first),
+TEST(TaskOrder, OfTheFirstRevisionIsKept) {
+  const auto first = [](const Job& job, const Snapshot& machine) {
+    return fingerprint_of(job, as_released(machine, 0));
+  };
+  EXPECT_EQ(sum_over_machines({.command = "power", .options = {{"exponent", 2.0}}}, {"spd"}, first),
             "951ee72f607e22af");
 }
 
-TEST(TaskOrder, ACheckpointWithoutARevisionHasTheFirst) {
-  const auto revision_in = [](const std::string& text) {
-    return parse_snapshot(text).value().order.room.revision;
+TEST(TaskOrder, AKernelsParameterIsInTheFingerprint) {
+  const auto with_alpha = [](Scalar alpha) {
+    return fingerprint_of(
+        {.command = "gemm", .inputs = {"gen:random:9", "gen:random:9"}, .options = {{"alpha", alpha}}},
+        fresh(4, false, MiB, MiB, 1));
   };
-  std::string text = to_text({.order = {{}, {{1, 1, 1}, {1, 1, 1}}}, .steps = 1});
-  EXPECT_EQ(revision_in(text), Revision::latest);
-  const std::size_t key = text.find("\"revision\"");
-  EXPECT_EQ(revision_in(text.erase(key, text.find(',', key) + 1 - key)), Revision::first);
+  EXPECT_NE(with_alpha(2), with_alpha(3));
+}
+
+TEST(TaskOrder, TheIdentityOfVersion1IsMigrated) {
+  const auto migrated = [](JobIdentity job) {
+    Snapshot snapshot = fresh(4, false, MiB, MiB, 1);
+    snapshot.job = std::move(job);
+    return parse_snapshot(to_text(snapshot), 1).value().job;
+  };
+  EXPECT_EQ(migrated({{"command", "cholesky"}, {"assume", "spd"}}), (JobIdentity{{"command", "cholesky"}}));
+  EXPECT_EQ(migrated({{"command", "solve"}, {"assume", "spd"}, {"refine", "given up"}}),
+            (JobIdentity{{"command", "solve"}, {"assume", "spd"}, {"refine", "true"}, {"fallback", "true"}}));
+}
+
+/// Returns the sizes in the order of the sample file, whose first lines explain it.
+std::string sizes_for(const std::string& algorithm, Shape shape, DType dtype, bool with_vectors,
+                      const SizingBasis& sizing) {
+  if (algorithm == "lu") {
+    const LuSizes lu(shape.rows, dtype, sizing);
+    return fmt::format("{} {} {} {}", lu.width, lu.right_side_width, lu.resident, lu.workspace);
+  }
+  if (algorithm == "qr") {
+    const QrSizes qr(shape, dtype, sizing);
+    return fmt::format("{} {} {} {} {:d}", qr.height, qr.width, qr.width_for(9 * shape.cols), qr.resident,
+                       SvdProblem{shape}.is_direct(sizing));
+  }
+  const EighSizes e({shape.rows, dtype, {0, shape.cols}, with_vectors}, sizing);
+  return fmt::format("{:d} {} {} {} {} {} {} {:d} {} {}", e.is_direct, e.group, e.band, e.sweeps_per_task,
+                     e.bisections_per_task, e.slab, e.slab_tile, e.forms_dense_blocks, e.direct_workspace,
+                     e.leaf_workspace);
+}
+
+TEST(TaskOrder, TheSizesOfVersion1AreThoseOfTheRelease) {
+  std::ifstream file(OUTCORE_SAMPLES "/release-f512585/sizes.txt");
+  int cases = 0;
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with('#')) continue;
+    std::string algorithm;
+    std::array<Index, 10> numbers{};
+    std::istringstream words(line);
+    words >> algorithm;
+    for (Index& number : numbers) words >> number;
+    const auto [rows, cols, dtype, with_vectors, tile, on_gpu, arithmetic, host, cores, revision] = numbers;
+    Snapshot snapshot = as_released(fresh(tile, on_gpu != 0, arithmetic, host, static_cast<int>(cores)),
+                                    static_cast<int>(revision));
+    snapshot.sizing = {.tile = 3, .decisions = snapshot.sizing.decisions};  // Today's tuning gets no say.
+    EXPECT_EQ(sizes_for(algorithm, {rows, cols}, all_dtypes.at(dtype), with_vectors != 0, snapshot.sizing),
+              line.substr(line.find(':') + 2))
+        << line;
+    ++cases;
+  }
+  EXPECT_EQ(cases, 2000);
 }
 
 }  // namespace

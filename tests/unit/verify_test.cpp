@@ -1,7 +1,7 @@
 // --verify must be able to fail.
 
-#include "api/operation.hpp"
 #include "io/formats.hpp"
+#include "job/registry.hpp"
 #include "tests/unit/problems.hpp"
 #include "tests/unit/shuffled_executor.hpp"
 
@@ -10,7 +10,7 @@ namespace {
 
 double verdict_on(const Folder& folder, const Job& job, const Dense& result, DType dtype) {
   const auto operation = make_operation(job, {});
-  const ResultForm& form = operation->results.front().form;
+  const ResultForm& form = operation->results.front();
   const Reading reading{.dtype = dtype,
                         .structure = form.structure,
                         .triangle = form.structure == Structure::general
@@ -21,21 +21,22 @@ double verdict_on(const Folder& folder, const Job& job, const Dense& result, DTy
   TieredGraph graph({.tile = 16}, executor);
   const TiledMatrix tiles =
       tiles_of(graph, std::make_shared<Input>(open_source(folder.save("judged", result, dtype)), reading));
-  return operation->verify_all(graph, {{&tiles}}).residual;
+  return operation->verify(graph, {{&tiles}}).residual;
 }
 
 TEST(Verify, OneWrongEntryFails) {
   const Folder folder;
   for (const DType dtype : all_dtypes) {
     for (Problem& problem : make_problems(folder, dtype, 40, 35, 7)) {
-      if (problem.job.diagonal) continue;  // its check is of the tiles that it is made from
+      if (has_option(problem.job, "diagonal", true))
+        continue;  // its check is of the tiles that it is made from
       SCOPED_TRACE(problem.name);
-      problem.job.output = folder.path() / "result.npy";
+      problem.job.outputs["output"] = folder.path() / "result.npy";
       run(problem.job);
-      Dense result = load(*problem.job.output.file);
+      Dense result = load(folder.path() / "result.npy");
       EXPECT_LT(verdict_on(folder, problem.job, result, dtype), limit);
 
-      Scalar& entry = problem.job.upper ? result(3, 30) : result(30, 3);
+      Scalar& entry = has_option(problem.job, "upper", true) ? result(3, 30) : result(30, 3);
       entry += norm(result) * (is_double_precision(dtype) ? 1e-9 : 0.1);
       EXPECT_GT(verdict_on(folder, problem.job, result, dtype), limit);
       entry = std::nan("");
@@ -44,7 +45,7 @@ TEST(Verify, OneWrongEntryFails) {
   }
 }
 
-Verdict verdict_on_pairs(const Folder& folder, const Job& job, const Dense& w, const Dense& v) {
+Residuals verdict_on_pairs(const Folder& folder, const Job& job, const Dense& w, const Dense& v) {
   ShuffledExecutor executor(1);
   TieredGraph graph({.tile = 16}, executor);
   const auto tiles = [&](const std::string& name, const Dense& a, DType dtype) {
@@ -53,17 +54,18 @@ Verdict verdict_on_pairs(const Folder& folder, const Job& job, const Dense& w, c
   };
   const TiledMatrix values = tiles("judged values", w, DType::f64);
   const TiledMatrix vectors = tiles("judged vectors", v, DType::c128);
-  return make_operation(job, {})->verify_all(graph, {{&values}, {&vectors}});
+  return make_operation(job, {})->verify(graph, {{&values}, {&vectors}});
 }
 
 TEST(Verify, OneWrongEigenvalueOrVectorFails) {
   const Folder folder;
   Job job{.command = "eigh", .inputs = {folder.save("a", random_hermitian(40, DType::c128, 1), DType::c128)}};
   for (const bool has_metric : {true, false}) {
-    job.metric = has_metric ? std::optional(folder.save("b", random_spd(40, DType::c128, 2), DType::c128))
-                            : std::nullopt;
-    job.output = folder.path() / "w.npy";
-    job.vectors = folder.path() / "v.npy";
+    job.further_inputs.clear();
+    if (has_metric)
+      job.further_inputs.emplace("metric", folder.save("b", random_spd(40, DType::c128, 2), DType::c128));
+    job.outputs["output"] = folder.path() / "w.npy";
+    job.outputs["vectors"] = folder.path() / "v.npy";
     run(job);
     const Dense w = load(folder.path() / "w.npy");
     const Dense v = load(folder.path() / "v.npy");
@@ -71,12 +73,12 @@ TEST(Verify, OneWrongEigenvalueOrVectorFails) {
     wrong(7, 0) += 1e-8;
     EXPECT_LT(verdict_on_pairs(folder, job, w, v).residual, limit);
     EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
-    const Verdict too_long = verdict_on_pairs(folder, job, w, (1 + 1e-9) * v);
+    const Residuals too_long = verdict_on_pairs(folder, job, w, (1 + 1e-9) * v);
     EXPECT_LT(too_long.residual, limit);
     EXPECT_GT(too_long.orthogonality.value_or(0), limit);
     if (has_metric) continue;
 
-    job.vectors = {};
+    job.outputs["vectors"] = {};
     EXPECT_LT(verdict_on_pairs(folder, job, w, v).residual, limit);
     EXPECT_GT(verdict_on_pairs(folder, job, wrong, v).residual, limit);
     wrong(30, 0) -= 1e-8;  // the trace is right again
@@ -111,7 +113,7 @@ TEST(Verify, AWrongEntryOfRFailsBesideAHugeColumn) {
     r(1, 1) = last;
     const TiledMatrix r_tiles = tiles("r", r);
     const TiledMatrix q_tiles = tiles("q", q);
-    return operation->verify_all(graph, {{&r_tiles}, {&q_tiles}}).residual;
+    return operation->verify(graph, {{&r_tiles}, {&q_tiles}}).residual;
   };
   EXPECT_LT(residual(5), limit);
   EXPECT_GT(residual(5 + 1e-9), limit);
@@ -125,9 +127,9 @@ class VerifyOnAGpu : public OnEachDevice {
     double residual = 0;
     const auto program = [&](Graph& graph) {
       graph.allow_tf32(tf32);
-      const std::vector<TiledMatrix> l = operation->compute_all(graph, {Outlet{}});
+      const std::vector<TiledMatrix> l = operation->submit(graph, {Outlet{}}).matrices;
       graph.allow_tf32(false);
-      residual = operation->verify_all(graph, {{.matrix = l.data(), .reloadable = false}}).residual;
+      residual = operation->verify(graph, {{.matrix = l.data(), .reloadable = false}}).residual;
     };
     const Resources resources{
         .cpus = 4, .gpus = 1, .gpu_budget = GiB, .host_budget = 8 * GiB, .gpu_ids = {0}};

@@ -2,7 +2,7 @@
 // it down the band. Only running blocks hold sweeps, so the kernel ends however few of them fit on the GPU.
 
 #include "kernels/cuda/own/common.hpp"
-#include "kernels/spectral/reflector.hpp"
+#include "kernels/portable/reflector.hpp"
 
 namespace outcore::cuda::own {
 namespace {
@@ -12,7 +12,7 @@ constexpr Index most_blocks = 256;
 
 struct Counters {
   int next_sweep;
-  int progress[Sweeps::most];
+  int progress[SweepRange::most];
 };
 
 static_assert(sizeof(Counters) <= least_gpu_workspace);
@@ -144,7 +144,7 @@ __device__ void announce(volatile int& progress, int steps) {
 
 template <class T>
 __global__ void __launch_bounds__(most_threads)
-    chase_kernel(Block<T> a, int b, Sweeps sweeps, Block<T> reflectors, Counters* counters) {
+    chase_kernel(Block<T> a, int b, SweepRange sweeps, Block<T> reflectors, Counters* counters) {
   __shared__ Shared<T> shared;
   const int thread = threadIdx.x;
   while (true) {
@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(most_threads)
 
 }  // namespace
 
-void chase(Queue queue, TileView band, Sweeps sweeps, TileView reflectors) {
+void chase(Queue queue, TileView band, SweepRange sweeps, TileView reflectors) {
   const auto b = static_cast<int>(band.rows / 2);
   const Index blocks = std::min(blocks_for(band.cols - sweeps.first, band.rows) + 1, most_blocks);
   fill(queue, 0, TileView::packed(queue.workspace, DType::f32, {sweeps.count + 1, 1}));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/own_kernels.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/portable/numbers.hpp"
 
 // The kernels in this folder use few of CUDA's built-ins, and start through launch(). So the tests can also
 // compile them as plain C++, against tests/emulated_gpu/builtins.hpp, and run them where there is no GPU.

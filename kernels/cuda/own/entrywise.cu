@@ -1,8 +1,8 @@
 // The kernels whose threads do not cooperate.
 
 #include "kernels/cuda/own/common.hpp"
-#include "kernels/spectral/merge_table.hpp"
-#include "kernels/spectral/sturm.hpp"
+#include "kernels/portable/merge_table.hpp"
+#include "kernels/portable/sturm.hpp"
 
 namespace outcore::cuda::own {
 namespace {

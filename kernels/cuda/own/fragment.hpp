@@ -31,7 +31,7 @@ inline __device__ Fragment multiply_add(const Fragment& a, double b0, double b1,
   return c;
 }
 
-/// From global to shared memory, by the time that this thread's finish_copies() returns.
+/// Copies from global to shared memory. The value has arrived once this thread's finish_copies() returns.
 inline __device__ void start_copy(const double& from, double& to) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
@@ -47,7 +47,7 @@ inline __device__ void finish_copies() {
 #endif
 }
 
-/// Whether the kernel was compiled with the above, and this GPU lets it have so much of large_shared().
+/// Tells whether the kernel was compiled with the above, and this GPU lets it have so much of large_shared().
 template <class Kernel>
 bool can_run(Queue queue, Kernel* kernel, int shared_bytes) {
   int gpu = 0;

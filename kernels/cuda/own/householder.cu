@@ -2,7 +2,7 @@
 // threads. A launch applies reflector j, and on the way gathers all that reflector j + 1 is made from.
 
 #include "kernels/cuda/own/common.hpp"
-#include "kernels/spectral/reflector.hpp"
+#include "kernels/portable/reflector.hpp"
 
 namespace outcore::cuda::own {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/portable.hpp"
+#include "kernels/portable/numbers.hpp"
 
 namespace outcore::portable {
 

@@ -8,11 +8,11 @@
 namespace outcore {
 
 enum class OUTCORE_API ErrorKind {
-  internal,   ///< a fault in Outcore or in a library under it
-  usage,      ///< the request makes no sense
-  input,      ///< unreadable or invalid data
-  numerical,  ///< not positive definite, singular, overflow, a failed check
-  resources,  ///< a budget, the disk or a GPU
+  internal,   ///< Outcore or a library under it is at fault.
+  usage,      ///< The request makes no sense.
+  input,      ///< The data is unreadable or invalid.
+  numerical,  ///< The matrix is not positive definite or is singular, a result overflows, or a check fails.
+  resources,  ///< A budget, the disk or a GPU does not suffice.
   cancelled,
 };
 

@@ -7,9 +7,9 @@
 
 namespace outcore {
 
-/// What a run may use. Whatever is unset comes from the machine.
+/// A run may use this much. Whatever is unset comes from the machine.
 struct Limits {
-  std::optional<Bytes> gpu_memory{};  ///< on each GPU
+  std::optional<Bytes> gpu_memory{};  ///< Each GPU has this budget.
   std::optional<Bytes> host_memory{};
   std::optional<std::filesystem::path> scratch{};
   std::optional<int> gpus{};

@@ -18,7 +18,7 @@ namespace outcore {
 struct Recipe {
   Shape shape{};
   bool is_vector = false;
-  bool is_hermitian = false;  ///< a promise: operations on Hermitian matrices then ask for one triangle only
+  bool is_hermitian = false;  ///< Operations then trust this, and ask for one triangle only.
   std::string name = "the callback's matrix";
   /// The blocks in which the entries are stored, if a part of one costs as much as all of it. The callback is
   /// then asked for whole chunks, once, on the caller's thread, and the matrix is copied to scratch.
@@ -54,11 +54,11 @@ class OUTCORE_API Matrix {
 
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] bool is_vector() const;
-  /// What it is computed in by default.
+  /// Returns the type that it is computed in by default.
   [[nodiscard]] DType dtype() const;
-  /// Of the call whose result it is. Throws for any other matrix.
+  /// Returns the report of the call whose result it is, and throws for any other matrix.
   [[nodiscard]] const Report& report() const;
-  /// For a file, the doubts about how open() reads it. For a result, the warnings of its report.
+  /// Returns the doubts about how open() reads a file, or the warnings in the report of a result.
   [[nodiscard]] const std::vector<std::string>& warnings() const;
 
   struct State;
@@ -79,7 +79,7 @@ struct MatrixRef {
   std::variant<const Matrix*, View, std::string> value;
 };
 
-/// Where a result goes. By default the runtime holds it, in RAM or in scratch, until its Matrix ends.
+/// The place where a result goes. By default the runtime holds it, in RAM or scratch, until its Matrix ends.
 struct Output {
   struct Hold {};
   /// Only the report is wanted.

@@ -16,11 +16,11 @@
 namespace outcore {
 
 struct Progress {
-  double fraction = 0;  ///< of the computation; or while a file is parsed or written in one pass, of that
+  double fraction = 0;  ///< This much is done of the computation, or of a pass that parses or writes a file.
   std::string_view stage;
 };
 
-/// What every operation takes.
+/// Every operation takes these.
 struct Call {
   Output out{};
   std::optional<DType> dtype{};
@@ -33,7 +33,7 @@ struct Call {
   bool overwrite = false;
   /// A folder in which the run saves its progress, and from which the same call continues.
   std::optional<std::filesystem::path> checkpoint{};
-  std::optional<double> checkpoint_every{};  ///< seconds
+  std::optional<double> checkpoint_every{};  ///< This many seconds pass between saves.
 };
 
 struct CholeskyOptions {
@@ -48,7 +48,7 @@ struct SolveOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<Triangle> triangle{};
-  bool refine = false;  ///< solve() alone takes it
+  bool refine = false;  ///< Only solve() takes this.
 };
 
 struct GemmOptions {
@@ -71,7 +71,7 @@ struct EighOptions {
   std::optional<Range> index{};
   std::optional<MatrixRef> metric{};
   std::optional<Triangle> triangle{};
-  Output vectors{};  ///< eigh() alone uses it
+  Output vectors{};  ///< Only eigh() uses this.
 };
 
 struct PowerOptions {
@@ -90,13 +90,16 @@ struct QrOptions {
 
 struct SvdOptions {
   std::optional<Index> largest{};
-  // svd() alone uses these:
+  // Only svd() uses these two.
   Output u{};
   Output vh{};
 };
 
 struct LstsqOptions {
   std::optional<double> rcond{};
+  // Only least_squares() uses these two.
+  Output residuals{};
+  Output singular_values{};
 };
 
 /// Options as text, under a batch file's keys. A switch takes "true" or "false".
@@ -109,8 +112,8 @@ OUTCORE_API FileOptions parse_file_options(const Settings& settings);
 struct Arguments {
   std::vector<MatrixRef> inputs{};
   Settings settings{};
-  std::map<std::string, MatrixRef> further_inputs{};  ///< such as "metric"
-  std::map<std::string, Output> further_outputs{};    ///< such as "vectors"
+  std::map<std::string, MatrixRef> further_inputs{};  ///< An example is "metric".
+  std::map<std::string, Output> further_outputs{};    ///< An example is "vectors".
 };
 
 }  // namespace outcore

@@ -8,7 +8,7 @@
 
 namespace outcore {
 
-/// What a call did, or what it would do if it was only planned. The fields are those of the JSON report.
+/// Describes what a call did, or would do if it was only planned. The fields are those of the JSON report.
 struct Report {
   Index tile = 0;
   double flops = 0;
@@ -22,7 +22,7 @@ struct Report {
     Bytes from_gpu = 0;
     Bytes disk_read = 0;
     Bytes disk_written = 0;
-    Bytes sent = 0;  ///< from rank to rank
+    Bytes sent = 0;  ///< The ranks sent this much to each other.
   } bytes;
   struct Peak {
     Bytes gpu = 0;
@@ -36,20 +36,20 @@ struct Report {
 
   bool resumed = false;
   std::optional<double> logdet;
-  std::optional<Scalar> sign;  ///< of the determinant
+  std::optional<Scalar> sign;  ///< This is the determinant's sign.
   std::optional<double> rcond;
   std::optional<double> jitter;
   std::optional<Index> rank;
-  std::optional<Index> iterations;  ///< of a refined solve
-  bool fallback = false;            ///< it did not converge, and the system was solved without
+  std::optional<Index> iterations;  ///< Refinement took this many.
+  bool fallback = false;            ///< Refinement did not converge, and the system was solved without it.
   std::optional<double> residual;
   std::optional<double> orthogonality;
 
-  std::vector<std::string> notes;  ///< what the command line would have printed as notes
+  std::vector<std::string> notes;  ///< The command line would have printed these as notes.
   /// Reasons to distrust the result, such as a matrix that is singular to working precision.
   std::vector<std::string> warnings;
   std::string json;
-  std::vector<std::string> input_warnings;  ///< those of the warnings that doubt how an input was read
+  std::vector<std::string> input_warnings;  ///< These are the warnings that doubt how an input was read.
   std::optional<double> growth;             ///< This is how much the entries grew in an LU factorization.
 };
 

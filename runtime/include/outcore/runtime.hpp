@@ -10,14 +10,14 @@ namespace outcore {
 class CholeskyFactor;
 
 struct Eigenpairs {
-  Matrix values;   ///< ascending
-  Matrix vectors;  ///< as columns
+  Matrix values;   ///< They ascend.
+  Matrix vectors;  ///< Each is a column.
 };
 
 /// A(p, :) = L U
 struct LuResult {
-  Matrix factors;      ///< U, and below its diagonal L
-  Matrix permutation;  ///< p, counted from 0, in f64
+  Matrix factors;      ///< This holds U, and L below its diagonal.
+  Matrix permutation;  ///< This holds p in f64, counted from 0.
 };
 
 struct QrResult {
@@ -26,9 +26,15 @@ struct QrResult {
 };
 
 struct SvdResult {
-  Matrix values;  ///< descending
+  Matrix values;  ///< They descend.
   Matrix u;
   Matrix vh;
+};
+
+struct LstsqResult {
+  Matrix solution;
+  Matrix residuals;  ///< Each is the squared norm of a column of A X − B.
+  Matrix singular_values;
 };
 
 /// Budgets, and what calls under them share: held results, and the GPU libraries once they have started.
@@ -37,7 +43,7 @@ struct SvdResult {
 class OUTCORE_API Runtime {
  public:
   explicit Runtime(Limits limits = {});
-  /// What runtime_on() of <outcore/mpi.hpp> comes down to.
+  /// runtime_on() of <outcore/mpi.hpp> calls this.
   static Runtime on_fortran_communicator(int communicator, const Limits& limits = {});
   // There is no move, so no handle is ever empty.
   Runtime(const Runtime&) = default;
@@ -59,19 +65,21 @@ class OUTCORE_API Runtime {
   Matrix power(const MatrixRef& a, double exponent, const PowerOptions& options = {}, const Call& call = {});
   LuResult lu(const MatrixRef& a, const LuOptions& options = {}, const Call& call = {});
   QrResult qr(const MatrixRef& a, const QrOptions& options = {}, const Call& call = {});
-  /// R alone, which needs no memory for Q.
+  /// Returns R alone, which needs no memory for Q.
   Matrix qr_triangle(const MatrixRef& a, const Call& call = {});
   SvdResult svd(const MatrixRef& a, const SvdOptions& options = {}, const Call& call = {});
   Matrix singular_values(const MatrixRef& a, const SvdOptions& options = {}, const Call& call = {});
   Matrix lstsq(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options = {},
                const Call& call = {});
+  LstsqResult least_squares(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options = {},
+                            const Call& call = {});
   Matrix pinv(const MatrixRef& a, const LstsqOptions& options = {}, const Call& call = {});
   Matrix convert(const MatrixRef& a, const Call& call = {});
 
   /// Any of the above, by the command line's name for it. The main result comes first.
   std::vector<Matrix> run(std::string_view command, const Arguments& arguments, const Call& call = {});
 
-  /// A copy of the entries, column by column.
+  /// Returns a copy of the entries, column by column.
   template <class T>
   std::vector<T> to_vector(const MatrixRef& a) {
     static_assert(element_type_of<T>() <= ElementType::c128,

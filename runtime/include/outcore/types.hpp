@@ -73,15 +73,15 @@ struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 };
 
-/// What is done to an operand first. The adjoint is the conjugate transpose.
+/// An operand is taken as it is, transposed, or as its adjoint, which is the conjugate transpose.
 enum class Op : std::uint8_t { none, transpose, adjoint };
 
 enum class Triangle : std::uint8_t { lower, upper };
 
-/// What is known of a system's matrix: nothing, that it is positive definite, or that it is the lower factor.
+/// A system's matrix is any matrix, a positive definite one, or the lower Cholesky factor of one.
 enum class Assume : std::uint8_t { general, spd, cholesky };
 
-/// What a product rounds its operands to. All but `strict` add up in single precision.
+/// A product rounds its operands to one of these. All but `strict` add up in single precision.
 enum class Math : std::uint8_t { strict, tf32, bf16, fp16 };
 
 }  // namespace outcore

@@ -8,7 +8,7 @@
 
 namespace outcore {
 
-/// What a buffer's entries may be. Integers are computed in f64 and the half types in f32.
+/// A buffer's entries may have these types. Integers are computed in f64, and the half types in f32.
 enum class ElementType : std::uint8_t {
   f32,
   f64,
@@ -51,15 +51,15 @@ constexpr ElementType element_type_of() {
 struct View {
   static constexpr int host = -1;
 
-  void* data = nullptr;  ///< entry (0, 0)
+  void* data = nullptr;  ///< This points to entry (0, 0).
   ElementType type = ElementType::f64;
   Shape shape{};
-  Bytes row_stride = 0;  ///< from one row to the next; it may be negative, or in an input zero
+  Bytes row_stride = 0;  ///< A stride may be negative, or in an input zero.
   Bytes col_stride = 0;
-  bool is_vector = false;  ///< one-dimensional; `shape` is then one column
+  bool is_vector = false;  ///< It is one-dimensional, and `shape` is one column.
   bool read_only = false;
-  bool swapped = false;  ///< in the other byte order than this machine's
-  int gpu = host;        ///< CUDA's number for the GPU that has the memory
+  bool swapped = false;  ///< Its byte order is not this machine's.
+  int gpu = host;        ///< This is CUDA's number for the GPU that has the memory.
 
   /// The strides count elements.
   template <class T>
@@ -103,7 +103,7 @@ struct Region {
   Index first_col = 0;
   Index rows = 0;
   Index cols = 0;
-  Index ld = 0;  ///< elements from one column to the next
+  Index ld = 0;  ///< Neighbouring columns are this many entries apart.
 
   /// Sets each entry to entry(row, column), by its place in the whole matrix.
   template <class Entry>

@@ -9,13 +9,13 @@
 
 #include "support/file.hpp"
 
-// Small tools for headers.
+// These functions help to read the headers of files.
 
 namespace outcore {
 
 static_assert(std::endian::native == std::endian::little, "little-endian entries are copied as they are");
 
-/// Or all of a shorter file.
+/// Returns the first `count` bytes, or all of a shorter file.
 inline std::string first_bytes_of(const File& file, Bytes count) {
   return read_string(file, 0, std::min(count, file.size()));
 }
@@ -27,7 +27,7 @@ inline Index little_endian(std::string_view field) {
   return static_cast<Index>(std::min(value, std::uint64_t{1} << 60U));
 }
 
-/// Decimal digits and nothing else.
+/// Accepts decimal digits and nothing else.
 inline std::optional<Index> whole_number(std::string_view text) {
   Index value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);

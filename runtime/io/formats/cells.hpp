@@ -7,18 +7,18 @@
 
 #include "outcore/types.hpp"
 
-// A line as cells, and a cell as a number.
+// These functions split a line into cells, and read a cell as a number.
 
 namespace outcore {
 
 struct Dialect {
-  char delimiter = ' ';  ///< ' ' stands for any run of spaces and tabs
+  char delimiter = ' ';  ///< A space stands for any run of spaces and tabs.
   char decimal_mark = '.';
   bool has_comments = true;
 };
 
 struct Cell {
-  std::string_view text;  ///< without quotes and the blanks around it
+  std::string_view text;  ///< Quotes and the blanks around it are left out.
   bool quoted = false;
 };
 
@@ -26,16 +26,16 @@ constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Such as #N/A, which is no comment.
+/// Recognizes a cell such as #N/A, which is no comment.
 bool starts_with_spreadsheet_error(std::string_view text);
 
-/// Empty, NA and the like.
+/// Recognizes an empty cell, NA and the like.
 bool is_missing(std::string_view cell);
 
 /// A real or complex number, as C, Fortran, Python, MATLAB, R or Julia writes it.
 std::optional<Scalar> parse_number(std::string_view cell, char decimal_mark);
 
-/// Without a comment that follows the numbers.
+/// Returns the line without a comment that follows its numbers.
 std::string_view without_comment(std::string_view line, Dialect dialect);
 
 /// Takes cells off the front of a line.
@@ -49,7 +49,7 @@ class Cells {
 
   [[nodiscard]] bool done() const { return done_; }
 
-  /// Empty once the line is done.
+  /// Returns the next cell, which is empty once the line is done.
   Cell take();
 
   /// The fast way for most cells: takes the next one only if it is a plain real number.

@@ -44,7 +44,7 @@ std::set<std::string> sparse_groups(const std::vector<Member>& members) {
 }
 
 std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& members,
-                           const Allowance& allowance) {
+                           const PassContext& pass) {
   const std::set<std::string> sparse = sparse_groups(members);
   const auto is_sparse = [&](const Member& member) { return sparse.contains(group_of(member.name)); };
   const auto rival = std::find_if(members.begin(), members.end(), [&](const Member& member) {
@@ -63,7 +63,7 @@ std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& m
            printable(choices.front().name, 200));
     }
     if (rival != members.end()) {
-      allowance.warn(
+      pass.warn(
           fmt::format("{0} is read as its array {1}, but it also holds {2}, which {3}. Name the array that "
                       "you mean, as in {0}:{4}",
                       file, list(choices), list({*rival}),
@@ -85,7 +85,7 @@ std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& m
 }  // namespace
 
 std::size_t choose_member(const Location& location, const std::vector<Member>& members,
-                          const Allowance& allowance) {
+                          const PassContext& pass) {
   const std::string file = location.file;
   if (!location.item.empty()) {
     for (std::size_t i = 0; i < members.size(); ++i) {
@@ -100,7 +100,7 @@ std::size_t choose_member(const Location& location, const std::vector<Member>& m
     fail(ErrorKind::input, "{} has no array named '{}'. It holds {}", file, location.item, list(members));
   }
   // If it is no matrix, its format can say why.
-  return members.size() == 1 ? 0 : choose_unnamed(file, members, allowance);
+  return members.size() == 1 ? 0 : choose_unnamed(file, members, pass);
 }
 
 void refuse_to_lose(const Location& location, const std::vector<Member>& held, const std::string& own) {

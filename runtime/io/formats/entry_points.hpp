@@ -11,13 +11,13 @@
 namespace outcore {
 
 /// The arguments of open_source().
-struct Opening {
+struct OpenRequest {
   const Location& location;
   const FileOptions& options;
-  const Allowance& allowance;
+  const PassContext& pass;
 };
 
-using Reader = std::shared_ptr<const Source>(const Opening& opening);
+using Reader = std::shared_ptr<const Source>(const OpenRequest& opening);
 using Writer = std::shared_ptr<Sink>(const Location& location, const SinkForm& form);
 
 Reader open_grm, open_hdf5, open_matrix_market, open_npy, open_npz, open_raw, open_safetensors, open_text;

@@ -32,7 +32,7 @@ void check_against_ids(const Location& location, Index order) {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_grm(const Opening& opening) {
+std::shared_ptr<const Source> open_grm(const OpenRequest& opening) {
   const std::string& name = opening.location.name;
   File file = File::open_input(opening.location.file);
   const StoredType type = StoredType::of(DType::f32);

@@ -16,14 +16,14 @@ namespace {
 constexpr Bytes largest_compressed_chunk = 256 * MiB;
 
 /// A dataset with its fastest-running dimension first, as a BinaryArray has it.
-template <class Extent>
-Shape fastest_first(const Extent* extents, std::size_t dimensions) {
+template <class FileExtent>
+Shape fastest_first(const FileExtent* extents, std::size_t dimensions) {
   return {static_cast<Index>(extents[dimensions - 1]), dimensions == 2 ? static_cast<Index>(extents[0]) : 1};
 }
 
 /// The shape of a chunk; the whole dataset if it has none.
 Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name, Bytes entry_bytes) {
-  const Hdf5Id creation = file.turn().own(H5Dget_create_plist(dataset));
+  const Hdf5Id creation = file.lock().own(H5Dget_create_plist(dataset));
   std::array<hsize_t, 2> extents{};
   const int dimensions = H5Pget_chunk(creation, extents.size(), extents.data());
   if (dimensions < 1) return {longest_dimension, longest_dimension};
@@ -50,42 +50,42 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
 }
 
 void copy_to_scratch(const Location& location, const std::vector<Index>& extents, StoredType type,
-                     const File& scratch, const Allowance& allowance) {
+                     const File& scratch, const PassContext& pass) {
   const Hdf5File file(location.file);
-  const Hdf5Turn& turn = file.turn();
+  const Hdf5Lock& lock = file.lock();
   const Hdf5Id dataset = file.open_dataset(location.item);
   if (file.extents_of(dataset) != extents || file.type_of(dataset) != type)
     fail(ErrorKind::input, "{} changed while it was being read", location.name);
   const Shape whole = fastest_first(extents.data(), extents.size());
   if (whole.rows == 0 || whole.cols == 0) return;
   const Shape step = block_for(whole, check_chunks(file, dataset, location.name, type.size),
-                               std::max(allowance.memory / 2, 64 * KiB) / type.size,
-                               H5Pget_nfilters(turn.own(H5Dget_create_plist(dataset))) == 0);
-  const Hdf5Id as_stored = turn.own(H5Dget_type(dataset));
-  const Hdf5Id selection = turn.own(H5Dget_space(dataset));
+                               std::max(pass.memory / 2, 64 * KiB) / type.size,
+                               H5Pget_nfilters(lock.own(H5Dget_create_plist(dataset))) == 0);
+  const Hdf5Id as_stored = lock.own(H5Dget_type(dataset));
+  const Hdf5Id selection = lock.own(H5Dget_space(dataset));
   const BinaryArray copy{0, whole.rows, type};
   std::vector<std::byte> buffer(step.rows * step.cols * type.size);
   const int dimensions = static_cast<int>(extents.size());
 
   for (Index col = 0; col < whole.cols; col += step.cols) {
     for (Index row = 0; row < whole.rows; row += step.rows) {
-      allowance.cancellation.check();
+      pass.cancellation.check();
       const Shape shape{std::min(step.rows, whole.rows - row), std::min(step.cols, whole.cols - col)};
       const std::array start{static_cast<hsize_t>(col), static_cast<hsize_t>(row)};
       const std::array count{static_cast<hsize_t>(shape.cols), static_cast<hsize_t>(shape.rows)};
       const hsize_t* const counts = &count.at(2 - dimensions);
-      turn.check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, &start.at(2 - dimensions), nullptr, counts,
+      lock.check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, &start.at(2 - dimensions), nullptr, counts,
                                      nullptr));
       // Chunks that were never written may be left as they are.
       std::fill(buffer.begin(), buffer.end(), std::byte{});
-      turn.check(H5Dread(dataset, as_stored, turn.own(H5Screate_simple(dimensions, counts, nullptr)),
+      lock.check(H5Dread(dataset, as_stored, lock.own(H5Screate_simple(dimensions, counts, nullptr)),
                          selection, H5P_DEFAULT, buffer.data()));
       const Index runs = shape.rows == whole.rows ? 1 : shape.cols;
       const Bytes run_bytes = shape.rows * shape.cols / runs * type.size;
       for (Index run = 0; run < runs; ++run)
         scratch.write(copy.position(row, col + run), &buffer[run * run_bytes], run_bytes);
       const Index done = col * whole.rows + (row + shape.rows) * shape.cols;
-      allowance.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.cols));
+      pass.progress(static_cast<double>(done) / static_cast<double>(whole.rows * whole.cols));
     }
   }
 }
@@ -104,33 +104,33 @@ bool is_hdf5(const File& file) {
 Bytes write_structure(const File& file, const std::string& path, const SinkForm& form, Bytes bytes) {
   // The library cannot recover from a full disk, so find that out first.
   file.allocate(bytes + 8 * KiB);
-  const Hdf5Turn turn(ErrorKind::resources, "cannot write " + file.label());
+  const Hdf5Lock lock(ErrorKind::resources, "cannot write " + file.label());
   // The file has no name yet, and the default driver would try to resolve this link to one.
   const std::string link = fmt::format("/proc/self/fd/{}", file.descriptor());
-  const Hdf5Id access = turn.own(H5Pcreate(H5P_FILE_ACCESS));
-  turn.check(H5Pset_fapl_stdio(access));
-  turn.check(H5Pset_file_locking(access, false, true));
-  const Hdf5Id output = turn.own(H5Fcreate(link.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  const Hdf5Id access = lock.own(H5Pcreate(H5P_FILE_ACCESS));
+  lock.check(H5Pset_fapl_stdio(access));
+  lock.check(H5Pset_file_locking(access, false, true));
+  const Hdf5Id output = lock.own(H5Fcreate(link.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
 
-  const Hdf5Id linking = turn.own(H5Pcreate(H5P_LINK_CREATE));
-  turn.check(H5Pset_create_intermediate_group(linking, 1));
-  const Hdf5Id creation = turn.own(H5Pcreate(H5P_DATASET_CREATE));
-  turn.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  turn.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  turn.check(H5Pset_obj_track_times(creation, false));
+  const Hdf5Id linking = lock.own(H5Pcreate(H5P_LINK_CREATE));
+  lock.check(H5Pset_create_intermediate_group(linking, 1));
+  const Hdf5Id creation = lock.own(H5Pcreate(H5P_DATASET_CREATE));
+  lock.check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  lock.check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  lock.check(H5Pset_obj_track_times(creation, false));
   const std::vector<Index> extents = form.extents();
   const std::vector<hsize_t> sizes(extents.begin(), extents.end());
   const Hdf5Id dataset =
-      turn.own(H5Dcreate2(output, path.c_str(), turn.own(create_hdf5_type(turn, form.dtype)),
-                          turn.own(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr)),
+      lock.own(H5Dcreate2(output, path.c_str(), lock.own(create_hdf5_type(lock, form.dtype)),
+                          lock.own(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr)),
                           linking, creation, H5P_DEFAULT));
-  turn.check(H5Fflush(output, H5F_SCOPE_LOCAL));
-  return bytes == 0 ? 0 : turn.check(static_cast<Bytes>(H5Dget_offset(dataset)));
+  lock.check(H5Fflush(output, H5F_SCOPE_LOCAL));
+  return bytes == 0 ? 0 : lock.check(static_cast<Bytes>(H5Dget_offset(dataset)));
 }
 
 }  // namespace
 
-std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
+std::shared_ptr<const Source> open_hdf5(const OpenRequest& opening) {
   Location location = opening.location;
   File plain = File::open_input(location.file);
   if (!is_hdf5(plain)) {
@@ -141,7 +141,7 @@ std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
              : "not an HDF5 file: it lacks the signature. Give it the extension of its format");
   }
   const Hdf5File file(location.file);
-  location.item = file.choose(location, opening.allowance);
+  location.item = file.choose(location, opening.pass);
   const Hdf5Id dataset = file.open_dataset(location.item);
   const StoredType type = file.type_of(dataset).value();
   const std::vector<Index> extents = file.extents_of(dataset);
@@ -159,8 +159,8 @@ std::shared_ptr<const Source> open_hdf5(const Opening& opening) {
   info.scratch = info.bytes;
   location.file = std::filesystem::absolute(location.file);
   return source_through_scratch(info, Storage::full(info, type),
-                                [location, extents, type](const File& scratch, const Allowance& allowance) {
-                                  copy_to_scratch(location, extents, type, scratch, allowance);
+                                [location, extents, type](const File& scratch, const PassContext& pass) {
+                                  copy_to_scratch(location, extents, type, scratch, pass);
                                 });
 }
 

@@ -11,14 +11,14 @@ using Kind = StoredType::Kind;
 
 constexpr Index deepest_nesting = 64;
 
-hid_t open_without_locking(const Hdf5Turn& turn, const std::string& name) {
+hid_t open_without_locking(const Hdf5Lock& lock, const std::string& name) {
   // Many cluster file systems have no locks, and the caller may hold the file open itself.
-  const Hdf5Id access = turn.own(H5Pcreate(H5P_FILE_ACCESS));
-  turn.check(H5Pset_file_locking(access, false, true));
+  const Hdf5Id access = lock.own(H5Pcreate(H5P_FILE_ACCESS));
+  lock.check(H5Pset_file_locking(access, false, true));
   const hid_t file = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
-  if (file < 0 && Hdf5Turn::met_newer_format())
-    fail(ErrorKind::input, "{} {}", name, Hdf5Turn::newer_format_message());
-  return turn.check(file);
+  if (file < 0 && Hdf5Lock::met_newer_format())
+    fail(ErrorKind::input, "{} {}", name, Hdf5Lock::newer_format_message());
+  return lock.check(file);
 }
 
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
@@ -67,11 +67,11 @@ std::optional<StoredType> complex_type_of(hid_t type) {
 
 Hdf5File::Hdf5File(const std::filesystem::path& path)
     : name_(path),
-      turn_(ErrorKind::input, name_ + " is damaged, or is no HDF5 file"),
-      link_access_(turn_.check(H5Pcreate(H5P_LINK_ACCESS))),
-      file_(open_without_locking(turn_, name_)) {
+      lock_(ErrorKind::input, name_ + " is damaged, or is no HDF5 file"),
+      link_access_(lock_.check(H5Pcreate(H5P_LINK_ACCESS))),
+      file_(open_without_locking(lock_, name_)) {
   const H5L_elink_traverse_t refuse = [](auto... /*link*/) { return herr_t{-1}; };
-  turn_.check(H5Pset_elink_cb(link_access_, refuse, nullptr));
+  lock_.check(H5Pset_elink_cb(link_access_, refuse, nullptr));
 }
 
 std::vector<std::string> Hdf5File::links() const {
@@ -82,7 +82,7 @@ std::vector<std::string> Hdf5File::links() const {
     return std::ssize(all) > most_members || std::count(path.begin(), path.end(), '/') > deepest_nesting ? 1
                                                                                                          : 0;
   };
-  if (turn_.check(H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &paths)) > 0) {
+  if (lock_.check(H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &paths)) > 0) {
     fail(ErrorKind::input,
          "{} is too large to search: the limits are {} objects and {} levels of groups. Name a dataset to "
          "read",
@@ -97,7 +97,7 @@ std::string_view Hdf5File::obstacle_to(hid_t object, const std::string& path) co
       H5Aexists_by_name(file_, parent.c_str(), "MATLAB_sparse", link_access_) > 0)
     return "is sparse. Save full(A) instead";
   if (H5Iget_type(object) != H5I_DATASET) return "is a group, not a dataset. Name a dataset in it";
-  const Hdf5Id creation = turn_.own(H5Dget_create_plist(object));
+  const Hdf5Id creation = lock_.own(H5Dget_create_plist(object));
   if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
     return "keeps its entries in other files, which are never opened. Name those, or copy it into one file";
   // An empty MATLAB array holds its extents as entries.
@@ -111,7 +111,7 @@ Member Hdf5File::examine(const std::string& path) const {
   const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
   // MATLAB keeps the contents of cells and objects under names that start with #.
   if (path.starts_with("/#")) return {path};
-  if (object < 0) return {.name = path, .may_be_matrix = Hdf5Turn::met_newer_format()};
+  if (object < 0) return {.name = path, .may_be_matrix = Hdf5Lock::met_newer_format()};
   if (!obstacle_to(object, path).empty()) {
     const bool is_numeric =
         H5Iget_type(object) == H5I_DATASET && type_of(object) && extents_of(object).size() > 1;
@@ -138,38 +138,38 @@ std::vector<Member> Hdf5File::members() const {
   return all;
 }
 
-std::string Hdf5File::choose(Location location, const Allowance& allowance) const {
+std::string Hdf5File::choose(Location location, const PassContext& pass) const {
   if (!location.item.empty()) {
     if (!location.item.starts_with('/')) location.item = fmt::format("/{}", location.item);
     const Hdf5Id object(H5Oopen(file_, location.item.c_str(), link_access_));
-    if (object >= 0 || Hdf5Turn::met_newer_format()) return location.item;
+    if (object >= 0 || Hdf5Lock::met_newer_format()) return location.item;
   }
   const std::vector<Member> all = members();
-  return all[choose_member(location, all, allowance)].name;
+  return all[choose_member(location, all, pass)].name;
 }
 
 Hdf5Id Hdf5File::open_dataset(const std::string& path) const {
   const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
-  if (object < 0 && Hdf5Turn::met_newer_format())
-    fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), Hdf5Turn::newer_format_message());
+  if (object < 0 && Hdf5Lock::met_newer_format())
+    fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), Hdf5Lock::newer_format_message());
   const std::string_view obstacle =
       object < 0 ? "is damaged, or links to nothing or to another file, which is never opened. Name that file"
                  : obstacle_to(object, path);
   if (!obstacle.empty()) fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), obstacle);
-  turn_.check(H5Iinc_ref(object));
+  lock_.check(H5Iinc_ref(object));
   return Hdf5Id(static_cast<hid_t>(object));
 }
 
 std::vector<Index> Hdf5File::extents_of(hid_t dataset) const {
   std::array<hsize_t, H5S_MAX_RANK> sizes{};
   std::vector<Index> extents(
-      turn_.check(H5Sget_simple_extent_dims(turn_.own(H5Dget_space(dataset)), sizes.data(), nullptr)));
+      lock_.check(H5Sget_simple_extent_dims(lock_.own(H5Dget_space(dataset)), sizes.data(), nullptr)));
   for (std::size_t i = 0; i < extents.size(); ++i) extents[i] = std::min<hsize_t>(sizes.at(i), INT64_MAX);
   return extents;
 }
 
 std::optional<StoredType> Hdf5File::type_of(hid_t dataset) const {
-  const Hdf5Id type = turn_.own(H5Dget_type(dataset));
+  const Hdf5Id type = lock_.own(H5Dget_type(dataset));
   std::optional<StoredType> stored;
   if (H5Tget_class(type) == H5T_COMPOUND) {
     stored = complex_type_of(type);
@@ -190,12 +190,12 @@ bool Hdf5File::is_transposed(hid_t dataset) const {
   return lower_case(name_).ends_with(".mat") || has_attribute(dataset, "MATLAB_class");
 }
 
-hid_t create_hdf5_type(const Hdf5Turn& turn, DType dtype) {
+hid_t create_hdf5_type(const Hdf5Lock& lock, DType dtype) {
   const hid_t part = is_double_precision(dtype) ? H5T_IEEE_F64LE : H5T_IEEE_F32LE;
   if (!is_complex(dtype)) return H5Tcopy(part);
-  const Hdf5Id pair = turn.own(H5Tcreate(H5T_COMPOUND, size_of(dtype)));
-  turn.check(H5Tinsert(pair, "r", 0, part));
-  turn.check(H5Tinsert(pair, "i", size_of(dtype) / 2, part));
+  const Hdf5Id pair = lock.own(H5Tcreate(H5T_COMPOUND, size_of(dtype)));
+  lock.check(H5Tinsert(pair, "r", 0, part));
+  lock.check(H5Tinsert(pair, "i", size_of(dtype) / 2, part));
   return H5Tcopy(pair);
 }
 

@@ -13,18 +13,18 @@ class Hdf5File {
  public:
   explicit Hdf5File(const std::filesystem::path& path);
 
-  [[nodiscard]] const Hdf5Turn& turn() const { return turn_; }
+  [[nodiscard]] const Hdf5Lock& lock() const { return lock_; }
 
   /// Everything but groups that have no attributes, by its path from the root.
   [[nodiscard]] std::vector<Member> members() const;
-  /// The path of the dataset that `location` means.
-  [[nodiscard]] std::string choose(Location location, const Allowance& allowance) const;
+  /// Returns the path of the dataset that `location` means.
+  [[nodiscard]] std::string choose(Location location, const PassContext& pass) const;
   /// Refuses anything but a dataset whose entries are in this file.
   [[nodiscard]] Hdf5Id open_dataset(const std::string& path) const;
 
-  /// As they are stored, the last running fastest.
+  /// Returns the extents as they are stored, with the last running fastest.
   [[nodiscard]] std::vector<Index> extents_of(hid_t dataset) const;
-  /// Nothing unless the entries are numbers.
+  /// Returns nothing unless the entries are numbers.
   [[nodiscard]] std::optional<StoredType> type_of(hid_t dataset) const;
   /// MATLAB writes its columns as HDF5's rows.
   [[nodiscard]] bool is_transposed(hid_t dataset) const;
@@ -35,12 +35,12 @@ class Hdf5File {
   [[nodiscard]] std::string_view obstacle_to(hid_t object, const std::string& path) const;
 
   std::string name_;
-  Hdf5Turn turn_;
+  Hdf5Lock lock_;
   Hdf5Id link_access_;
   Hdf5Id file_;
 };
 
-/// The type that h5py gives the same entries.
-hid_t create_hdf5_type(const Hdf5Turn& turn, DType dtype);
+/// Returns the type that h5py gives the same entries.
+hid_t create_hdf5_type(const Hdf5Lock& lock, DType dtype);
 
 }  // namespace outcore

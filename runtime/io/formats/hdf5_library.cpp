@@ -18,7 +18,7 @@ std::recursive_mutex library_mutex;
 
 }  // namespace
 
-bool Hdf5Turn::met_newer_format() {
+bool Hdf5Lock::met_newer_format() {
   const auto find = [](unsigned /*depth*/, const H5E_error2_t* error, void* found) {
     const std::string_view cause = error->desc == nullptr ? "" : error->desc;
     // The other structures with versions are as they were in 1.10, so a strange one there is damage.
@@ -33,7 +33,7 @@ bool Hdf5Turn::met_newer_format() {
   return found;
 }
 
-std::string Hdf5Turn::newer_format_message() {
+std::string Hdf5Lock::newer_format_message() {
   return fmt::format(
       "is in a newer format than HDF5 {}.{}.{}, which this build uses, can read. HDF5 2.0 writes that with "
       "libver=\"latest\" and for its native complex type. Save it with libver=\"earliest\" and with complex "
@@ -42,7 +42,7 @@ std::string Hdf5Turn::newer_format_message() {
       H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
 }
 
-Hdf5Turn::Hdf5Turn(ErrorKind fault, std::string failure)
+Hdf5Lock::Hdf5Lock(ErrorKind fault, std::string failure)
     : lock_(library_mutex), fault_(fault), failure_(std::move(failure)) {
 #ifdef OUTCORE_STATIC_HDF5
   // Our copy needs no cleaning up at exit, where it would complain aloud of what a damaged file left open.
@@ -52,12 +52,12 @@ Hdf5Turn::Hdf5Turn(ErrorKind fault, std::string failure)
                       H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
 }
 
-Hdf5Turn::~Hdf5Turn() {
+Hdf5Lock::~Hdf5Lock() {
   H5Eclear2(H5E_DEFAULT);
   if (replaced_printer_) H5Eset_auto2(H5E_DEFAULT, earlier_printer_, earlier_printer_data_);
 }
 
-void Hdf5Turn::fail_with_cause() const {
+void Hdf5Lock::fail_with_cause() const {
   std::string cause;
   const auto take_innermost = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) {
     if (error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;

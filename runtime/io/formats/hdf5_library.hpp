@@ -27,12 +27,12 @@ class Hdf5Id {
 
 /// One thread's turn with the library, which meanwhile prints nothing. Failures become an Error of kind
 /// `fault` whose message starts with `failure`.
-class Hdf5Turn {
+class Hdf5Lock {
  public:
-  Hdf5Turn(ErrorKind fault, std::string failure);
-  Hdf5Turn(const Hdf5Turn&) = delete;
-  Hdf5Turn& operator=(const Hdf5Turn&) = delete;
-  ~Hdf5Turn();
+  Hdf5Lock(ErrorKind fault, std::string failure);
+  Hdf5Lock(const Hdf5Lock&) = delete;
+  Hdf5Lock& operator=(const Hdf5Lock&) = delete;
+  ~Hdf5Lock();
 
   /// Passes on a call's result, unless it is negative.
   template <class Result>
@@ -43,7 +43,7 @@ class Hdf5Turn {
 
   [[nodiscard]] Hdf5Id own(hid_t id) const { return Hdf5Id(check(id)); }
 
-  /// Whether the latest call failed on a structure that only a later version of the library knows.
+  /// Tells whether the latest call failed on a structure that only a later version of the library knows.
   [[nodiscard]] static bool met_newer_format();
 
   /// The words for that, which follow the name of a file or a dataset.

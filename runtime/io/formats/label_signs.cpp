@@ -1,6 +1,5 @@
 #include "io/formats/label_signs.hpp"
 
-#include <array>
 #include <cmath>
 #include <set>
 

@@ -9,10 +9,9 @@ namespace {
 
 /// How a pass divides its memory. Each thread holds a whole line and two buffers.
 struct Shares {
-  Shares(const Allowance& allowance, Bytes line)
-      : threads(
-            std::clamp<Index>(allowance.memory / (3 * line + 16 * KiB), 1, std::max(allowance.threads, 1))),
-        buffer(std::clamp(allowance.memory / threads / 4, 4 * KiB, 128 * KiB)) {}
+  Shares(const PassContext& pass, Bytes line)
+      : threads(std::clamp<Index>(pass.memory / (3 * line + 16 * KiB), 1, std::max(pass.threads, 1))),
+        buffer(std::clamp(pass.memory / threads / 4, 4 * KiB, 128 * KiB)) {}
 
   int threads;
   Bytes buffer;
@@ -116,7 +115,7 @@ bool TextFile::is_blank_or_comment(std::string_view line) const {
          (line.front() == '#' && !starts_with_spreadsheet_error(line));
 }
 
-LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const Allowance& allowance,
+LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const PassContext& pass,
                       const LineVisitor& counts) {
   struct Findings {
     Index lines = 0;
@@ -127,9 +126,9 @@ LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line,
   const Index step = std::max(2 * MiB, ceil_div(extent, 16384));
   LineIndex index{std::vector<Segment>(ceil_div(extent, step))};
   std::vector<Findings> findings(index.segments.size());
-  const Shares shares(allowance, typical_line);
+  const Shares shares(pass, typical_line);
 
-  run_pass(std::ssize(findings), shares.threads, allowance, [&](Index i) {
+  run_pass(std::ssize(findings), shares.threads, pass, [&](Index i) {
     const Index begin = start.position + i * step;
     Segment segment{.end = std::min(begin + step, text.size())};
     LineReader reader(text, {i == 0 ? begin : begin - 1}, segment.end, shares.buffer);
@@ -176,9 +175,9 @@ void NumberWriter::flush() {
 }
 
 void stage_records(const TextFile& text, const LineIndex& index, const File& scratch, Bytes offset,
-                   Bytes record_bytes, const Allowance& allowance, const RecordParser& parse) {
-  const Shares shares(allowance, index.longest);
-  run_pass(std::ssize(index.segments), shares.threads, allowance, [&](Index i) {
+                   Bytes record_bytes, const PassContext& pass, const RecordParser& parse) {
+  const Shares shares(pass, index.longest);
+  run_pass(std::ssize(index.segments), shares.threads, pass, [&](Index i) {
     const Segment& segment = index.segments[i];
     LineReader reader(text, segment.start, segment.end, shares.buffer);
     NumberWriter numbers(scratch, offset + segment.first_record * record_bytes, shares.buffer);

@@ -8,7 +8,7 @@
 #include "io/source.hpp"
 #include "support/file.hpp"
 
-// A text file as lines, for many threads at once.
+// These classes let many threads read one text file as lines.
 
 namespace outcore {
 
@@ -24,7 +24,8 @@ class TextFile {
   [[nodiscard]] char line_end() const { return line_end_; }
   void read(Index position, char* target, Index count) const;
 
-  /// Whether a line is blank or a comment. The first test passes at once a line that starts as numbers do.
+  /// Tells whether a line is blank or a comment. The first test passes at once a line that starts as numbers
+  /// do.
   [[nodiscard]] bool is_ignored(std::string_view line) const {
     return (line.empty() || line.front() < '+' || line.front() == '/') && is_blank_or_comment(line);
   }
@@ -72,22 +73,22 @@ class LineReader {
   /// Moves past the next line's end, without holding that line.
   void skip_line();
 
-  /// Valid until the next move.
+  /// The line is valid until the next move.
   [[nodiscard]] std::string_view line() const { return line_; }
   [[nodiscard]] LinePlace place() const { return {position_, next_.number - 1}; }
   [[nodiscard]] LinePlace next_place() const { return next_; }
 
  private:
   bool refill();
-  /// Gives its length.
+  /// Reads until the buffer has the whole line, and returns its length.
   std::size_t read_rest_of_line();
 
   const TextFile& text_;
   Index end_;
   std::vector<char> buffer_;
-  std::string_view unread_;  // starts at next_
+  std::string_view unread_;  // This starts at next_.
   std::string_view line_;
-  Index position_ = 0;  // of line_
+  Index position_ = 0;  // This is where line_ starts.
   LinePlace next_;
 };
 
@@ -104,7 +105,7 @@ struct Segment {
 
 struct LineIndex {
   std::vector<Segment> segments;
-  Index records = 0;  ///< up to the last one that counts
+  Index records = 0;  ///< Trailing records that do not count are left out.
   Bytes longest = 0;
 };
 
@@ -113,7 +114,7 @@ using LineVisitor = std::function<bool(std::string_view line, Index position, bo
 
 /// The fast scan, from `start` to the end of the file. Trailing records that do not count are left out.
 /// `typical_line` bounds the number of threads.
-LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const Allowance& allowance,
+LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const PassContext& pass,
                       const LineVisitor& counts);
 
 /// A reader that is on the line at `position`, which the scan has seen, and knows its number.
@@ -144,6 +145,6 @@ using RecordParser = std::function<void(const LineReader& reader, Index record, 
 
 /// Parses every record, on many threads, into `record_bytes` of `scratch` from `offset` on.
 void stage_records(const TextFile& text, const LineIndex& index, const File& scratch, Bytes offset,
-                   Bytes record_bytes, const Allowance& allowance, const RecordParser& parse);
+                   Bytes record_bytes, const PassContext& pass, const RecordParser& parse);
 
 }  // namespace outcore

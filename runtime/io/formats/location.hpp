@@ -10,17 +10,17 @@ namespace outcore {
 
 /// FILE or FILE:NAME.
 struct Location {
-  std::string name;  ///< all of it, as the user gave it
+  std::string name;  ///< This is the whole name, as the user gave it.
   std::filesystem::path file;
-  std::string item;  ///< what follows the colon
+  std::string item;  ///< This follows the colon.
 };
 
-/// What a sink is to hold.
+/// Describes the matrix that a sink is to hold.
 struct SinkForm {
   Shape shape;
   bool is_vector = false;
   DType dtype = DType::f64;
-  bool is_index = false;  ///< its f64 entries are whole numbers, to be stored as such if the format can
+  bool is_index = false;  ///< Its f64 entries are whole numbers, and are stored as such if the format can.
 
   /// A row and a column have the same bytes as the vector.
   [[nodiscard]] std::vector<Index> extents() const {

@@ -38,8 +38,8 @@ class MatrixMarket {
   [[nodiscard]] const SourceInfo& info() const { return info_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }
 
-  void stage(const File& scratch, const Allowance& allowance) const {
-    is_coordinate_ ? stage_coordinates(scratch, allowance) : stage_array(scratch, allowance);
+  void stage(const File& scratch, const PassContext& pass) const {
+    is_coordinate_ ? stage_coordinates(scratch, pass) : stage_array(scratch, pass);
   }
 
  private:
@@ -131,14 +131,14 @@ class MatrixMarket {
          text_.name(), found < entries_ ? "is truncated" : "is too long", start_.number - 1, entries_, found);
   }
 
-  void stage_array(const File& scratch, const Allowance& allowance) const {
-    Allowance scanning = allowance;
+  void stage_array(const File& scratch, const PassContext& pass) const {
+    PassContext scanning = pass;
     scanning.progress = [](double /*fraction*/) {};
     const LineIndex index = index_lines(text_, start_, 0, scanning, [](auto... /*line*/) { return true; });
     check_count(index.records);
     const Bytes entry_bytes = storage_.array.type.size;
     stage_records(text_, index, scratch, storage_.symmetry == Symmetry::skew ? entry_bytes : 0, entry_bytes,
-                  allowance, [&](const LineReader& reader, Index /*record*/, NumberWriter& numbers) {
+                  pass, [&](const LineReader& reader, Index /*record*/, NumberWriter& numbers) {
                     Cells cells(reader.line(), {});
                     const Scalar value = take_value(reader, cells);
                     numbers.put(value.real());
@@ -155,16 +155,16 @@ class MatrixMarket {
   }
 
   // On one thread, so that the sum of duplicates rounds the same way every time.
-  void stage_coordinates(const File& scratch, const Allowance& allowance) const {
+  void stage_coordinates(const File& scratch, const PassContext& pass) const {
     const Symmetry symmetry = storage_.symmetry;
-    LineReader reader(text_, start_, text_.size(), std::clamp(allowance.memory / 4, 4 * KiB, 128 * KiB));
-    Scatter scatter(scratch, std::min(allowance.memory, 96 * entries_));
+    LineReader reader(text_, start_, text_.size(), std::clamp(pass.memory / 4, 4 * KiB, 128 * KiB));
+    Scatter scatter(scratch, std::min(pass.memory, 96 * entries_));
     std::optional<bool> lists_upper;
     Index found = 0;
     while (reader.next()) {
       if (reader.place().number % 65536 == 0) {
-        allowance.cancellation.check();
-        allowance.progress(static_cast<double>(reader.place().position) / static_cast<double>(text_.size()));
+        pass.cancellation.check();
+        pass.progress(static_cast<double>(reader.place().position) / static_cast<double>(text_.size()));
       }
       if (text_.is_ignored(reader.line())) continue;
       ++found;
@@ -207,11 +207,11 @@ class MatrixMarket {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_matrix_market(const Opening& opening) {
+std::shared_ptr<const Source> open_matrix_market(const OpenRequest& opening) {
   const auto file = std::make_shared<const MatrixMarket>(opening.location);
   return source_through_scratch(
       file->info(), file->storage(),
-      [file](const File& scratch, const Allowance& allowance) { file->stage(scratch, allowance); });
+      [file](const File& scratch, const PassContext& pass) { file->stage(scratch, pass); });
 }
 
 std::shared_ptr<Sink> prepare_matrix_market(const Location& location, const SinkForm& form) {

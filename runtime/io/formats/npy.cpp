@@ -5,14 +5,14 @@
 
 namespace outcore {
 
-std::shared_ptr<const Source> open_npy(const Opening& opening) {
+std::shared_ptr<const Source> open_npy(const OpenRequest& opening) {
   const std::string& name = opening.location.name;
   File file = File::open_input(opening.location.file);
   const NpyHeader header = read_npy_header(name, [&](Bytes count) { return first_bytes_of(file, count); });
   const SourceInfo info = describe_array(name, fmt::format("npy {}.0", header.version), header.shape,
                                          header.type, !header.fortran_order);
   if (const Bytes extra = file.size() - header.data_offset - info.bytes; extra > 0) {
-    opening.allowance.warn(
+    opening.pass.warn(
         fmt::format("{} has {} bytes after its array of {} x {}, which are left out. If several arrays were "
                     "saved to it, join them or save each to a file of its own",
                     name, extra, info.shape.rows, info.shape.cols));

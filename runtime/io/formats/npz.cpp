@@ -20,7 +20,7 @@ void examine(const File& file, const ZipEntry& entry, Member& member) try {
   member.may_be_matrix = first_bytes_of(file, entry, 512).find("scipy.sparse") != std::string::npos;
 }
 
-ZipEntry choose_entry(const File& file, Location location, const Allowance& allowance) {
+ZipEntry choose_entry(const File& file, Location location, const PassContext& pass) {
   const auto without_extension = [](const std::string& name) {
     return name.ends_with(".npy") ? name.substr(0, name.size() - 4) : name;
   };
@@ -31,14 +31,14 @@ ZipEntry choose_entry(const File& file, Location location, const Allowance& allo
     members.push_back({without_extension(entry.name)});
     if (location.item.empty()) examine(file, entry, members.back());
   }
-  return entries[choose_member(location, members, allowance)];
+  return entries[choose_member(location, members, pass)];
 }
 
 }  // namespace
 
-std::shared_ptr<const Source> open_npz(const Opening& opening) {
+std::shared_ptr<const Source> open_npz(const OpenRequest& opening) {
   const auto file = std::make_shared<File>(File::open_input(opening.location.file));
-  const ZipEntry entry = choose_entry(*file, opening.location, opening.allowance);
+  const ZipEntry entry = choose_entry(*file, opening.location, opening.pass);
   const NpyHeader header = header_of(*file, entry);
   SourceInfo info =
       describe_array(opening.location.name,
@@ -54,13 +54,13 @@ std::shared_ptr<const Source> open_npz(const Opening& opening) {
   }
 
   info.scratch = entry.size;
-  const auto stage = [file, entry](const File& scratch, const Allowance& allowance) {
+  const auto stage = [file, entry](const File& scratch, const PassContext& pass) {
     Bytes done = 0;
-    inflate_entry(*file, entry, std::clamp(allowance.memory / 2, 4 * KiB, MiB), [&](std::string_view piece) {
-      allowance.cancellation.check();
+    inflate_entry(*file, entry, std::clamp(pass.memory / 2, 4 * KiB, MiB), [&](std::string_view piece) {
+      pass.cancellation.check();
       write_string(scratch, done, piece);
       done += std::ssize(piece);
-      allowance.progress(static_cast<double>(done) / static_cast<double>(entry.size));
+      pass.progress(static_cast<double>(done) / static_cast<double>(entry.size));
       return true;
     });
   };

@@ -13,7 +13,7 @@ namespace outcore {
 /// Calls body(0) … body(count − 1) on several threads, with progress and cancellation. Of several failures
 /// it throws the first in that order, whatever the timing.
 template <class Body>
-void run_pass(Index count, int threads, const Allowance& allowance, Body body) {
+void run_pass(Index count, int threads, const PassContext& pass, Body body) {
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<Index> done = 0;
   std::atomic<Index> failed = count;
@@ -22,10 +22,10 @@ void run_pass(Index count, int threads, const Allowance& allowance, Body body) {
   parallel_for(count, threads, [&](Index item) {
     if (item > failed) return;
     try {
-      allowance.cancellation.check();
+      pass.cancellation.check();
       body(item);
       const double fraction = static_cast<double>(++done) / static_cast<double>(count);
-      if (std::this_thread::get_id() == caller) allowance.progress(fraction);
+      if (std::this_thread::get_id() == caller) pass.progress(fraction);
     } catch (...) {
       const std::lock_guard lock(mutex);
       if (item > failed) return;

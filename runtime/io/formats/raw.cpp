@@ -57,7 +57,7 @@ StoredType raw_type_named(std::string_view name) {
        printable(name));
 }
 
-std::shared_ptr<const Source> open_raw(const Opening& opening) {
+std::shared_ptr<const Source> open_raw(const OpenRequest& opening) {
   const Location& location = opening.location;
   File file = File::open_input(location.file);
   const FileOptions options = with_words_of(location, opening.options);
@@ -66,7 +66,7 @@ std::shared_ptr<const Source> open_raw(const Opening& opening) {
   if (options.raw_shape.empty()) {
     fail(ErrorKind::usage,
          "{0} is taken as raw binary, which does not record its shape. Describe it, as in {0}:f32:100x200 or "
-         "with --raw-type and --raw-shape. If it is text, pass --delimiter",
+         "with " OPTION("raw_type") " and " OPTION("raw_shape") ". If it is text, pass " OPTION("delimiter"),
          location.file.string());
   }
   const Bytes offset = options.raw_offset.value_or(0);
@@ -77,8 +77,8 @@ std::shared_ptr<const Source> open_raw(const Opening& opening) {
   // The size is the only evidence that the description is right.
   if (options.raw_offset ? file.size() - offset < info.bytes : file.size() != info.bytes) {
     fail(ErrorKind::input,
-         "{} has {} bytes, but {} x {} {} takes {} from byte {} on. Check the type and the shape, and give "
-         "--raw-offset if the file holds more than the matrix",
+         "{} has {} bytes, but {} x {} {} takes {} from byte {} on. Check the type and the shape, and "
+         "give " OPTION("raw_offset") " if the file holds more than the matrix",
          location.file.string(), file.size(), info.shape.rows, info.shape.cols, info.stored_type, info.bytes,
          offset);
   }
@@ -88,7 +88,8 @@ std::shared_ptr<const Source> open_raw(const Opening& opening) {
 std::shared_ptr<Sink> prepare_raw(const Location& location, const SinkForm& form) {
   const std::string order = lower_case(location.item);
   if (!order.empty() && order != "c" && order != "f") {
-    fail(ErrorKind::usage, "cannot write {}: only :c or :f may follow a raw output. --dtype sets its type",
+    fail(ErrorKind::usage,
+         "cannot write {}: only :c or :f may follow a raw output. " OPTION("dtype") " sets its type",
          location.name);
   }
   return sink_in_place(location, describe_sink(location, "raw binary", form, order != "f"),

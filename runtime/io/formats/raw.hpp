@@ -5,14 +5,14 @@
 
 #include "io/stored_type.hpp"
 
-// The words that describe a raw binary file.
+// These functions read the words that describe a raw binary file.
 
 namespace outcore {
 
-/// 100x200 or 100; empty for anything else.
+/// Reads a shape such as 100x200 or 100, and gives no extents for anything else.
 std::vector<Index> parse_raw_shape(std::string_view text);
 
-/// f32 or float32, i16 or int16, and so on.
+/// Takes names such as f32 or float32, and i16 or int16.
 StoredType raw_type_named(std::string_view name);
 
 }  // namespace outcore

@@ -121,7 +121,8 @@ std::string format_header(const Location& location, const std::string& tensor, c
     return known.second == StoredType::of(form.dtype);
   });
   if (type == types.end()) {
-    fail(ErrorKind::usage, "cannot write {}: safetensors has no {}. Pass --dtype c64, or write .npy or .h5",
+    fail(ErrorKind::usage,
+         "cannot write {}: safetensors has no {}. Pass " OPTION("dtype=") "c64, or write .npy or .h5",
          location.name, name_of(form.dtype));
   }
   const Json header{
@@ -138,11 +139,11 @@ std::string format_header(const Location& location, const std::string& tensor, c
 
 }  // namespace
 
-std::shared_ptr<const Source> open_safetensors(const Opening& opening) {
+std::shared_ptr<const Source> open_safetensors(const OpenRequest& opening) {
   File file = File::open_input(opening.location.file);
   const Header header(file);
   const std::vector<Member> members = header.members();
-  const Member& tensor = members[choose_member(opening.location, members, opening.allowance)];
+  const Member& tensor = members[choose_member(opening.location, members, opening.pass)];
   const StoredType type = header.type_of(tensor.name);
   const SourceInfo info = describe_array(opening.location.name, "safetensors, " + printable(tensor.name, 200),
                                          tensor.extents, type, true);

@@ -51,7 +51,7 @@ class Scatter {
   };
 
   static constexpr Bytes number_bytes = sizeof(double);
-  static constexpr Bytes widest_gap = 4 * KiB;  // copying more costs as much as two more system calls
+  static constexpr Bytes widest_gap = 4 * KiB;  // To copy more costs as much as two more system calls.
 
   const File& file_;
   std::size_t capacity_;

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "io/limits.hpp"
-#include "kernels/patches.hpp"
-#include "kernels/scalar.hpp"
+#include "kernels/tile/patches.hpp"
+#include "kernels/tile/scalar.hpp"
 #include "support/shared_file.hpp"
 
 namespace outcore {
@@ -36,16 +36,16 @@ class StoredSource final : public Source {
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
 
-  void prepare(const Allowance& allowance) const override {
+  void prepare(const PassContext& pass) const override {
     const std::lock_guard lock(staging_);
     if (file_) return;
-    File scratch = create_scratch(info_, allowance);
-    stage_(scratch, allowance);
+    File scratch = create_scratch(info_, pass);
+    stage_(scratch, pass);
     file_.emplace(std::move(scratch));
   }
 
-  void check_copy(const Allowance& allowance) const override {
-    if (file_) file_->check_contents(allowance.threads, allowance.memory, allowance.cancellation);
+  void check_copy(const PassContext& pass) const override {
+    if (file_) file_->check_contents(pass.threads, pass.memory, pass.cancellation);
   }
 
   void read(TileView block) const override {
@@ -66,14 +66,14 @@ class BinarySink final : public Sink {
   BinarySink(std::filesystem::path path, SourceInfo info, BinaryFormat format)
       : path_(std::move(path)), info_(std::move(info)), format_(std::move(format)) {}
 
-  Reach choose_writers(const Allowance& allowance) override {
-    if (!can_share(allowance.ranks(), path_)) return Reach::first;
+  RankScope choose_writers(const PassContext& pass) override {
+    if (!can_share(*pass.ranks, path_)) return RankScope::first;
     is_shared_ = true;
-    return Reach::holder;
+    return RankScope::holder;
   }
 
-  void open(const Allowance& allowance) override {
-    const Ranks& writers = is_shared_ ? allowance.ranks() : Ranks::alone();
+  void open(const PassContext& pass) override {
+    const Ranks& writers = is_shared_ ? *pass.ranks : Ranks::alone();
     pending_ = create_shared(writers, path_);
     const File& file = pending_->file();
     Bytes offset = 0;
@@ -101,8 +101,8 @@ class BinarySink final : public Sink {
     });
   }
 
-  void finish(const Allowance& allowance) override {
-    if (is_shared_ && !allowance.ranks().has_one_node()) pending_->file().sync();
+  void finish(const PassContext& pass) override {
+    if (is_shared_ && !pass.ranks->has_one_node()) pending_->file().sync();
   }
 
   PendingFile* finished_file() override {
@@ -168,10 +168,10 @@ std::shared_ptr<const Source> source_through_scratch(SourceInfo info, Storage st
   return std::make_shared<StoredSource>(std::nullopt, std::move(info), storage, std::move(stage));
 }
 
-File create_scratch(const SourceInfo& info, const Allowance& allowance) {
+File create_scratch(const SourceInfo& info, const PassContext& pass) {
   File scratch = File::create_unnamed(
-      allowance.scratch,
-      fmt::format("the scratch copy of {} in {} (see --scratch)", info.name, allowance.scratch.string()));
+      pass.scratch, fmt::format("the scratch copy of {} in {} (see " OPTION("scratch") ")", info.name,
+                                pass.scratch.string()));
   if (info.scratch > 0) scratch.allocate(info.scratch);
   scratch.keep_checksum();
   return scratch;

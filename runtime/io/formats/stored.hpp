@@ -18,12 +18,12 @@ SourceInfo describe_array(const std::string& name, std::string format, const std
 /// How the triangle that a file leaves out follows from the one that it has.
 enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
 
-/// Where a matrix's entries are. Unless it is general, `array` is a packed triangle.
+/// Says where a matrix's entries are. Unless it is general, `array` is a packed triangle.
 struct Storage {
   BinaryArray array;
   Symmetry symmetry = Symmetry::general;
 
-  /// Every entry, in the order that `info` gives.
+  /// Describes a file that has every entry, in the order that `info` gives.
   static Storage full(const SourceInfo& info, StoredType type, Bytes offset = 0) {
     return {{offset, info.row_major ? info.shape.cols : info.shape.rows, type}};
   }
@@ -35,23 +35,23 @@ struct Storage {
 std::shared_ptr<const Source> source_in_place(File file, SourceInfo info, Storage storage);
 
 /// Copies the matrix to a scratch file, which starts as `info.scratch` bytes of zeros.
-using Stage = std::function<void(const File& scratch, const Allowance& allowance)>;
+using Stage = std::function<void(const File& scratch, const PassContext& pass)>;
 
 /// Calls `stage` in prepare(), and then reads scratch.
 std::shared_ptr<const Source> source_through_scratch(SourceInfo info, Storage storage, Stage stage);
 
-File create_scratch(const SourceInfo& info, const Allowance& allowance);
+File create_scratch(const SourceInfo& info, const PassContext& pass);
 
 SourceInfo describe_sink(const Location& location, std::string format, const SinkForm& form,
                          bool by_rows = true);
 
-/// Where a binary format's sink differs from the others.
+/// The sinks of the binary formats differ only in these.
 struct BinaryFormat {
   /// Writes all but the entries, and says where they go.
   std::function<Bytes(const File& file)> write_header;
   /// Throws if the file that is there now must not be replaced.
   std::function<void()> check_replaceable = [] {};
-  bool as_integers = false;  ///< f64 entries are stored as int64
+  bool as_integers = false;  ///< Entries in f64 are stored as int64.
 };
 
 /// Writes blocks straight into the output.

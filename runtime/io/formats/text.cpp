@@ -72,7 +72,8 @@ class RowParser {
       ++width;
     fail(ErrorKind::input,
          "{} has {} cell{} on line {}, but {} on line {}, as {}. Every row must be as long: complete or "
-         "remove that line, or see --skip-lines, --header, --delimiter and --decimal",
+         "remove that line, or see " OPTION("skip_lines") ", " OPTION("header") ", " OPTION(
+             "delimiter") " and " OPTION("decimal"),
          name_, width, width == 1 ? "" : "s", reader.place().number,
          layout_.cols + (layout_.has_row_labels ? 1 : 0), layout_.widest_line, describe(layout_));
   }
@@ -89,12 +90,13 @@ class RowParser {
     }
     Text way_out = "Correct it, or remove its row or column";
     if (col == 0 && !layout_.has_row_labels)
-      way_out = "Correct it, or pass --row-labels yes if each line starts with a label";
+      way_out = "Correct it, or pass " OPTION("row_labels=") "yes if each line starts with a label";
     if (row == 0)
-      way_out =
-          "Correct it, or pass --header yes, --row-labels yes or --skip-lines if it is a label or a title";
+      way_out = "Correct it, or pass " OPTION("header=") "yes, " OPTION("row_labels=") "yes or " OPTION(
+          "skip_lines") " if it is a label or a title";
     if (cell.find_first_not_of("+-0123456789.,;' \t") == Text::npos)
-      way_out = "Use one decimal mark and no thousands separators, or see --decimal and --delimiter";
+      way_out = "Use one decimal mark and no thousands separators, or see " OPTION("decimal") " and " OPTION(
+          "delimiter");
     fail(ErrorKind::input, "{} has '{}' on {}, which is not a number. {}", name_, printable(cell), place,
          way_out);
   }
@@ -106,13 +108,13 @@ class RowParser {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_text(const Opening& opening) {
+std::shared_ptr<const Source> open_text(const OpenRequest& opening) {
   const auto text =
       std::make_shared<const TextFile>(opening.location.file, opening.options.comments.value_or(true));
-  const TextLayout layout = find_layout(*text, opening.options, opening.allowance.warn);
+  const TextLayout layout = find_layout(*text, opening.options, opening.pass.warn);
   std::atomic<bool> is_complex = false;
   Omissions omissions(*text, layout, opening.options);
-  const LineIndex index = index_lines(*text, layout.start, layout.line_bytes, opening.allowance,
+  const LineIndex index = index_lines(*text, layout.start, layout.line_bytes, opening.pass,
                                       [&](Text line, Index position, bool is_record) {
                                         if (!is_record || is_empty_row(line, layout.dialect.delimiter)) {
                                           omissions.note(line, position);
@@ -122,7 +124,7 @@ std::shared_ptr<const Source> open_text(const Opening& opening) {
                                           is_complex = true;
                                         return true;
                                       });
-  omissions.report(index, opening.allowance.warn);
+  omissions.report(index, opening.pass.warn);
 
   const StoredType type = StoredType::of(is_complex ? DType::c128 : DType::f64);
   const bool is_vector = layout.cols == 1 && index.records > 1;
@@ -132,8 +134,8 @@ std::shared_ptr<const Source> open_text(const Opening& opening) {
   info.scratch = info.bytes;
   const auto stage = [text, index, row_bytes = layout.cols * type.size,
                       parser = RowParser(info.name, layout, is_complex)](const File& scratch,
-                                                                         const Allowance& allowance) {
-    stage_records(*text, index, scratch, 0, row_bytes, allowance, parser);
+                                                                         const PassContext& pass) {
+    stage_records(*text, index, scratch, 0, row_bytes, pass, parser);
   };
   return source_through_scratch(info, Storage::full(info, type), stage);
 }

@@ -23,7 +23,7 @@ std::string without_digits(Text text) {
 
 class GuessChecker : SampleReading {
  public:
-  GuessChecker(const SampleReading& reading, const Warn& warn) : SampleReading(reading), warn_(warn) {}
+  GuessChecker(const SampleReading& reading, const Notify& warn) : SampleReading(reading), warn_(warn) {}
 
   void check() const {
     check_titles();
@@ -74,7 +74,8 @@ class GuessChecker : SampleReading {
               fmt::format("the line that starts with '{}' is left out as a {}, but it could be a row",
                           printable(title.cells.front().text), is_header ? "header" : "title"),
               fmt::format("If it is one, write its entries as plain numbers. If not, pass {}",
-                          is_header ? "--header yes" : fmt::format("--skip-lines {}", title.place.number)));
+                          is_header ? OPTION("header=") "yes"
+                                    : fmt::format(OPTION("skip_lines=") "{}", title.place.number)));
       }
       follows_header = follows_header || title.width == width_;
     }
@@ -91,7 +92,7 @@ class GuessChecker : SampleReading {
       doubt(row,
             fmt::format("'{}' is left out as a comment, but it could be part of the row",
                         printable(row.comment)),
-            "Pass --comments no if it is, or --comments yes if it is a comment");
+            "Pass " OPTION("comments=") "no if it is, or " OPTION("comments=") "yes if it is a comment");
       return;
     }
   }
@@ -104,7 +105,7 @@ class GuessChecker : SampleReading {
                     [](const SampleCell& cell) { return is_number(cell) && cell.kind != Kind::whole; });
     if (is_title || has_empty_corner() || header->width != width_ || !has_commas) return;
     doubt(*header, "its quoted numbers are left out as a header, but they could be a row",
-          fmt::format("Pass {} if they are column labels, or --header no if they are entries",
+          fmt::format("Pass {} if they are column labels, or " OPTION("header=") "no if they are entries",
                       options_for_header(*header, !titles.empty())));
   }
 
@@ -142,7 +143,7 @@ class GuessChecker : SampleReading {
       sign = fmt::format("starts with '{}'", printable(top.cells.front().text));
     if (sign.empty()) return;
     doubt(top, fmt::format("it is read as a row, but it {}, so it could be a header", sign),
-          fmt::format("Pass {} if it is one, or --header no if it holds entries",
+          fmt::format("Pass {} if it is one, or " OPTION("header=") "no if it holds entries",
                       options_for_header(top, layout.has_header)));
   }
 
@@ -157,7 +158,7 @@ class GuessChecker : SampleReading {
     if (sign.empty()) return;
     doubt(rows.front(),
           fmt::format("the first column is read as entries, but it {}, so it could label the rows", sign),
-          "Pass --row-labels yes if it does, or --row-labels no if it holds entries");
+          "Pass " OPTION("row_labels=") "yes if it does, or " OPTION("row_labels=") "no if it holds entries");
   }
 
   void check_row_labels() const {
@@ -171,7 +172,8 @@ class GuessChecker : SampleReading {
                     printable(labels.front().text));
     if (!std::all_of(labels.begin(), labels.end(), [](const SampleCell& cell) { return cell.is_number(); })) {
       if (resemble_numbers(labels))
-        doubt(rows.front(), what, "If it does, write them as plain numbers. If not, pass --row-labels yes");
+        doubt(rows.front(), what,
+              "If it does, write them as plain numbers. If not, pass " OPTION("row_labels=") "yes");
       return;
     }
     // R numbers its rows from 1, and quotes those numbers or names its columns V1, V2 and so on.
@@ -179,7 +181,9 @@ class GuessChecker : SampleReading {
         count_up(labels) && (!lacks_corner || labels.size() > 2 || header->cells.front().text == "V1");
     const bool has_numeric_header = lacks_corner && header->cells.front().is_number();
     if (!is_from_r && !has_numeric_header)
-      doubt(rows.front(), what, "Pass --row-labels no if it does, or --row-labels yes if it holds labels");
+      doubt(
+          rows.front(), what,
+          "Pass " OPTION("row_labels=") "no if it does, or " OPTION("row_labels=") "yes if it holds labels");
   }
 
   /// Semicolons are at home both where a point groups thousands and where a comma does.
@@ -195,11 +199,13 @@ class GuessChecker : SampleReading {
     }
     if (!grouped) return;
     const Text word = mark == ',' ? "comma" : "point";
-    doubt(*grouped->first,
-          fmt::format("the {} in {} is read as a decimal mark, but it could group thousands", word,
-                      grouped->second),
-          fmt::format("Pass --decimal {} if it marks decimals, or save the file without thousands separators",
-                      word));
+    doubt(
+        *grouped->first,
+        fmt::format("the {} in {} is read as a decimal mark, but it could group thousands", word,
+                    grouped->second),
+        fmt::format("Pass " OPTION(
+                        "decimal=") "{} if it marks decimals, or save the file without thousands separators",
+                    word));
   }
 
   /// Two columns of whole numbers could be one column of numbers with a comma.
@@ -225,11 +231,11 @@ class GuessChecker : SampleReading {
     doubt(rows.front(),
           fmt::format("{},{} is read as two cells, but it could be one number", left.front().text,
                       right.front().text),
-          "Pass --delimiter comma if it is two, or --decimal comma if the comma marks decimals. Thousands "
-          "separators must be removed");
+          "Pass " OPTION("delimiter=") "comma if it is two, or " OPTION(
+              "decimal=") "comma if the comma marks decimals. Thousands separators must be removed");
   }
 
-  const Warn& warn_;
+  const Notify& warn_;
   Index labels_ = layout.has_row_labels ? 1 : 0;
   Index width_ = layout.cols + labels_;
   // A line that is one cell short is a mere title unless the rows have labels.
@@ -238,14 +244,18 @@ class GuessChecker : SampleReading {
 
 }  // namespace
 
-void warn_of_guesses(const SampleReading& reading, const Warn& warn) { GuessChecker(reading, warn).check(); }
+void warn_of_guesses(const SampleReading& reading, const Notify& warn) {
+  GuessChecker(reading, warn).check();
+}
 
 std::string describe_doubt(const std::string& name, Index line, Text doubt, Text way_out) {
   return fmt::format("{} is in doubt on line {}: {}. {}", name, line, doubt, way_out);
 }
 
 std::string options_for_header(const SampleRow& top, bool title_fits) {
-  return title_fits ? fmt::format("--skip-lines {} and --header yes", top.place.number - 1) : "--header yes";
+  return title_fits
+             ? fmt::format(OPTION("skip_lines=") "{} and " OPTION("header=") "yes", top.place.number - 1)
+             : OPTION("header=") "yes";
 }
 
 }  // namespace outcore

@@ -3,7 +3,7 @@
 #include "io/formats/text_layout.hpp"
 #include "io/formats/text_sample.hpp"
 
-// Where a text file's layout rests on a guess. Nothing here changes how the file is read.
+// These functions warn where a text file's layout rests on a guess. None changes how the file is read.
 
 namespace outcore {
 
@@ -12,15 +12,15 @@ struct SampleReading {
   const std::string& name;
   const FileOptions& options;
   const TextLayout& layout;
-  const std::vector<SampleRow>& titles;  ///< the lines of words above the numbers, a header among them
-  const SampleRow* header;               ///< the last title or a header of numbers, whether it fits or not
+  const std::vector<SampleRow>& titles;  ///< These lines of words, a header among them, precede the numbers.
+  const SampleRow* header;  ///< This is the last title or a header of numbers, even if it does not fit.
   const std::vector<SampleRow>& rows;
 };
 
 /// Warns of each other plausible reading that no option has ruled out.
-void warn_of_guesses(const SampleReading& reading, const Warn& warn);
+void warn_of_guesses(const SampleReading& reading, const Notify& warn);
 
-/// The words of such a warning.
+/// Returns the words of one such warning.
 std::string describe_doubt(const std::string& name, Index line, std::string_view doubt,
                            std::string_view way_out);
 

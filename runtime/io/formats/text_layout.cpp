@@ -23,7 +23,7 @@ class LayoutFinder {
         dialect_(choose_dialect(lines_, options)),
         rows_(split_lines(lines_, dialect_)) {}
 
-  TextLayout find(const Warn& warn) && {
+  TextLayout find(const Notify& warn) && {
     drop_titles();
     if (options_.header == false) header_.reset();
     if (options_.header != false && starts_with_numeric_header()) {
@@ -120,15 +120,13 @@ class LayoutFinder {
     }
     if (lines_.empty()) {
       fail(ErrorKind::input,
-           "{} has no numbers: it is empty, or all comments. Pass --comments no if its rows start with #, % "
-           "or //",
+           "{} has no numbers: it is empty, or all comments. Pass " OPTION(
+               "comments=") "no if its rows start with #, % or //",
            name_);
     }
     if (top == rows_.end()) {
       fail(ErrorKind::input,
-           "{} has no row of numbers up to line {}, which is '{}'. Only the first column may hold labels. "
-           "Pass --delimiter if it is an unusual one, --skip-lines if the numbers start further down, or "
-           "--comments no if the rows start with #, % or //",
+           "{} has no row of numbers up to line {}, which is '{}'. Only the first column may hold labels. Pass " OPTION("delimiter") " if it is an unusual one, " OPTION("skip_lines") " if the numbers start further down, or " OPTION("comments=") "no if the rows start with #, % or //",
            name_, lines_.back().place.number, printable(lines_.back().text));
     }
     rows_.erase(rows_.begin(), top);
@@ -168,8 +166,9 @@ class LayoutFinder {
                                      ? top.width > 2 && all_whole(after_corner)
                                      : top.width > 1 && count_up(top.cells) && top.cells.front().value == 0;
     if (numbers_columns && stands_out) {
-      ambiguous(top, "it has whole numbers where no other row does, so they could be column labels",
-                fmt::format("Pass {} if they are, or --header no if they are entries", as_header));
+      ambiguous(
+          top, "it has whole numbers where no other row does, so they could be column labels",
+          fmt::format("Pass {} if they are, or " OPTION("header=") "no if they are entries", as_header));
     }
     return false;
   }
@@ -179,8 +178,8 @@ class LayoutFinder {
     if (widest.width < 2) return false;
     if (all_words(column) || (all_quoted(column) && !widest.cells.back().quoted)) return true;
     if (!header_) return false;
-    constexpr Text way_out =
-        "Pass --row-labels yes if they are labels, or --row-labels no if they are entries";
+    constexpr Text way_out = "Pass " OPTION("row_labels=") "yes if they are labels, or " OPTION(
+        "row_labels=") "no if they are entries";
     const std::string corner = lower_case(header_->cells.front().text);
     if (header_->width == widest.width) {
       constexpr std::array<Text, 8> names{"id",      "idx",  "index", "row",
@@ -221,7 +220,7 @@ class LayoutFinder {
         ambiguous(row,
                   fmt::format("{},{} is two cells, or one number with a decimal comma",
                               printable(row.cells[0].text), printable(row.cells[1].text)),
-                  "Pass --delimiter comma or --decimal comma");
+                  "Pass " OPTION("delimiter=") "comma or " OPTION("decimal=") "comma");
       }
       if (dialect_.decimal_mark != ',' || dialect_.delimiter == ';') continue;
       for (const SampleCell& cell : row.cells) {
@@ -233,7 +232,7 @@ class LayoutFinder {
     if (!grouped) return;
     ambiguous(*grouped->first,
               fmt::format("the comma in {} marks decimals, or groups thousands", grouped->second),
-              "Pass --decimal comma, or save the file without thousands separators");
+              "Pass " OPTION("decimal=") "comma, or save the file without thousands separators");
   }
 
   const std::string& name_;
@@ -248,7 +247,7 @@ class LayoutFinder {
 
 }  // namespace
 
-TextLayout find_layout(const TextFile& text, const FileOptions& options, const Warn& warn) {
+TextLayout find_layout(const TextFile& text, const FileOptions& options, const Notify& warn) {
   if (const char mark = options.decimal_mark.value_or('.'); mark != '.' && mark != ',')
     fail(ErrorKind::usage, "the decimal mark is a point or a comma, not '{}'", printable({&mark, 1}));
   return LayoutFinder(text, options).find(warn);

@@ -68,30 +68,30 @@ void Omissions::note(Text line, Index position) {
   }
 }
 
-void Omissions::report_comment(const LineReader& reader, const Warn& warn) const {
-  Text way_out =
-      layout_.has_row_labels ? "Pass --comments no if it is a row, or" : "Correct it if it is a row, or pass";
+void Omissions::report_comment(const LineReader& reader, const Notify& warn) const {
+  Text way_out = layout_.has_row_labels ? "Pass " OPTION("comments=") "no if it is a row, or"
+                                        : "Correct it if it is a row, or pass";
   if (has_lone_mark(reader.line(), layout_)) way_out = "Put its label in quotes if it is a row, or pass";
   warn(describe_doubt(
       text_.name(), reader.place().number,
       fmt::format("'{}' is left out as a comment, but it has the cells of a row", printable(reader.line())),
-      fmt::format("{} --comments yes if it is a comment", way_out)));
+      fmt::format("{} " OPTION("comments=") "yes if it is a comment", way_out)));
 }
 
-void Omissions::report_empty(Index line, Text what, const Warn& warn) const {
+void Omissions::report_empty(Index line, Text what, const Notify& warn) const {
   if (options_.skip_empty == false) {
     fail(ErrorKind::input,
-         "{} has {} on line {}. A matrix needs every entry: fill them in, or pass --skip-empty yes to leave "
-         "them out",
+         "{} has {} on line {}. A matrix needs every entry: fill them in, or pass " OPTION(
+             "skip_empty=") "yes to leave them out",
          text_.name(), what, line);
   }
   if (options_.skip_empty) return;
-  warn(describe_doubt(text_.name(), line,
-                      fmt::format("{} is left out, but its entries could be missing", what),
-                      "Fill them in if they are, or pass --skip-empty yes if it is no part of the matrix"));
+  warn(describe_doubt(
+      text_.name(), line, fmt::format("{} is left out, but its entries could be missing", what),
+      "Fill them in if they are, or pass " OPTION("skip_empty=") "yes if it is no part of the matrix"));
 }
 
-void Omissions::report(const LineIndex& index, const Warn& warn) const {
+void Omissions::report(const LineIndex& index, const Notify& warn) const {
   // The scan began at the first row.
   bool has_comment = options_.comments.has_value();
   bool has_title = false;

@@ -17,15 +17,15 @@ class Omissions {
   void note(std::string_view line, Index position);
 
   /// After the scan, warns of the first of each kind. Empty cells are refused if the options say so.
-  void report(const LineIndex& index, const Warn& warn) const;
+  void report(const LineIndex& index, const Notify& warn) const;
 
  private:
   static constexpr Index nowhere = std::numeric_limits<Index>::max();
 
   [[nodiscard]] bool comment_could_be_row(std::string_view line, bool is_among_rows) const;
   [[nodiscard]] bool has_empty_cells(std::string_view line) const;
-  void report_comment(const LineReader& reader, const Warn& warn) const;
-  void report_empty(Index line, std::string_view what, const Warn& warn) const;
+  void report_comment(const LineReader& reader, const Notify& warn) const;
+  void report_empty(Index line, std::string_view what, const Notify& warn) const;
 
   const TextFile& text_;
   const TextLayout& layout_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/scalar.hpp"
+#include "kernels/tile/scalar.hpp"
 
 namespace outcore {
 namespace {

@@ -18,11 +18,11 @@ struct SampleLine {
 
 struct SampleCell : Cell {
   enum class Kind : std::uint8_t {
-    whole,     ///< digits alone, perhaps signed
-    fraction,  ///< any other finite number
-    infinite,  ///< or NaN
-    missing,   ///< empty, or NA
-    run_on,    ///< numbers that this dialect does not part or cannot read, such as 1,5
+    whole,     ///< It has digits alone, perhaps signed.
+    fraction,  ///< It is any other finite number.
+    infinite,  ///< It is Inf or NaN.
+    missing,   ///< It is empty, or NA.
+    run_on,    ///< It has numbers that this dialect does not part or cannot read, such as 1,5.
     word,
   };
 
@@ -37,12 +37,12 @@ using CellLine = std::vector<SampleCell>;
 
 struct SampleRow {
   LinePlace place;
-  CellLine cells;            ///< the first few, and at least one
-  Index width = 0;           ///< up to the last cell that is not empty
-  Index padding = 0;         ///< the empty cells after that
-  std::string_view comment;  ///< what follows the cells, from its #
+  CellLine cells;            ///< These are the first few, and at least one.
+  Index width = 0;           ///< This counts up to the last cell that is not empty.
+  Index padding = 0;         ///< This many empty cells follow that one.
+  std::string_view comment;  ///< This follows the cells, and starts with #.
 
-  /// Of the cells from `first` on.
+  /// These two count among the cells from `first` on.
   [[nodiscard]] Index count(SampleCell::Kind kind, std::size_t first = 0) const;
   [[nodiscard]] Index numbers(std::size_t first = 0) const;
 };

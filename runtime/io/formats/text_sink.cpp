@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "io/formats/bytes.hpp"
 #include "io/formats/stored.hpp"
 #include "support/parallel.hpp"
 #include "support/pending_file.hpp"
@@ -30,9 +29,9 @@ class TextSink final : public Sink {
     info_.scratch = info_.bytes;
   }
 
-  void open(const Allowance& allowance) override {
+  void open(const PassContext& pass) override {
     pending_.emplace(info_.name);
-    scratch_.emplace(create_scratch(info_, allowance));
+    scratch_.emplace(create_scratch(info_, pass));
   }
 
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
@@ -41,26 +40,26 @@ class TextSink final : public Sink {
 
   // A piece's place in the file is known only once all before it are printed. So the threads print a piece
   // each, and those are then written in order.
-  void finish(const Allowance& allowance) override {
+  void finish(const PassContext& pass) override {
     constexpr Bytes entry_bytes = 2 * (longest_number + sizeof(double));
-    const int threads = std::clamp<Index>(allowance.memory / (256 * KiB), 1, std::max(allowance.threads, 1));
-    const Index step = std::clamp(allowance.memory / threads, 8 * KiB, 4 * MiB) / entry_bytes;
+    const int threads = std::clamp<Index>(pass.memory / (256 * KiB), 1, std::max(pass.threads, 1));
+    const Index step = std::clamp(pass.memory / threads, 8 * KiB, 4 * MiB) / entry_bytes;
     const Index entries = info_.shape.rows * info_.shape.cols;
     const File& file = pending_.value().file();
     write_string(file, 0, style_.header);
     Bytes written = std::ssize(style_.header);
     std::vector<std::string> pieces(threads);
     for (Index done = 0; done < entries;) {
-      allowance.cancellation.check();
+      pass.cancellation.check();
       const Index count = std::min<Index>(threads, ceil_div(entries - done, step));
       parallel_for(count, threads, [&](Index i) {
         print_entries(done + i * step, std::min(step, entries - done - i * step), pieces[i]);
       });
       for (Index i = 0; i < count; written += std::ssize(pieces[i++])) write_string(file, written, pieces[i]);
       done = std::min(done + count * step, entries);
-      allowance.progress(static_cast<double>(done) / static_cast<double>(entries));
+      pass.progress(static_cast<double>(done) / static_cast<double>(entries));
     }
-    scratch_.value().check_contents(threads, allowance.memory, allowance.cancellation);
+    scratch_.value().check_contents(threads, pass.memory, pass.cancellation);
     scratch_.reset();
   }
 

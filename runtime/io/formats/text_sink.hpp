@@ -9,9 +9,9 @@ namespace outcore {
 
 struct TextStyle {
   std::string header;
-  Index per_line = 1;  ///< entries
+  Index per_line = 1;  ///< A line has this many entries.
   char delimiter = ' ';
-  bool parts_apart = false;  ///< a complex entry is "1.0 2.0", not "1.0+2.0j"
+  bool parts_apart = false;  ///< A complex entry is written "1.0 2.0", not "1.0+2.0j".
 };
 
 /// Collects blocks in scratch, and in finish() prints the entries in the order that `info` gives, each with

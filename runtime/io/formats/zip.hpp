@@ -21,7 +21,7 @@ struct ZipEntry {
 
 std::vector<ZipEntry> list_zip(const File& file);
 
-/// Where the entry's packed bytes start.
+/// Returns the offset at which the entry's packed bytes start.
 Bytes zip_data_offset(const File& file, const ZipEntry& entry);
 
 /// Unpacks an entry in pieces of up to `buffer_bytes`, for as long as `take` returns true. If that is to the
@@ -29,7 +29,7 @@ Bytes zip_data_offset(const File& file, const ZipEntry& entry);
 void inflate_entry(const File& file, const ZipEntry& entry, Bytes buffer_bytes,
                    const std::function<bool(std::string_view)>& take);
 
-/// The start of an entry, or all of a shorter one.
+/// Returns the start of an entry, or all of a shorter one.
 std::string first_bytes_of(const File& file, const ZipEntry& entry, Bytes count);
 
 }  // namespace outcore

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "kernels/profile.hpp"
+
+namespace outcore {
+
+/// The sizes that a run's algorithms have chosen. A checkpoint stores them, and a resumed run takes them
+/// over, whatever today's tuning would choose.
+struct Decisions {
+  using Sizes = std::map<std::string, Index, std::less<>>;
+
+  std::map<std::string, Sizes> made;  ///< The key is an algorithm's name and the numbers of its problem.
+  bool is_resumed = false;
+  /// A checkpoint of version 1 stores no sizes, so this derives them as its release did.
+  std::function<Sizes(std::string_view algorithm, const std::vector<Index>& problem)> derive;
+};
+
+/// What an algorithm chooses its panels and its work space from.
+struct SizingBasis {
+  Index tile = 1;
+  DeviceProfile device = core_profile();  ///< The arithmetic runs on this kind of device.
+  Bytes arithmetic = 0;                   ///< This much memory of that device is free for tiles.
+  Bytes host = 0;
+  int cores = 1;
+  std::shared_ptr<Decisions> decisions;  ///< This is null while the plan only asks for an estimate.
+  // The thread counts never change which tasks there are, so a resumed run has its own.
+  int threads = 1;       ///< A kernel beside which nothing else can run may use this many.
+  int task_threads = 1;  ///< Any other kernel may use this many.
+
+  /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
+  /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.
+  [[nodiscard]] auto decider(std::string_view algorithm, std::vector<Index> problem) const {
+    return [known = decisions, algorithm, problem = std::move(problem)](std::string_view name, auto& size) {
+      if (!known) return;
+      Decisions::Sizes& made = known->made[fmt::format("{}({})", algorithm, fmt::join(problem, ", "))];
+      const Decisions::Sizes earlier = known->derive ? known->derive(algorithm, problem) : made;
+      if (const auto found = earlier.find(name); found != earlier.end()) size = found->second;
+      if (!name.ends_with("workspace")) made.emplace(name, size);
+    };
+  }
+
+  /// Returns the version of an algorithm's tasks that this run keeps to. It is 1 under a checkpoint from
+  /// before the algorithm first asked.
+  [[nodiscard]] Index version_of(std::string_view algorithm, Index latest) const {
+    Index version = decisions && decisions->is_resumed ? 1 : latest;
+    decider(algorithm, {})("version", version);
+    return version;
+  }
+};
+
+}  // namespace outcore

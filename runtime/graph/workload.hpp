@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/blocking.hpp"
+#include "graph/sizing.hpp"
+
+namespace outcore {
+
+/// The least that an algorithm with work space of its own needs, for one tile size.
+struct MemoryDemand {
+  Bytes task = 0;    ///< The operands of its largest task take this much.
+  Bytes heap = 0;    ///< Its host kernels allocate this much at once.
+  double tiles = 0;  ///< It makes this many tiles besides those of Workload::shapes.
+  double tasks = 0;
+
+  /// Returns the demand of one algorithm followed by the other.
+  MemoryDemand operator+(const MemoryDemand& next) const {
+    return {std::max(task, next.task), std::max(heap, next.heap), tiles + next.tiles,
+            std::max(tasks, next.tasks)};
+  }
+};
+
+/// What the plan must know of an operation to choose a tile size. The dry run then finds the exact peaks.
+struct Workload {
+  DType dtype = DType::f64;
+  std::optional<DType> reduced_dtype;  ///< Most of its tiles have this type, if they do not have `dtype`.
+  std::vector<Shape> shapes;           ///< It makes matrices of these shapes in the plan's tiles.
+  LoopBox extent{1, 1, 1};             ///< Its largest loop nest spans this many entries.
+  double elements = 0;                 ///< It holds this many entries at once, if nothing spills.
+  double least_held = 0;               ///< No order of its tasks holds fewer entries at its peak.
+  double flops = 0;
+
+  bool revisits_matrix = false;  ///< It passes over its matrix often, so one GPU should keep all that it can.
+  bool has_half_operands = false;
+  bool iterates = false;    ///< It repeats tasks that a dry run submits once, as often as the data asks.
+  bool has_panels = false;  ///< Its large operands are panels of its own, so the tiles need not be large too.
+  bool has_nests = true;    ///< It has loops over three tile indices, whose order the plan's blocks decide.
+  Index DeviceProfile::*one_tile_order = &DeviceProfile::one_tile_order;
+  /// The plan calls this with a basis of no bytes, to which an algorithm answers with its smallest sizes.
+  std::function<MemoryDemand(const SizingBasis&)> demand = [](const SizingBasis&) { return MemoryDemand{}; };
+
+  [[nodiscard]] DType tile_dtype() const { return reduced_dtype.value_or(dtype); }
+};
+
+}  // namespace outcore

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "job/result_writer.hpp"
+#include "job/run.hpp"
+
+namespace outcore {
+
+/// All that a job computes, for its dry runs and the real one alike: the loads of its inputs, its operation,
+/// the check of the results, and their stores. All ranks must make the same calls on it together.
+class Program {
+ public:
+  struct RunMode {
+    bool is_real = false;  ///< A dry run's figures mean nothing.
+    std::function<void()> before_overwriting = [] {};
+  };
+
+  /// Without an operation, it opens the job's inputs and makes the one that the job names.
+  Program(const Job& job, const Hooks& hooks, RuntimeContext& context,
+          std::unique_ptr<Operation> operation = nullptr);
+
+  [[nodiscard]] const Operation& operation() const { return *operation_; }
+  [[nodiscard]] const std::vector<ResultWriter>& writers() const { return writers_; }
+  /// Returns the operation's workload, with that of the check.
+  [[nodiscard]] Workload workload() const;
+  /// Tells whether a result takes the place of an input.
+  [[nodiscard]] bool overwrites() const { return overwrites_; }
+  [[nodiscard]] const std::vector<std::string>& input_warnings() const { return input_warnings_; }
+
+  /// Returns the context for a pass over a file, whose progress is shown as `activity`.
+  [[nodiscard]] PassContext pass(std::string_view activity);
+  /// Calls `action` for each sink that this rank writes to.
+  void for_each_sink(const std::function<void(Sink&)>& action) const;
+
+  /// Must come before the real run.
+  void prepare();
+  /// Submits the tasks, and puts the figures, the times and the warnings in `record`.
+  void submit(Graph& graph, RunRecord& record, const RunMode& mode) const;
+
+ private:
+  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, RunRecord& record) const;
+  void judge(std::string_view what, std::optional<double> figure, double limit) const;
+  void warn(RunRecord& record) const;
+
+  const Job& job_;
+  const Hooks& hooks_;
+  PassContext pass_;
+  std::vector<std::string> input_warnings_;
+  std::unique_ptr<Operation> operation_;
+  std::vector<ResultWriter> writers_;  // Each result has one.
+  bool overwrites_ = false;
+  bool writes_last_ = false;  // Then a failure leaves the inputs whole, and a checkpoint has the results.
+};
+
+}  // namespace outcore

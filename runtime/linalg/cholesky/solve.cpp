@@ -1,0 +1,51 @@
+#include "linalg/cholesky/solve.hpp"
+
+#include "kernels/arithmetic.hpp"
+
+namespace outcore {
+namespace {
+
+// X(i, j) = L(i, i)⁻ᴴ (B(i, j) − Σ_{k>i} L(k, i)ᴴ X(k, j)), from the bottom up
+TiledMatrix backward(Graph& graph, const TiledMatrix& l, TiledMatrix b, const Outlet& outlet, bool keeps_l) {
+  const Index n = l.tile_rows();
+  graph.for_each({n, b.tile_cols(), n}, [&](Index i_from_end, Index j, Index k_from_end) {
+    const Index i = n - 1 - i_from_end;
+    const Index k = n - 1 - k_from_end;
+    if (k < i) return;
+    if (k > i) {
+      graph.submit(Gemm{.op_a = Op::adjoint, .alpha = -1}, l(k, i), b(k, j), b(i, j));
+    } else {
+      graph.submit(Trsm{.op = Op::adjoint}, l(i, i), b(i, j));
+      outlet.on_final(b(i, j));
+    }
+    if (j == b.tile_cols() - 1 && !keeps_l) graph.discard(l(k, i));
+    if (i == 0) outlet.after_last_use(graph, b(k, j));
+  });
+  return b;
+}
+
+}  // namespace
+
+// Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))
+TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b) {
+  graph.for_each({l.tile_rows(), b.tile_cols(), l.tile_rows()}, [&](Index i, Index j, Index k) {
+    if (k < i) graph.submit(Gemm{.alpha = -1}, l(i, k), b(k, j), b(i, j));
+    if (k == i) graph.submit(Trsm{}, l(i, i), b(i, j));
+  });
+  return b;
+}
+
+TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
+  return backward(graph, l, std::move(b), outlet, false);
+}
+
+TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix b) {
+  return backward(graph, l, substitute_forward(graph, l, std::move(b)), {}, true);
+}
+
+TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
+  TiledMatrix y = substitute_forward(graph, l, std::move(b));
+  return substitute_backward(graph, std::move(l), std::move(y), outlet);
+}
+
+}  // namespace outcore

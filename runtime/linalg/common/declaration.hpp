@@ -1,0 +1,114 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <variant>
+
+#include "io/source.hpp"
+
+// An operation is declared once, beside its algorithm. The help text, the keys of batches and of the by-name
+// call, and a checkpoint's identity all follow from that declaration.
+
+namespace outcore {
+
+using OptionValue = std::variant<bool, Index, double, Scalar, Range, Triangle, Assume, Op, Math>;
+using OptionValues = std::map<std::string, OptionValue, std::less<>>;
+
+struct OptionSpec {
+  enum class Role : std::uint8_t {
+    value,    ///< Its value shapes the result, and so belongs to a checkpoint's identity.
+    request,  ///< It is a switch that only asks for more of the results.
+    input,    ///< It names a matrix to read.
+    result,   ///< It names the place where a result goes.
+  };
+
+  std::string_view key;
+  /// The help text calls the value this. It is empty for a switch, and lists an enum's names in order.
+  std::string_view value_name;
+  std::string_view help;
+  Role role = Role::value;
+  OptionValue blank{};  ///< This has the option's type, and is its default if it has one.
+  bool has_default = true;
+};
+
+/// An option whose value has the type T. If T is optional, the option has no default.
+template <class T>
+struct TypedOption : OptionSpec {
+  constexpr TypedOption(std::string_view name, std::string_view value, std::string_view text, T standard = {})
+      : OptionSpec{name, value, text, Role::value, standard} {}
+};
+
+template <class T>
+struct TypedOption<std::optional<T>> : OptionSpec {
+  constexpr TypedOption(std::string_view name, std::string_view value, std::string_view text)
+      : OptionSpec{name, value, text, Role::value, T{}, false} {}
+};
+
+constexpr OptionSpec result_option(std::string_view key, std::string_view help) {
+  return {key, "FILE", help, OptionSpec::Role::result};
+}
+
+/// These options belong to several families of operations.
+namespace option {
+inline constexpr OptionSpec output = result_option("output", "the result; without it the run only reports");
+inline constexpr OptionSpec with_vectors{"with_vectors", "", "compute the vectors without writing them",
+                                         OptionSpec::Role::request};
+inline constexpr TypedOption<std::optional<Triangle>> triangle{"triangle", "lower|upper",
+                                                               "trust this triangle and ignore the other"};
+inline constexpr TypedOption<double> jitter{"jitter", "X", "add X to the diagonal"};
+inline constexpr TypedOption<double> jitter_relative{"jitter_relative", "X",
+                                                     "add X times the mean diagonal entry to the diagonal"};
+inline constexpr TypedOption<std::optional<Index>> largest{"largest", "K", "only the K largest values"};
+inline constexpr TypedOption<std::optional<double>> rcond{
+    "rcond", "R", "leave out the values up to R times the largest in magnitude"};
+}  // namespace option
+
+/// One use of an operation: its open inputs, and the options that were given.
+struct Invocation {
+  std::string_view command;
+  std::vector<std::shared_ptr<const Source>> sources;  ///< Those that options name come last.
+  DType dtype = DType::f64;
+  OptionValues options;
+  std::set<std::string_view> matrices;  ///< These are the keys of the further inputs and wanted results.
+  bool verify = false;
+  bool is_fallback = false;  ///< The method that the options ask for has failed on these inputs.
+
+  template <class T>
+  T operator[](const TypedOption<T>& spec) const {
+    const auto given = options.find(spec.key);
+    if constexpr (requires(T value) { value.has_value(); }) {
+      return given == options.end() ? T{} : std::get<typename T::value_type>(given->second);
+    } else {
+      return std::get<T>(given == options.end() ? spec.blank : given->second);
+    }
+  }
+
+  /// Tells whether a further input is given, a further result is wanted, or a request is switched on.
+  [[nodiscard]] bool has(const OptionSpec& spec) const {
+    const auto given = options.find(spec.key);
+    return matrices.contains(spec.key) || (given != options.end() && std::get<bool>(given->second));
+  }
+
+  [[nodiscard]] const SourceInfo& info(std::size_t input) const { return sources.at(input)->info(); }
+};
+
+class Operation;
+
+struct Declaration {
+  std::string_view name;
+  std::size_t inputs = 1;
+  std::string_view usage;
+  std::string_view summary;
+  std::vector<OptionSpec> options;  ///< Every operation also has option::output.
+  /// Checks the shapes and the options, and gives an Operation that knows its results' shapes and types.
+  std::unique_ptr<Operation> (*infer)(const Invocation& call) = nullptr;
+};
+
+/// Serves as Declaration::infer for an operation whose constructor does that work.
+template <class Kind>
+std::unique_ptr<Operation> construct(const Invocation& call) {
+  return std::make_unique<Kind>(call);
+}
+
+}  // namespace outcore

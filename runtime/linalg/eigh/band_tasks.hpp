@@ -1,0 +1,176 @@
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+// One step of the reduction to a band, on the rows and columns from `first` on:
+//   Qᴴ A Q = A − V Wᴴ − W Vᴴ,  with Q = I − V T Vᴴ,  Y = V T,  X = A Y  and  W = X − ½ V (Yᴴ X).
+// Tiles on the diagonal hold both of their triangles.
+
+namespace outcore {
+
+// The panels of the reduction to a band. linalg/common/block_reflector.hpp has the notation.
+
+/// The small results of one step of the reduction to a band: the four b × b blocks of one tile.
+struct PanelFactors {
+  static Shape shape(Index b) { return {2 * b, 2 * b}; }
+
+  explicit PanelFactors(TileView tile)
+      : b(tile.cols / 2),
+        band(tile.columns(0, b)),
+        r(tile.block(b, 0, {b, b})),
+        l(tile.block(0, b, {b, b})),
+        t(tile.block(b, b, {b, b})) {}
+
+  Index b;
+  TileView band;  ///< This is the diagonal block on top of r.
+  TileView r;
+  TileView l;  ///< This is T⁻ᴴ.
+  TileView t;
+};
+
+/// The b columns of `panel` from `column` on hold a block column of the matrix from its diagonal, at `row`,
+/// down to row n, and at least 2b rows of zeros after that. They become V, and the band gets its b columns.
+struct FactorPanel {
+  Index row = 0;
+  Index column = 0;
+
+  static constexpr KernelTraits traits{.name = "panel qr", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {row, column}; }
+  static auto access() { return std::array{Access::update, Access::write, Access::update}; }
+  [[nodiscard]] double flops(TileView /*panel*/, TileView /*factors*/, TileView band) const {
+    return 2 * volume(band.cols - row, band.rows / 2, band.rows / 2);
+  }
+  void operator()(Device& device, TileView panel, TileView factors, TileView band) const;
+};
+
+/// t ← the T of the reflectors in v's rows from `row` on.
+struct FormBlockFactor {
+  Index row = 0;
+
+  static constexpr KernelTraits traits{.name = "block factor"};
+  [[nodiscard]] Parameters parameters() const { return {row}; }
+  static auto access() { return std::array{Access::read, Access::write, Access::write}; }
+  [[nodiscard]] double flops(TileView v, TileView /*work*/, TileView /*t*/) const {
+    return 2 * volume(v.rows - row, v.cols, v.cols);
+  }
+  void operator()(Device& device, TileView v, TileView work, TileView t) const;
+};
+
+/// The thin factors beside one row of tiles, as [V W V Y]: then [V W] and [W V] are blocks, and the update of
+/// a tile is one gemm. W starts as X.
+struct ThinFactors {
+  static constexpr Index parts = 4;
+
+  ThinFactors(TileView tile, Index first) : all(tile.from(first, 0)), b(tile.cols / parts) {}
+
+  [[nodiscard]] TileView v() const { return all.columns(0, b); }
+  [[nodiscard]] TileView w() const { return all.columns(b, b); }
+  [[nodiscard]] TileView second_v() const { return all.columns(2 * b, b); }
+  [[nodiscard]] TileView y() const { return all.columns(3 * b, b); }
+  [[nodiscard]] TileView vw() const { return all.columns(0, 2 * b); }
+  [[nodiscard]] TileView wv() const { return all.columns(b, 2 * b); }
+
+  TileView all;
+  Index b;
+};
+
+/// V and Y from the panel's columns from `column` on, and X = 0.
+struct StartThinFactors {
+  Index first = 0;
+  Index column = 0;
+
+  static constexpr KernelTraits traits{.name = "spread panel", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {first, column}; }
+  static auto access() { return std::array{Access::read, Access::read, Access::write}; }
+  void operator()(Device& device, TileView panel, TileView factors, TileView tile) const {
+    const ThinFactors thin(tile, first);
+    const TileView v = panel.block(thin.all.first_row, column, {thin.all.rows, thin.b});
+    device.copy(v, thin.v());
+    device.copy(v, thin.second_v());
+    device.fill(0, thin.w());
+    device.gemm(Op::none, Op::none, 1, v, PanelFactors(factors).t, 0, thin.y());
+  }
+};
+
+/// 2b flops for each entry of a's trailing part.
+inline double thin_product_flops(TileView a, Index first, TileView thin) {
+  const TileView part = a.from(first, first);
+  return 2 * volume(part.rows, part.cols, thin.cols / ThinFactors::parts);
+}
+
+/// Xᵢ += Aᵢᵢ Yᵢ
+struct MultiplyDiagonalTile {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "product"};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::update}; }
+  [[nodiscard]] double flops(TileView a, TileView row) const { return thin_product_flops(a, first, row); }
+  void operator()(Device& device, TileView a, TileView row) const {
+    const ThinFactors i(row, first);
+    device.gemm(Op::none, Op::none, 1, a.from(first, first), i.y(), 1, i.w());
+  }
+};
+
+/// Xᵢ += Aᵢⱼ Yⱼ and Xⱼ += Aᵢⱼᴴ Yᵢ
+struct MultiplyTile {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "product"};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::update, Access::update}; }
+  [[nodiscard]] double flops(TileView a, TileView row, TileView /*col*/) const {
+    return 2 * thin_product_flops(a, first, row);
+  }
+  void operator()(Device& device, TileView a, TileView row, TileView col) const {
+    const ThinFactors i(row, first);
+    const ThinFactors j(col, first);
+    device.gemm(Op::none, Op::none, 1, a.from(first, first), j.y(), 1, i.w());
+    device.gemm(Op::adjoint, Op::none, 1, a.from(first, first), i.y(), 1, j.w());
+  }
+};
+
+/// m ← β m + Yᵢᴴ Xᵢ
+struct AddOverlap {
+  Index first = 0;
+  double beta = 1;
+
+  static constexpr KernelTraits traits{.name = "overlap", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {first, beta}; }
+  [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
+  void operator()(Device& device, TileView row, TileView m) const {
+    const ThinFactors i(row, first);
+    device.gemm(Op::adjoint, Op::none, 1, i.y(), i.w(), beta, m);
+  }
+};
+
+/// Wᵢ = Xᵢ − ½ Vᵢ m
+struct FinishThinFactors {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "finish sides", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView m, TileView row) const {
+    const ThinFactors i(row, first);
+    device.gemm(Op::none, Op::none, -0.5, i.v(), m, 1, i.w());
+  }
+};
+
+/// Aᵢⱼ −= [Vᵢ Wᵢ] [Wⱼ Vⱼ]ᴴ
+struct UpdateTile {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "update"};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::read, Access::update}; }
+  [[nodiscard]] double flops(TileView row, TileView /*col*/, TileView a) const {
+    return 2 * thin_product_flops(a, first, row);
+  }
+  void operator()(Device& device, TileView row, TileView col, TileView a) const {
+    device.gemm(Op::none, Op::adjoint, -1, ThinFactors(row, first).vw(), ThinFactors(col, first).wv(), 1,
+                a.from(first, first));
+  }
+};
+
+}  // namespace outcore

@@ -1,0 +1,40 @@
+#include "plan/tally.hpp"
+
+#include <algorithm>
+
+namespace outcore {
+
+void Tally::add(const Instruction& instruction) {
+  const Binding& first = instruction.bindings.front();
+  const Bytes bytes = first.tile.view().bytes();
+  switch (route_of(instruction).lane) {
+    case Lane::cpu:
+    case Lane::output: ++cpu_tasks; break;
+    case Lane::gpu: ++gpu_tasks; break;
+    case Lane::upload: to_gpu += bytes; break;
+    case Lane::download: from_gpu += bytes; break;
+    case Lane::network: (writes(first.access) ? received : sent) += bytes; break;
+    case Lane::disk: (first.memory.tier == Tier::scratch ? disk_read : disk_written) += bytes; break;
+  }
+  for (const Binding& binding : instruction.bindings) {
+    const Tier tier = binding.memory.tier;
+    Bytes& extent =
+        *std::array{&gpu_extent, &host_extent, &scratch_extent}.at(static_cast<std::size_t>(tier));
+    extent = std::max(extent, binding.buffer.offset + binding.buffer.size);
+  }
+}
+
+Tally Tally::total_of(const std::vector<Tally>& ranks) {
+  Tally total;
+  for (const Tally& rank : ranks) {
+    for (const auto count : {&Tally::to_gpu, &Tally::from_gpu, &Tally::disk_read, &Tally::disk_written,
+                             &Tally::sent, &Tally::received, &Tally::cpu_tasks, &Tally::gpu_tasks}) {
+      total.*count += rank.*count;
+    }
+    for (const auto extent : {&Tally::gpu_extent, &Tally::host_extent, &Tally::scratch_extent})
+      total.*extent = std::max(total.*extent, rank.*extent);
+  }
+  return total;
+}
+
+}  // namespace outcore

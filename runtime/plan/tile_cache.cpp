@@ -1,0 +1,218 @@
+#include "plan/tile_cache.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace outcore {
+namespace {
+
+Instruction copy_command(Tile tile, Memory from, Buffer source, Memory to, Buffer target) {
+  Instruction copy{.kind = Instruction::Kind::copy};
+  copy.bindings = {{tile, Access::read, from, source}, {tile, Access::write, to, target}};
+  return copy;
+}
+
+/// Gives each memory a range of ids of its own.
+BufferId first_id(Memory memory) {
+  return (static_cast<BufferId>(memory.gpu) << 2U | static_cast<BufferId>(memory.tier)) << 48U;
+}
+
+}  // namespace
+
+TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, InstructionSink& next)
+    : memory_(memory),
+      behind_{memory.tier == Tier::gpu ? Tier::host : Tier::scratch},
+      limits_(limits),
+      lookahead_(lookahead),
+      next_(next),
+      pool_(limits.capacity, limits.allocated),
+      last_id_(first_id(memory)) {}
+
+void TileCache::push(Instruction instruction) {
+  const Index position = passed_ + std::ssize(pending_);
+  Instruction& queued = pending_.emplace_back(std::move(instruction));
+  for (Binding& binding : queued.bindings) {
+    if (binding.memory != memory_ || queued.kind >= Instruction::Kind::discard) continue;
+    binding.next_use = never;
+    Binding*& previous = last_pending_use_[binding.tile];
+    if (previous != nullptr) {
+      previous->next_use = position;
+    } else {
+      expect_use(binding.tile, position);
+    }
+    previous = &binding;
+  }
+  if (std::ssize(pending_) > lookahead_) pass_on_oldest();
+}
+
+void TileCache::expect_use(Tile tile, Index position) {
+  const auto found = residents_.find(tile);
+  if (found == residents_.end()) return;
+  Resident& resident = found->second;
+  const bool was_candidate = victims_.erase(rank_of(resident)) > 0;
+  resident.next_use = position;
+  if (was_candidate) victims_[rank_of(resident)] = resident.buffer.offset;
+}
+
+void TileCache::drain() {
+  while (!pending_.empty()) pass_on_oldest();
+  next_.drain();
+}
+
+void TileCache::pass_on_oldest() {
+  Instruction instruction = std::move(pending_.front());
+  pending_.pop_front();
+  ++passed_;
+  if (instruction.kind == Instruction::Kind::release)
+    return expect_use(instruction.bindings.front().tile, never);
+  if (instruction.kind == Instruction::Kind::save_point) {
+    if (memory_.tier == Tier::scratch) return next_.save_point(*instruction.save_point);
+  } else if (instruction.kind == Instruction::Kind::discard) {
+    drop(instruction.bindings.front().tile);
+    spilled_.erase(instruction.bindings.front().tile);
+    if (memory_.tier == Tier::scratch) return next_.forget(instruction.bindings.front().tile);
+  } else {
+    for (const Binding& binding : instruction.bindings) {
+      if (binding.memory != memory_) keep_coherent(instruction, binding);
+    }
+    bind_operands(instruction);
+  }
+  next_.push(std::move(instruction));
+}
+
+// An operand that is not bound yet will be fetched by a later cache, which must find the current value.
+void TileCache::keep_coherent(const Instruction& instruction, const Binding& elsewhere) {
+  const auto found = residents_.find(elsewhere.tile);
+  if (found == residents_.end()) return;
+  if (!elsewhere.bound() && reads(elsewhere.access)) write_back(elsewhere.tile, found->second);
+  if (instruction.kind == Instruction::Kind::task && writes(elsewhere.access)) drop(elsewhere.tile);
+}
+
+void TileCache::bind_operands(Instruction& instruction) {
+  if (!try_to_place(instruction)) repack(instruction);
+  for (Binding& binding : instruction.bindings) {
+    if (binding.memory != memory_) continue;
+    Resident& resident = residents_.at(binding.tile);
+    victims_.erase(rank_of(resident));  // an instruction may name a tile twice
+    resident.dirty = resident.dirty || writes(binding.access);
+    resident.next_use = binding.next_use;
+    resident.last_use = passed_;
+    victims_[rank_of(resident)] = resident.buffer.offset;
+    binding.buffer = resident.buffer;
+    if (binding.next_use == never) last_pending_use_.erase(binding.tile);
+  }
+}
+
+bool TileCache::try_to_place(Instruction& instruction) {
+  for (const Binding& binding : instruction.bindings) {
+    if (binding.memory != memory_) continue;
+    if (const auto found = residents_.find(binding.tile); found != residents_.end()) {
+      victims_.erase(rank_of(found->second));
+      pool_.revive(found->second.buffer.offset);
+    }
+  }
+  for (const Binding& binding : instruction.bindings) {
+    if (binding.memory != memory_ || residents_.contains(binding.tile)) continue;
+    const auto offset = make_room(footprint(binding.tile));
+    if (!offset) return false;
+    admit(binding, *offset, instruction);
+  }
+  return true;
+}
+
+// Everything else is retired, yet the instruction's own operands cut the memory into pieces that are too
+// small. Packing them from address 0 succeeds whenever their sizes add up to no more than the capacity.
+void TileCache::repack(Instruction& instruction) {
+  for (const Binding& binding : instruction.bindings) {
+    if (binding.memory == memory_ && residents_.contains(binding.tile)) evict(binding.tile);
+  }
+  // A buffer that was placed but never written has not yet waited for the ones that it replaced.
+  const std::vector<BufferId> still_busy = instruction.overwrites;
+  Bytes offset = 0;
+  for (const Binding& binding : instruction.bindings) {
+    if (binding.memory != memory_ || residents_.contains(binding.tile)) continue;
+    if (offset + footprint(binding.tile) > std::min(limits_.capacity, limits_.allocated)) {
+      fail(ErrorKind::internal, "the plan leaves too little memory for one {} task", name_of(instruction));
+    }
+    admit(binding, offset, instruction, still_busy);
+    offset += footprint(binding.tile);
+  }
+}
+
+std::optional<Bytes> TileCache::make_room(Bytes size) {
+  while (pool_.spare() < limits_.reserve + size && !victims_.empty()) retire_best_victim();
+  auto offset = pool_.find(size, limits_.reserve);
+  while (!offset && !victims_.empty()) offset = pool_.find_around(retire_best_victim(), size);
+  // Panels with gaps between them would evict each other for ever, though their sizes add up to less than the
+  // memory.
+  return offset && size > limits_.reserve ? pool_.slide_down(*offset, size) : offset;
+}
+
+Bytes TileCache::retire_best_victim() {
+  const Bytes offset = victims_.extract(victims_.begin()).mapped();
+  pool_.retire(offset);
+  return offset;
+}
+
+void TileCache::admit(const Binding& binding, Bytes offset, Instruction& user,
+                      std::vector<BufferId> overwrites) {
+  const Tile tile = binding.tile;
+  std::vector<Buffer> replaced;
+  const Buffer buffer = pool_.take(offset, footprint(tile), ++last_id_, replaced);
+  for (const Buffer& old : replaced) {
+    overwrites.push_back(old.id);
+    if (const auto owner = owners_.extract(old.id)) {
+      write_back(owner.mapped(), residents_.at(owner.mapped()));
+      residents_.erase(owner.mapped());
+    }
+  }
+  residents_[tile] = Resident{buffer};
+  owners_[buffer.id] = tile;
+
+  if (reads(binding.access)) {
+    Instruction fetch = fetch_instruction(tile, buffer);
+    fetch.overwrites = std::move(overwrites);
+    next_.push(std::move(fetch));
+  } else {
+    user.overwrites.insert(user.overwrites.end(), overwrites.begin(), overwrites.end());
+  }
+}
+
+Instruction TileCache::fetch_instruction(Tile tile, Buffer target) const {
+  if (memory_.tier == Tier::gpu || spilled_.contains(tile))
+    return copy_command(tile, behind_, {}, memory_, target);
+  if (memory_.tier == Tier::scratch || !tile.matrix->origin) {
+    fail(ErrorKind::internal, "tile ({}, {}) of matrix {} is read before it has a value", tile.i, tile.j,
+         tile.matrix->id);
+  }
+  Instruction load{.kind = Instruction::Kind::load, .kernel = tile.matrix->origin};
+  load.bindings = {{tile, Access::write, memory_, target}};
+  return load;
+}
+
+void TileCache::write_back(Tile tile, Resident& resident) {
+  if (!resident.dirty) return;
+  resident.dirty = false;
+  if (memory_.tier == Tier::host) spilled_.insert(tile);
+  next_.push(copy_command(tile, memory_, resident.buffer, behind_, {}));
+}
+
+void TileCache::evict(Tile tile) {
+  write_back(tile, residents_.at(tile));
+  drop(tile);
+}
+
+void TileCache::drop(Tile tile) {
+  const auto resident = residents_.extract(tile);
+  if (!resident) return;
+  victims_.erase(rank_of(resident.mapped()));
+  owners_.erase(resident.mapped().buffer.id);
+  pool_.retire(resident.mapped().buffer.offset);
+}
+
+Bytes TileCache::footprint(Tile tile) const {
+  return round_up(std::max<Bytes>(tile.matrix->tile_bytes(), 1), limits_.alignment);
+}
+
+}  // namespace outcore

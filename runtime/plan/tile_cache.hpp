@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "plan/buffer_pool.hpp"
+#include "plan/instruction.hpp"
+
+namespace outcore {
+
+struct CacheLimits {
+  Bytes capacity = std::numeric_limits<Bytes>::max() / 4;
+  Bytes reserve = 0;  ///< This much stays retired, so that transfers can run that far ahead of their tasks.
+  Bytes alignment = 256;
+  /// If this is less, the choices stay those of the capacity until it is used up.
+  Bytes allocated = capacity;
+};
+
+/// Decides which tiles one memory holds. It gives an address to each operand that belongs in its memory, and
+/// adds the copies from and to the memory behind it: host for a GPU, scratch for the host.
+///
+/// It holds back `lookahead` instructions, and gives up the tile whose next use is furthest away (Belady's
+/// rule). It moves no data itself, so the same code drives a real run and a dry one.
+class TileCache final : public InstructionSink {
+ public:
+  TileCache(Memory memory, CacheLimits limits, Index lookahead, InstructionSink& next);
+
+  void push(Instruction instruction) override;
+  void drain() override;
+
+ private:
+  static constexpr Index never = std::numeric_limits<Index>::max();
+
+  struct Resident {
+    Buffer buffer;
+    bool dirty = false;  ///< The memory behind this one lacks the value.
+    Index next_use = never;
+    Index last_use = 0;
+  };
+
+  /// Sorts the best victim first.
+  using Rank = std::tuple<Index, Index, BufferId>;
+  static Rank rank_of(const Resident& resident) {
+    return {-resident.next_use, resident.last_use, resident.buffer.id};
+  }
+
+  void expect_use(Tile tile, Index position);
+  void pass_on_oldest();
+  void keep_coherent(const Instruction& instruction, const Binding& elsewhere);
+  void bind_operands(Instruction& instruction);
+  bool try_to_place(Instruction& instruction);
+  void repack(Instruction& instruction);
+  std::optional<Bytes> make_room(Bytes size);
+  Bytes retire_best_victim();
+  void admit(const Binding& binding, Bytes offset, Instruction& user, std::vector<BufferId> overwrites = {});
+  [[nodiscard]] Instruction fetch_instruction(Tile tile, Buffer target) const;
+  void write_back(Tile tile, Resident& resident);
+  void evict(Tile tile);
+  void drop(Tile tile);
+  [[nodiscard]] Bytes footprint(Tile tile) const;
+
+  Memory memory_;
+  Memory behind_;
+  CacheLimits limits_;
+  Index lookahead_;
+  InstructionSink& next_;
+
+  std::deque<Instruction> pending_;
+  Index passed_ = 0;
+  std::unordered_map<Tile, Binding*, TileHash> last_pending_use_;
+
+  BufferPool pool_;
+  BufferId last_id_;
+  std::unordered_map<Tile, Resident, TileHash> residents_;  // Retired ones stay until they are overwritten.
+  std::unordered_map<BufferId, Tile> owners_;
+  // These are the offsets of residents that are neither retired nor in the current instruction.
+  std::map<Rank, Bytes> victims_;
+  std::unordered_set<Tile, TileHash> spilled_;  // Their values no longer come from their origin.
+};
+
+}  // namespace outcore

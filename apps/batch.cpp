@@ -40,8 +40,8 @@ void check_folders(const Job& job) {
   }
 }
 
-/// One pass over the jobs, in one context. A check plans each job, and stops at no failure. The warnings
-/// that it gives go into `checked`, and the real pass does not repeat them.
+/// Runs the jobs in one context. In a check, it only plans each job and goes on after a failure. The check's
+/// warnings go into `checked`, so that the real pass does not repeat them.
 std::vector<Outcome> run_jobs(const Batch& batch, RunLog& log, std::optional<Ledger>& ledger,
                               const Ranks& ranks, bool check, std::set<std::string>& checked) {
   RuntimeContext context{&ranks};
@@ -79,7 +79,7 @@ std::vector<Outcome> run_jobs(const Batch& batch, RunLog& log, std::optional<Led
   return outcomes;
 }
 
-/// One error for all, of the first one's kind unless a signal came.
+/// Throws one error for all failed jobs. Its kind is that of the first failure, unless a signal came.
 void throw_failures(const std::vector<Outcome>& outcomes) {
   std::optional<ErrorKind> kind;
   std::vector<std::string> messages;
@@ -138,7 +138,7 @@ std::string summarize(const std::vector<Outcome>& outcomes) {
 
 void run_batch(const Request& command, Cancellation cancellation, const Ranks& ranks) {
   Batch batch = read_batch(command);
-  // A job that was left out would make its users look wrong too.
+  // A faulty job is left out, and the jobs that read its results would then look faulty too.
   if (batch.faults.empty()) link_jobs(batch);
   if (!batch.faults.empty()) fail(ErrorKind::usage, "{}", fmt::join(batch.faults, "\noutcore: "));
 

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A fault whose message has its line already.
+/// The message of this error already names its line in the batch file.
 struct Located : Error {
   explicit Located(const std::string& message) : Error(ErrorKind::usage, message) {}
 };

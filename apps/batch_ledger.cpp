@@ -14,14 +14,14 @@ using Names = std::set<std::string>;
 
 constexpr int ledger_version = 1;
 
-/// A file's name need not be UTF-8, and a job's need not suit a file.
+/// Names are stored as hashes: a file's name need not be UTF-8, and a job's need not be a valid file name.
 std::string hash_of(std::string_view text) {
   return fmt::format("{:016x}", checksum(std::as_bytes(std::span(text))));
 }
 
 bool is_held(const std::string& name) { return name.starts_with('@'); }
 
-/// Files and @names.
+/// Returns the files and @names that the job reads.
 Names reads_of(const BatchJob& entry) {
   Names names;
   for_each_input(entry.job, [&](const InputRef& input) {
@@ -46,7 +46,7 @@ Names uses_of(const BatchJob& entry) {
   return names;
 }
 
-/// The last job before `end` that writes the file.
+/// Returns the last job before `end` that writes the file.
 const BatchJob* maker_of(const std::string& file, const Batch& batch, const BatchJob* end) {
   const BatchJob* maker = nullptr;
   for (const BatchJob& entry : batch.jobs) {
@@ -56,7 +56,7 @@ const BatchJob* maker_of(const std::string& file, const Batch& batch, const Batc
   return maker;
 }
 
-/// All that the job's results depend on, but the contents of files.
+/// Returns everything that the job's results depend on, except the contents of files.
 std::string signature_of(const BatchJob& entry, const Batch& batch) {
   const auto in_full = [](const std::string& name) {
     return is_held(name) || name.starts_with("gen:") ? name : fs::absolute(name).lexically_normal().string();
@@ -133,7 +133,7 @@ bool Ledger::has_changed(const std::string& file) const {
   return !is_held(file) && book_["files"].value(hash_of(file), Json()) != stamp_of(file);
 }
 
-// A kill may come after such a job has written its file, and before the ledger says so.
+// A job that overwrites its input may have been killed after writing it, but before the ledger said so.
 void Ledger::refuse_second_application(const BatchJob& entry) const {
   if (!book_["started"].contains(entry.name)) return;
   for (const std::string& name : reads_of(entry)) {
@@ -185,7 +185,7 @@ bool Ledger::forget_maker_if_replaced(const std::string& file, const BatchJob* r
     forget(*maker, fmt::format("job '{}' has replaced {}", writer, file));
     return true;
   }
-  if (maker_of(file, batch_, nullptr) == nullptr) return false;  // it is a plain input by now
+  if (maker_of(file, batch_, nullptr) == nullptr) return false;  // It is a plain input by now.
   folder_.refuse(fmt::format(
       "says that job '{}' has replaced {}, which job '{}' now has to read as it was: put that file back",
       writer, file, reader->name));
@@ -194,7 +194,7 @@ bool Ledger::forget_maker_if_replaced(const std::string& file, const BatchJob* r
 bool Ledger::forget_makers_of_lost_files() {
   bool has_forgotten = false;
   for (const BatchJob& entry : batch_.jobs) {
-    // A job that is to run needs its inputs, and the user each file as the whole batch leaves it.
+    // A pending job needs its inputs, and the user needs each file as the whole batch would leave it.
     const BatchJob* const reader = is_done(entry) ? nullptr : &entry;
     for (const std::string& file : reader != nullptr ? reads_of(entry) : writes_of(entry))
       has_forgotten = forget_maker_if_replaced(file, reader) || has_forgotten;

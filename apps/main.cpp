@@ -57,9 +57,9 @@ void run_command_line(const std::vector<std::string>& arguments, const outcore::
     throw Error(ErrorKind::resources, "cannot write to standard output");
 }
 
-/// The first rank speaks for all.
+/// Runs the command as one of several ranks, of which only the first prints.
 int run_as_rank(const std::vector<std::string>& arguments) {
-  outcore::cli::handle_signals(outcore::Ranks::alone());  // starting MPI takes a while
+  outcore::cli::handle_signals(outcore::Ranks::alone());  // Starting MPI takes a while.
   std::shared_ptr<const outcore::Ranks> ranks;
   if (const int status = status_of([&] { ranks = outcore::join_world(); }); status != 0) return status;
   if (!ranks->is_first()) {
@@ -67,7 +67,7 @@ int run_as_rank(const std::vector<std::string>& arguments) {
     std::cerr.rdbuf(nullptr);
   }
   const int status = status_of([&] { ranks->together([&] { run_command_line(arguments, *ranks); }); });
-  return std::ranges::max(ranks->join(std::vector{status}));  // a signal may have come to one alone
+  return std::ranges::max(ranks->join(std::vector{status}));  // A signal may have reached one rank alone.
 }
 
 int run(const std::vector<std::string>& arguments) {

@@ -9,7 +9,7 @@
 namespace outcore::cli {
 namespace {
 
-constexpr unsigned grace_seconds = 2;  // freeing a large run's memory takes a few more
+constexpr unsigned grace_seconds = 2;  // Freeing a large run's memory takes a few more.
 
 std::atomic<bool> cancel = false;
 std::atomic<bool> is_patient = false;
@@ -35,7 +35,7 @@ void request_stop(int signal) {
   caught_signal = signal;
   cancel = true;
   if (has_peers && signal != SIGUSR1)
-    PendingFile::remove_temporary_names();  // a launcher's SIGKILL follows at once
+    PendingFile::remove_temporary_names();  // A launcher's SIGKILL follows at once.
   if (is_patient) return;
   on(SIGALRM, end_now);
   alarm(grace_seconds);
@@ -49,9 +49,9 @@ Cancellation handle_signals(const Ranks& ranks) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
     struct sigaction inherited {};
     sigaction(signal, nullptr, &inherited);
-    if (inherited.sa_handler != SIG_IGN) on(signal, request_stop);  // as under nohup
+    if (inherited.sa_handler != SIG_IGN) on(signal, request_stop);  // A signal that nohup ignores stays so.
   }
-  std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
+  std::signal(SIGXFSZ, SIG_IGN);  // The write then fails, with a message.
   return {&cancel};
 }
 

@@ -8,10 +8,10 @@
 namespace outcore {
 namespace {
 
-/// About half of `order`, on a multiple of `leaf`.
+/// Returns about half of `order`, as a multiple of `leaf`.
 Index split_point(Index order, Index leaf) { return round_up(order / 2, leaf); }
 
-/// Rows or columns [first, first + count) of a.
+/// Returns the rows or columns [first, first + count) of a.
 TileView slice(TileView a, bool of_rows, Index first, Index count) {
   return of_rows ? a.block(first, 0, {count, a.cols}) : a.block(0, first, {a.rows, count});
 }
@@ -29,7 +29,7 @@ void Trsm::operator()(Device& device, TileView l, TileView b) const {
   std::array diagonal{l.block(0, 0, {top, top}), l.block(top, top, {rest, rest})};
   std::array unknown{slice(b, left, 0, top), slice(b, left, top, rest)};
   const bool upper = part == Part::upper;
-  if (left != (upper != (op == Op::none))) {  // back substitution
+  if (left != (upper != (op == Op::none))) {  // This is back substitution.
     std::swap(diagonal[0], diagonal[1]);
     std::swap(unknown[0], unknown[1]);
   }

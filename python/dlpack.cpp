@@ -23,7 +23,7 @@ struct Tensor {
   std::uint8_t bits;
   std::uint16_t lanes;
   const std::int64_t* shape;
-  const std::int64_t* strides;  // in elements; null for C order
+  const std::int64_t* strides;  // They count elements; null means C order.
   std::uint64_t byte_offset;
 };
 

@@ -14,7 +14,7 @@ namespace nb = nanobind;
 namespace outcore::python {
 namespace {
 
-/// How long the exit waits for a call that is in a long task, or in a callback that blocks.
+/// The exit waits this long for a call that is in a long task, or in a callback that blocks.
 constexpr std::chrono::seconds patience{2};
 
 struct Calls {

@@ -1,4 +1,4 @@
-// outcore._core: the library's by-name interface. The package beside it makes that look like NumPy.
+// outcore._core exposes the library's calls by name. The package beside it makes them look like NumPy's.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>

@@ -44,7 +44,7 @@ File File::open_input(const std::filesystem::path& path) {
 
 File File::create_unnamed(const std::filesystem::path& directory, std::string label) {
   int descriptor = open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (descriptor < 0) {  // NFS, for one, has no O_TMPFILE
+  if (descriptor < 0) {  // Some file systems, such as NFS, lack O_TMPFILE.
     std::string name = directory / ".outcore-XXXXXX";
     descriptor = mkostemp(name.data(), O_CLOEXEC);
     if (descriptor >= 0) unlink(name.c_str());

@@ -30,7 +30,7 @@ fs::path temporary_name_beside(const fs::path& target) {
 
 std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
-// Lock-free, for a signal handler's sake. A run has fewer files than this.
+// The table is lock-free, since a signal handler reads it. A run has fewer files than this.
 std::array<std::atomic<const char*>, 16> temporary_names;
 
 void replace_temporary_name(const char* from, const char* to) {

@@ -33,7 +33,7 @@ void Ranks::together(const std::function<void()>& body) const {
     throw agree_on(std::nullopt);
   } catch (const Error& own) {
     const Error common = agree_on(own);
-    if (common.kind() == own.kind() && std::string_view(common.what()) == own.what()) throw;  // with its type
+    if (common.kind() == own.kind() && std::string_view(common.what()) == own.what()) throw;
     throw Error(common);
   } catch (const std::bad_alloc&) {
     throw agree_on(Error(ErrorKind::resources, "out of host memory: lower " OPTION("host_memory")));
@@ -44,7 +44,7 @@ void Ranks::together(const std::function<void()>& body) const {
   }
 }
 
-// That of the lowest rank that has one of its own.
+// All ranks get the error of the lowest rank that has one of its own.
 Error Ranks::agree_on(const std::optional<Error>& own) const {
   const std::vector<std::string> all =
       gather_failures(own ? static_cast<char>(own->kind()) + std::string(own->what()) : "");

@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Empty if this process cannot write it.
+/// Returns the file's identity, which is empty if this process cannot write it.
 std::string identity_at(const fs::path& address) {
   struct stat status {};
   if (access(address.c_str(), W_OK) != 0 || stat(address.c_str(), &status) != 0) return {};
@@ -33,7 +33,7 @@ bool can_share(const Ranks& ranks, const fs::path& path) {
   try {
     if (ranks.is_first()) probe.emplace(path).take_temporary_name();
     if (probe && !is_on_nfs(probe->file())) address = probe->address();
-  } catch (const Error&) {  // if it matters, creating the real file will tell
+  } catch (const Error&) {  // If it matters, creating the real file will fail too.
   }
   return !ranks.any(identity_at(ranks.from_first(address)).empty());
 }
@@ -42,7 +42,7 @@ std::unique_ptr<PendingFile> create_shared(const Ranks& ranks, const fs::path& p
   std::unique_ptr<PendingFile> own = ranks.is_first() ? std::make_unique<PendingFile>(path) : nullptr;
   if (ranks.count() == 1) return own;
   const auto address = [&] { return ranks.from_first(own ? own->address().string() : ""); };
-  // Without a name, it vanishes however the ranks end.
+  // A file without a name vanishes however the ranks end.
   const std::string seen = identity_at(address());
   if (ranks.any(seen != ranks.from_first(seen) || !ranks.has_one_node()) && own) own->take_temporary_name();
   const std::string agreed = address();

@@ -1,4 +1,4 @@
-// gpu.hpp in a build without the CUDA toolkit.
+// This file implements gpu.hpp for a build without the CUDA toolkit.
 
 #include "kernels/cuda/gpu.hpp"
 

@@ -1,4 +1,4 @@
-// Which GPUs there are, and whether this build can run on them. Nothing here makes a CUDA context.
+// This file lists the GPUs and whether this build can run on them. Nothing here makes a CUDA context.
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 namespace outcore::cuda {
 namespace {
 
-/// The compute capabilities that our kernels are compiled for, as 10 × major + minor, with the oldest first.
+/// Our kernels are compiled for these compute capabilities, given as 10 × major + minor, oldest first.
 constexpr std::array built_capabilities{OUTCORE_CUDA_CAPABILITIES};
 
 std::string dotted(int capability) { return fmt::format("{}.{}", capability / 10, capability % 10); }
@@ -45,7 +45,7 @@ std::string obstacle_for(int capability) {
                      old_driver_message());
 }
 
-/// These releases free the tensor memory of such GPUs twice, which harms a kernel that runs beside theirs.
+/// Some cuBLAS releases free such a GPU's tensor memory twice, which harms kernels on other streams.
 std::string stream_hazard_for(int major) {
   if (major != 10 && major != 11) return {};
   std::pair<int, int> blas;
@@ -65,7 +65,7 @@ std::string identity_of(const cudaUUID_t& uuid) {
   return identity;
 }
 
-/// An attribute that only refines the model of the GPU's speed, so a GPU that lacks it is still used.
+/// Reads an attribute that only refines the model of the GPU's speed, so a GPU that lacks it is still used.
 int attribute_or(cudaDeviceAttr attribute, int gpu, int otherwise) {
   int value = 0;
   if (cudaDeviceGetAttribute(&value, attribute, gpu) != cudaSuccess) cudaGetLastError();

@@ -13,7 +13,7 @@
 namespace outcore::cuda {
 namespace {
 
-/// CUDA's name for T.
+/// This is CUDA's name for the scalar type T.
 template <class T>
 using Cu = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
 
@@ -159,7 +159,7 @@ class CudaDevice final : public GpuDevice {
 
   void getrf(TileView a, std::int64_t* pivots, TileView work) override {
     if (a.empty()) return;
-    std::ignore = to_int32(a.ld * a.cols);  // past that, some versions give wrong results
+    std::ignore = to_int32(a.ld * a.cols);  // Past 2³¹ entries, some versions give wrong results.
     const cudaDataType type = to_cuda(a.dtype);
     check(cusolverDnSetStream(solver_.get(), stream_), "cusolverDnSetStream");
     std::size_t gpu_bytes = 0;
@@ -253,8 +253,8 @@ class CudaDevice final : public GpuDevice {
     if (std::exchange(math_, mode) != mode) check(cublasSetMathMode(blas_.get(), mode), "cublasSetMathMode");
   }
 
-  /// cₖ ← aₖᴴ bₖ + β cₖ for k < `count`, where aₖ and bₖ follow a and b down their matrices, and cₖ follows c
-  /// in memory.
+  /// Sets cₖ ← aₖᴴ bₖ + β cₖ for k < `count`, where aₖ and bₖ follow a and b down their matrices, and cₖ
+  /// follows c in memory.
   void multiply_blocks(TileView a, TileView b, Index count, Scalar beta, TileView c) {
     set_math_for(c.dtype);
     dispatch(c.dtype, [&]<class T>(T) {
@@ -291,7 +291,7 @@ class CudaDevice final : public GpuDevice {
     if (bytes <= workspace_.size()) return workspace_.data();
     auto& [memory, size] = overflows_[stream_];
     if (size < bytes) {
-      memory = allocate(gpu_, static_cast<Bytes>(bytes));  // freeing the old block waits for its users
+      memory = allocate(gpu_, static_cast<Bytes>(bytes));  // Freeing the old block waits for its users.
       size = bytes;
     }
     return memory.get();
@@ -299,7 +299,7 @@ class CudaDevice final : public GpuDevice {
 
   void provide_host_workspace(std::size_t host_bytes) {
     if (host_bytes > host_workspace_.size()) {
-      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");  // an earlier call may still use the old one
+      check(cudaDeviceSynchronize(), "cudaDeviceSynchronize");  // An earlier call may still use the old one.
       host_workspace_.resize(host_bytes);
     }
   }
@@ -309,7 +309,7 @@ class CudaDevice final : public GpuDevice {
   bool tf32_ = false;
   cublasMath_t math_ = CUBLAS_DEFAULT_MATH;
   std::map<cudaStream_t, std::pair<std::shared_ptr<std::byte>, std::size_t>> overflows_;
-  std::span<std::byte> workspace_;  // all kernels use it, in turn, since they share the stream
+  std::span<std::byte> workspace_;  // The kernels of the stream use it in turn.
   std::vector<std::byte> host_workspace_;
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
   std::shared_ptr<cusolverDnContext> solver_ =

@@ -33,7 +33,7 @@ std::string resolved(const char* path) {
   return std::filesystem::weakly_canonical(path, unknown);
 }
 
-/// The file that the dynamic linker has bound our calls of `function` to.
+/// Returns the file to which the dynamic linker has bound our calls of `function`.
 template <class Function>
 std::string file_of(Function* function) {
   Dl_info place{};

@@ -8,7 +8,7 @@
 namespace outcore::cuda {
 
 std::optional<std::string> find_mixed_install(const std::vector<Library>& libraries) {
-  // These two are released as a pair, and share private interfaces.
+  // cuBLAS and cuBLASLt are released as a pair, and share private interfaces.
   const auto blas = std::ranges::find(libraries, "libcublas", &Library::name);
   const auto light = std::ranges::find(libraries, "libcublasLt", &Library::name);
   if (blas == libraries.end() || light == libraries.end()) return std::nullopt;

@@ -41,7 +41,7 @@ DeviceProfile cuda::profile_of(const GpuInfo& gpu) {
   constexpr double precision_of_the_model = 1.5;
   DeviceProfile profile = reference_gpu_profile();
 
-  const int lanes = gpu.capability <= 80 ? 64 : 128;  // A multiprocessor has this many for f32.
+  const int lanes = gpu.capability <= 80 ? 64 : 128;  // A multiprocessor has this many f32 lanes.
   const double scale = gpu.hertz * gpu.multiprocessors * lanes * 2 / h100_peak_flops;
   if (scale < 1 / precision_of_the_model || scale > precision_of_the_model) profile.single_flops *= scale;
 

@@ -13,7 +13,7 @@ namespace {
 
 using namespace portable;
 
-/// The steps of one sweep.
+/// Does the steps of one sweep, which chases one bulge down the band.
 template <class T>
 class Sweep {
  public:
@@ -41,7 +41,7 @@ class Sweep {
   [[nodiscard]] const T* reflector() const { return v_.data(); }
 
  private:
-  /// H D H = D − v yᴴ − y vᴴ, with y = D v − ½ (vᴴ D v) v
+  /// Sets D ← H D H = D − v yᴴ − y vᴴ, with y = D v − ½ (vᴴ D v) v.
   OUTCORE_PORTABLE void reflect_both_sides(Block<T> d) {
     const Index m = d.rows;
     T* const v = v_.data();

@@ -14,7 +14,7 @@ OUTCORE_VECTORIZED void widen(const Short* from, float* to, Index count) {
   for (Index i = 0; i < count; ++i) to[i] = value_of(from[i]);
 }
 
-/// The part of a that is this block of op(a), in f32.
+/// Returns the part of a that is this block of op(a), converted to f32.
 TileView widened(Op op, TileView a, Index row, Index col, Shape shape, std::vector<float>& staging) {
   if (op != Op::none) std::swap(row, col);
   const TileView part = a.block(row, col, apply(op, shape));

@@ -18,8 +18,8 @@ OUTCORE_VECTORIZED R largest_of(const R* parts, Index count) {
   return largest;
 }
 
-/// Whether any of the floating-point numbers is NaN or Inf. Adding 1 to an exponent of all ones carries into
-/// the sign bit; integer operations without a branch keep up with memory.
+/// Returns whether any of the floating-point numbers is NaN or Inf. Adding 1 to an exponent of all ones
+/// carries into the sign bit; integer operations without a branch keep up with memory.
 template <class Bits>
 OUTCORE_VECTORIZED bool has_full_exponent(const std::byte* numbers, Bytes bytes, int fraction_bits) {
   constexpr Bits sign = ~(~Bits{0} >> 1U);

@@ -11,8 +11,7 @@ namespace {
 
 using namespace portable;
 
-/// Σ part(first, count) over short runs that cover `length` entries, with an error that does not grow with
-/// it.
+/// Sums part(first, count) over short runs that cover `length` entries, so the error does not grow with it.
 template <class Sum, class Part>
 OUTCORE_PORTABLE Sum sum_of_runs(Index length, Part part) {
   constexpr Index run = 256;
@@ -51,8 +50,8 @@ OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
   }
 }
 
-/// One row of a few columns, real parts first. Each lane of a vector register then works on its own column,
-/// and no sum runs across lanes.
+/// Holds one row of a few columns, real parts first. Each lane of a vector register then works on its own
+/// column, and no sum runs across lanes.
 template <class T>
 struct alignas(64) Row {
   static constexpr Index width = 256 / sizeof(T);

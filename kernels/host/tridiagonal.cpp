@@ -10,7 +10,7 @@ namespace {
 
 using namespace portable;
 
-/// Enough independent divisions to hide their latency.
+/// This many bisections run together, so that their divisions hide each other's latency.
 constexpr Index searches = 32;
 using Lanes = std::array<double, searches>;
 

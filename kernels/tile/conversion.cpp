@@ -8,7 +8,7 @@
 namespace outcore {
 namespace {
 
-/// x · 2ᵉ, in two steps, since 2ᵉ itself may be out of range.
+/// Returns x · 2ᵉ. It takes two steps, since 2ᵉ itself may be out of range.
 inline double shifted(double x, int exponent) {
   const auto power = [](int e) { return std::bit_cast<double>(static_cast<std::uint64_t>(1023 + e) << 52U); };
   exponent = std::min(std::max(exponent, -2044), 2046);

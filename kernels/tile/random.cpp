@@ -6,7 +6,7 @@
 #include "kernels/tile/vectorized.hpp"
 #include "support/checksum.hpp"
 
-// SplitMix64, read at position 2³² · column + row.
+// An entry is the output of SplitMix64 at position 2³² · column + row.
 
 namespace outcore {
 namespace {

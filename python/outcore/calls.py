@@ -91,7 +91,7 @@ class _Input:
             self.native = _core.Matrix.from_view(self.buffer.view, name)
 
     def dtype(self, files: dict[str, str]) -> np.dtype[Any]:
-        """What it is computed in by default. A path is opened for that, and stays open for the run."""
+        """The default type to compute it in. A path is opened for that, and stays open for the run."""
         if isinstance(self.native, str):
             self.native = _core.Matrix.open(self.native, files)
         return DTYPES[self.native.dtype]

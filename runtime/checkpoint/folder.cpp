@@ -29,7 +29,7 @@ File open_in_folder(const fs::path& path, int flags) {
           ErrorKind::resources};
 }
 
-/// A kill may have cut even the signature short.
+/// Returns whether Outcore wrote the file. A kill may have cut even the signature short.
 bool is_own(const File& file, std::string_view kind) {
   const std::string signature = CheckpointFolder::signature(kind);
   return signature.starts_with(read_string(file, 0, std::min(file.size(), std::ssize(signature))));
@@ -47,7 +47,7 @@ File open_own_file(const fs::path& path, std::string_view kind) {
   return file;
 }
 
-/// Whether flock() has failed because the file system, as it is mounted, has no locks.
+/// Returns whether flock() has failed because the file system, as it is mounted, has no locks.
 bool means_no_locks(int error) {
   constexpr int kernels_own_not_supported = 524;  // Some network file systems let this ENOTSUPP out.
   return error == ENOSYS || error == ENOLCK || error == EOPNOTSUPP || error == kernels_own_not_supported;

@@ -11,7 +11,7 @@ const std::string& tiles_header() {
   return header;
 }
 
-/// Tells the folder's errors from those of the tiles' sources.
+/// Marks the errors of writing to the folder, so that they differ from those of the tiles' sources.
 template <class Body>
 void writing(Body body) try {
   body();
@@ -76,11 +76,11 @@ Bytes CheckpointStore::protected_end() const {
   return protected_.empty() ? std::ssize(tiles_header()) : protected_.rbegin()->second;
 }
 
-// Each takes the smallest gap that holds it. Ranks get whole pages, which is how a remote file is written.
+// Each tile takes the smallest gap that holds it. Ranks get whole pages, since remote files are written so.
 void CheckpointStore::find_room(std::vector<Entry>& entries) const {
   const Bytes grain = ranks_.count() > 1 ? 4 * KiB : 1;
   std::multimap<Bytes, Bytes> gaps{
-      {LoopBox::unbounded, round_up(protected_end(), grain)}};  // from size to offset
+      {LoopBox::unbounded, round_up(protected_end(), grain)}};  // It maps sizes to offsets.
   Bytes start = round_up(std::ssize(tiles_header()), grain);
   for (const auto& [offset, end] : protected_) {
     if (offset > start) gaps.emplace(offset - start, start);
@@ -94,7 +94,7 @@ void CheckpointStore::find_room(std::vector<Entry>& entries) const {
   }
 }
 
-/// A SaveFailure on any rank is one on all.
+/// A SaveFailure on any rank is thrown on all of them.
 void CheckpointStore::write_on_all(const std::function<void()>& body) const {
   std::string own;
   try {
@@ -138,7 +138,7 @@ void CheckpointStore::save(Snapshot& snapshot, const std::vector<Binding>& chang
   }
 
   for (const Entry& entry : ranks_.join(entries)) snapshot.tiles[entry.key] = entry.extent;
-  protect(snapshot);  // if the commit fails late, a crash may leave either snapshot
+  protect(snapshot);  // If the commit fails late, a crash may leave either snapshot.
   const auto write_on_first = [&](const auto& body) {
     write_on_all([&] {
       if (ranks_.is_first()) writing(body);
@@ -156,7 +156,7 @@ void CheckpointStore::clear() {
 }
 
 void remove_checkpoint_in(const CheckpointFolder& folder) {
-  // In this order, no snapshot is ever without its tiles.
+  // The files are removed in this order, so that no snapshot is ever without its tiles.
   for (const std::string_view kind : {"checkpoint", "tiles"}) folder.remove(kind);
 }
 

@@ -5,7 +5,7 @@
 namespace outcore {
 namespace {
 
-/// For a problem of one tile, where starting workers would take longer than the work.
+/// Runs a problem of one tile on the calling thread, since starting workers would take longer than the work.
 class SerialExecutor final : public Executor {
  public:
   SerialExecutor(const Plan& plan, ExecutorOptions options)
@@ -18,7 +18,7 @@ class SerialExecutor final : public Executor {
     options_.cancellation.check();
     const auto start = Clock::now();
     if (route_of(instruction).on_gpu()) {
-      cuda::select(gpu_ids_.front());  // a source may have read from another
+      cuda::select(gpu_ids_.front());  // A source may have selected another GPU.
       memory_.queue_on_gpu(instruction, nullptr, 0);
       cuda::synchronize(nullptr);
     } else {

@@ -18,7 +18,7 @@ namespace {
 constexpr double flops_worth_a_cold_gpu = 4e9;
 constexpr double flops_worth_a_warm_gpu = 3e8;
 
-/// What cuBLAS and cuSOLVER take on a GPU for their handles and code, after its free memory is measured.
+/// cuBLAS and cuSOLVER take this much of a GPU for handles and code, after its free memory is measured.
 constexpr Bytes gpu_library_cost = 512 * MiB;
 
 /// Each entry says why a GPU cannot be used.
@@ -35,7 +35,7 @@ bool wants_gpus(const Limits& limits, double flops, bool warm) {
          (flops > 0 && limits.gpu_memory);
 }
 
-/// The GPUs that both StarPU and our kernels can run on.
+/// Returns the GPUs that both StarPU and our kernels can run on.
 std::vector<int> supported_gpus(int count, Obstacles& obstacles) {
   std::vector<int> supported;
   const int drivable = starpu_gpu_limit();
@@ -59,7 +59,7 @@ std::vector<int> supported_gpus(int count, Obstacles& obstacles) {
   return supported;
 }
 
-/// Returns this rank's part of the GPUs that it sees, with CUDA's numbers as the places.
+/// Returns this rank's share of the GPUs that it sees, which are named by CUDA's device numbers.
 GpuShare share_among_ranks(const std::vector<int>& ids, const Ranks& ranks) {
   std::string own;
   for (const int id : ids) own += cuda::describe_gpu(id).identity + ' ';
@@ -178,7 +178,7 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   }
   if (gpus.empty() || workload.flops == 0) return {};
 
-  // All get one budget, so a GPU that is mostly taken would shrink the others' blocks.
+  // All GPUs get the same budget, so one that is mostly taken would shrink the others' blocks.
   const Bytes enough = std::min(gpus.front().free / 2, limits.gpu_memory.value_or(gpus.front().free));
   gpus.resize(limits.gpus ? *limits.gpus
                           : std::ranges::count_if(gpus, [&](Candidate gpu) { return gpu.free >= enough; }));

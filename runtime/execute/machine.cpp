@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The number that starts a file, or that follows the word `key` in it.
+/// Returns the number that starts a file, or that follows the word `key` in it.
 std::optional<Index> read_number(const fs::path& path, std::string_view key = {}) {
   std::ifstream file(path);
   for (std::string word; !key.empty() && file >> word && word != key;) {
@@ -29,7 +29,7 @@ std::optional<Index> read_number(const fs::path& path, std::string_view key = {}
   return file >> number ? std::optional(number) : std::nullopt;
 }
 
-/// The folders of the process's cgroups for a controller, and of their parents, whose limits hold too.
+/// Returns the folders of the process's cgroups for a controller, and their parents, whose limits hold too.
 std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
   std::ifstream file(root / "proc/self/cgroup");

@@ -10,7 +10,7 @@
 namespace outcore {
 namespace {
 
-/// Bytes that are modest, random numbers in every type. Their count is prime, so no two columns are equal.
+/// These bytes are modest random numbers in every type. Their count is prime, so no two columns are equal.
 std::vector<std::uint32_t> sample_entries() {
   constexpr std::size_t widest_entries = 8191;
   std::vector<std::uint32_t> words(widest_entries * 4);
@@ -40,7 +40,7 @@ std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmStart* warm) {
   return std::make_shared<HostArena>(plan.tally.host_extent);
 }
 
-/// It pauses for as long as each piece takes, so that the GPU's queue fills up again.
+/// Pinning stalls the GPU's queue, so after each piece it pauses for as long as that piece took.
 void pin_in_background(const std::stop_token& stop, const std::shared_ptr<HostArena>& host, int gpu,
                        Bytes first, int threads) try {
   constexpr Bytes ahead = 16 * cuda::pinned_piece;
@@ -57,7 +57,7 @@ void pin_in_background(const std::stop_token& stop, const std::shared_ptr<HostAr
     }
     touching.get();
   }
-} catch (const std::exception&) {  // each copy pins what it needs, and meets a lost GPU itself
+} catch (const std::exception&) {  // Each copy pins what it needs, and reports a lost GPU itself.
 }
 
 std::string kind_and_shape(const Instruction& instruction) {
@@ -98,7 +98,7 @@ RunMemory::RunMemory(const Plan& plan, const std::filesystem::path& scratch_dire
 // Tiles take the lowest addresses first.
 void RunMemory::pin_ahead(const Plan& plan, Clock::time_point deadline) {
   constexpr Bytes step = 32 * cuda::pinned_piece;
-  // The run would soon catch up with the background's pace, unless it is twice as long.
+  // The run would soon overtake the pinning in the background, unless it lasts twice as long.
   constexpr double hidden_seconds_per_byte = 2 / 1.3e10;
   std::atomic<Bytes> touched = 0;
   std::atomic<bool> is_late = false;
@@ -132,7 +132,7 @@ void RunMemory::start_gpu(int gpu, const Plan& plan) {
   // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
   static const std::vector<std::uint32_t> entries = sample_entries();
   if (state.warm->loaded.size() > most_remembered) state.warm->loaded.clear();
-  // One tile has no streams to stall, and its trial would take as long as its run.
+  // A job of one tile has no streams to stall, and this warm-up would take as long as its run.
   if (plan.workers.serial) return;
   const std::set<std::string> known = state.warm->loaded;
   for (Instruction sample : plan.samples) {

@@ -7,7 +7,7 @@
 namespace outcore {
 namespace {
 
-/// A block as runs that are contiguous both in the file and in memory.
+/// Describes a block as runs of entries that are contiguous both in the file and in memory.
 struct Runs {
   Runs(const BinaryArray& array, TileView block)
       : joined(block.rows == array.rows && block.ld == block.rows && array.growth == 0),

@@ -14,10 +14,10 @@ struct Format {
   std::string_view extension;
   Reader* open = nullptr;
   Writer* prepare = nullptr;
-  bool takes_item = false;  ///< :NAME may follow
+  bool takes_item = false;  ///< The path may end in :NAME.
 };
 
-// The first that matches counts.
+// A file has the first format whose extension matches.
 constexpr std::array<Format, 15> formats{{
     {".npy", open_npy, prepare_npy},
     {".mtx", open_matrix_market, prepare_matrix_market},
@@ -95,7 +95,7 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
     return watch(location.file, pass, [&](const PassContext& noting) {
       return open({location, options, noting});
     });
-  File::open_input(location.file);  // if it is missing, that is the better message
+  File::open_input(location.file);  // If the file is missing, that is the better message.
   fail(ErrorKind::input,
        "cannot read {}: its extension names no known format. Inputs are .npy, .npz, .mtx, .csv, .tsv, .txt, "
        ".safetensors, .h5, .hdf5, .mat, .grm.bin or gen:KIND:N. For other text pass " OPTION(

@@ -45,7 +45,7 @@ class Generated final : public Source {
   static constexpr Index longest_run = 512;
 
   [[nodiscard]] bool is_random() const { return kind_ != Kind::minij && kind_ != Kind::ones_plus_identity; }
-  /// Whether a column is the random field as it is, from that row on: most of them, and they need no copy.
+  /// Returns whether a column equals the random field from that row on. Most do, and need no copy.
   [[nodiscard]] bool is_drawn_down(Index row, Index col) const {
     return kind_ == Kind::random || (is_random() && row > col);
   }
@@ -77,8 +77,8 @@ class Generated final : public Source {
     }
   }
 
-  /// Column j from row i on. In a Hermitian matrix, what lies above the diagonal is `sign` times its mirror
-  /// image.
+  /// Draws column j from row i on. Above a Hermitian matrix's diagonal, entries are `sign` times their
+  /// mirror.
   void draw(const RandomField& field, Index i, Index j, std::span<double> values, double sign) const {
     const Index above = info_.is_hermitian ? std::clamp<Index>(j - i, 0, std::ssize(values)) : 0;
     field.read_across(j, i, values.first(above));

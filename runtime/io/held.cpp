@@ -72,7 +72,7 @@ void HeldMatrix::finish(const PassContext& pass) {
 
 void HeldMatrix::open(const PassContext& pass) {
   if (shared_path_) {
-    // It never gets that name, and lives for as long as it is open.
+    // The file is never published under that name, and lives for as long as it is open.
     const std::unique_ptr<PendingFile> shared = create_shared(*pass.ranks, *shared_path_);
     shared_file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
                          fmt::format("{} in {}", info_.name, shared_path_->parent_path().string()),
@@ -210,7 +210,7 @@ Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
     if (matrix) matrix->spill(pass);
     oldest = in_memory_.erase(oldest);
   }
-  // Another thread may have ended a result since the total was read.
+  // Another thread may have freed a result since the total was read.
   return std::min(kept, most);
 }
 

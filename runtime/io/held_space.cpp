@@ -13,7 +13,7 @@
 
 namespace outcore {
 
-/// Stretches are only ever added at its end. One that ends leaves a hole, which takes no disk space.
+/// Stretches are only ever added at the file's end. One that is freed leaves a hole, which takes no space.
 struct HeldSpace::SharedFile {
   File file;
   std::filesystem::path folder;
@@ -57,7 +57,7 @@ void extend(const File& file, Bytes offset, Bytes bytes, const std::string& name
   if (status != 0 && errno == EOPNOTSUPP) status = ftruncate(file.descriptor(), offset + bytes);
   if (status == 0) return;
   const std::string cause = last_system_error();
-  file.truncate(offset);  // a failed allocation keeps what it got
+  file.truncate(offset);  // A failed allocation may have kept some blocks.
   fail(ErrorKind::resources, "cannot set aside {} bytes for {}: {}", bytes, name, cause);
 }
 

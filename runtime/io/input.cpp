@@ -14,8 +14,8 @@
 namespace outcore {
 namespace {
 
-/// How far two entries may differ, relative to their scale, and still be equal to rounding: room for the
-/// error of a long sum, but far below anything that shows in a result of that precision.
+/// Returns how far two entries may differ, relative to their scale, and still be equal to rounding. It leaves
+/// room for the error of a long sum, but is far below anything that shows in a result of that precision.
 double symmetry_tolerance(double stored_epsilon, DType dtype) {
   if (stored_epsilon > epsilon_of(DType::f32)) return 2 * stored_epsilon;
   const bool single = stored_epsilon == epsilon_of(DType::f32) || !is_double_precision(dtype);

@@ -24,7 +24,7 @@ void merge_ranks(std::vector<T>& own, const Ranks& ranks, Merge merge) {
 
 constexpr auto larger = [](auto a, auto b) { return std::max(a, b); };
 
-/// What rounding to single precision does to a row or a column. A later value overrules an earlier one.
+/// Says what rounding to single precision does to a row or a column. A later value overrules an earlier one.
 enum class Fate : std::uint8_t { exact, underflows, has_normal_entry };
 
 Fate fate_of(double part) {
@@ -38,7 +38,7 @@ class UnderflowSearch {
       : is_hermitian_(input.reading().structure == Structure::hermitian),
         count_(std::min(input.info().shape.rows, input.info().shape.cols)),
         fates_(2 * count_, Fate::exact) {
-    // A line that does not count starts out as safe.
+    // A row or column that is not to be examined starts out as safe.
     if (input.info().shape.rows > count_) std::fill_n(fates_.begin(), count_, Fate::has_normal_entry);
     if (input.info().shape.cols > count_)
       std::fill_n(fates_.begin() + count_, count_, Fate::has_normal_entry);
@@ -85,7 +85,7 @@ class UnderflowSearch {
 
   bool is_hermitian_;
   Index count_;
-  std::vector<Fate> fates_;  // of the rows, then of the columns
+  std::vector<Fate> fates_;  // The rows come first, and then the columns.
   std::mutex mutex_;
 };
 
@@ -107,7 +107,7 @@ class ScaledColumns final : public Source {
  private:
   std::shared_ptr<const Source> source_;
   SourceInfo info_;
-  Scales scales_;  // of the blocks that read() gives
+  Scales scales_;  // They apply to the blocks that read() gives.
 };
 
 }  // namespace

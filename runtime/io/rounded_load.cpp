@@ -7,7 +7,7 @@
 namespace outcore {
 namespace {
 
-/// Long in the direction of the source's runs, unless blocks must meet the diagonal corner to corner.
+/// Blocks are long in the direction of the source's runs, unless they must be square on the diagonal.
 Shape block_shape(const Input& input, TileView tile) {
   const Reading& reading = input.reading();
   const Index entries =
@@ -53,7 +53,7 @@ Scales::Exponents row_scales(const Input& input, Op op, int top, const PassConte
 }
 
 Scales::Exponents diagonal_scales(const Input& input, const PassContext& pass) {
-  std::ignore = input.mean_diagonal(pass.threads);  // it reads them side by side
+  std::ignore = input.mean_diagonal(pass.threads);  // This reads the diagonal once, in parallel.
   Scales::Exponents exponents(input.info().shape.rows);
   for (Index i = 0; i < std::ssize(exponents); ++i) {
     const double entry = input.diagonal(i) + input.reading().jitter;

@@ -26,7 +26,7 @@ void write_whole(const Sink& sink, TileView tile, bool adjoint) {
   });
 }
 
-/// In the tile's place, or in its mirror image's.
+/// Writes zeros in the tile's place, or in that of its mirror image.
 void write_zeros(const Sink& sink, TileView tile, bool mirrored) {
   const bool transposed = sink.info().row_major != mirrored;
   if (sink.try_to_clear(transposed ? mirrored_place(tile) : tile)) return;
@@ -36,7 +36,7 @@ void write_zeros(const Sink& sink, TileView tile, bool mirrored) {
   });
 }
 
-/// A diagonal tile of a structured matrix, whose upper triangle holds nothing.
+/// Writes a diagonal tile of a structured matrix, whose upper triangle holds nothing.
 template <class T>
 void write_diagonal(const Sink& sink, TileView tile, Structure structure, bool adjoint) {
   const bool hermitian = structure == Structure::hermitian;

@@ -15,7 +15,7 @@ namespace {
 
 using Kind = StoredType::Kind;
 
-/// The 8-bit floats, named by their bits of exponent and mantissa.
+/// The 8-bit floats are named by their bits of exponent and mantissa.
 struct E4M3 {
   std::uint8_t bits;
 };
@@ -31,7 +31,7 @@ struct Boolean {
 using outcore::value_of;
 
 float value_of(E4M3 tiny) {
-  // As for a half; this type has no infinity, and only one NaN of each sign.
+  // It is decoded like a half, but this type has no infinity, and only one NaN of each sign.
   const std::uint32_t magnitude = tiny.bits & 0x7fU;
   const float value = magnitude == 0x7fU ? NAN : std::bit_cast<float>(magnitude << 20U) * 0x1p120F;
   return (tiny.bits & 0x80U) != 0 ? -value : value;

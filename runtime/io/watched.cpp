@@ -27,12 +27,12 @@ class Watched final : public Source {
   void check_copy(const PassContext& pass) const override { source_->check_copy(pass); }
 
   void read(TileView block) const override {
-    if (info().scratch > 0) return source_->read(block);  // from a copy
+    if (info().scratch > 0) return source_->read(block);  // A copy cannot change.
     guard([&] { source_->read(block); });
   }
 
  private:
-  /// A write moves the stamp before the data, so checking afterwards vouches for what was read.
+  /// A write changes the file's time before its data, so a check after the read vouches for what was read.
   template <class Reads>
   void guard(Reads reads) const {
     try {

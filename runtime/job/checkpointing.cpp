@@ -54,7 +54,7 @@ void Checkpointing::constrain(Resources& resources, Workload& workload) const {
   resources.tile = saved.tile;
   resources.resumes = true;
   workload.demand = [demand = workload.demand(saved)](const SizingBasis& /*least*/) { return demand; };
-  // Panels and work space that were sized for cores would not do for a GPU's libraries.
+  // Panels and workspaces that were sized for cores would not do for a GPU's libraries.
   if (workload.revisits_matrix && !saved.device.is_gpu && resources.gpus > 0) {
     hooks_.notify(fmt::format("this {} began without a GPU, and goes on without one", job_.command));
     resources.gpu_ids.clear();

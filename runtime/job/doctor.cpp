@@ -87,7 +87,7 @@ void examine_libraries(const Tell& tell) {
   if (const auto mixture = find_mixed_install(libraries)) tell({"CUDA", *mixture, Status::warning});
 }
 
-/// Small jobs on ragged tiles, which between them run every kernel.
+/// Runs small jobs on ragged tiles, which between them use every kernel.
 void run_kernels(Limits limits, int gpus, const Tell& tell) {
   limits.gpus = gpus;
   limits.tile = 48;
@@ -115,7 +115,7 @@ void run_kernels(Limits limits, int gpus, const Tell& tell) {
     });
   }
   const std::string topic = gpus > 0 ? "gpu half" : "cpu half";
-  limits.tile = 256;  // large enough for the tensor cores, whose code a mixed install breaks
+  limits.tile = 256;  // This reaches the tensor cores, whose code a mixed install breaks.
   attempt(topic, tell, [&] {
     double worst = 0;
     for (const Math math : {Math::fp16, Math::bf16, Math::tf32}) {

@@ -6,7 +6,7 @@
 namespace outcore {
 namespace {
 
-/// A file's size and time, or else the name.
+/// Returns a file's size and time, or the name of any other source.
 std::string stamp_of(const SourceInfo& info) try {
   const FileStamp stamp = File::open_input(file_of(info.name)).stamp();
   return fmt::format("{} {}", stamp.size, stamp.modified);

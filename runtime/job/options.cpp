@@ -11,7 +11,7 @@
 namespace outcore {
 namespace {
 
-/// The fewest insertions, deletions and replacements of a letter that turn one word into the other.
+/// Returns the fewest insertions, deletions and replacements of a letter that turn one word into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -21,7 +21,7 @@ ProcessLock::ProcessLock(Cancellation cancellation) {
     fail(ErrorKind::usage,
          "a callback cannot call Outcore, which is waiting for it: compute what it needs beforehand");
   }
-  // By the system's clock, since ThreadSanitizer does not see a lock that waits by the steady one.
+  // The wait uses the system clock, since ThreadSanitizer misses a lock that waits by the steady one.
   while (!turn.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
     if (const pid_t process = holder; process != 0 && process != getpid()) {
       fail(ErrorKind::usage,

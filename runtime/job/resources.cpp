@@ -57,9 +57,9 @@ void fit_blas(const Notify& notify, Resources& resources) {
 /// Under `ulimit -v`, StarPU aborts if it cannot start a thread, and OpenBLAS retries for ever if it cannot
 /// map its buffer. So both are paid for before the tiles are.
 void fit_address_space(Bytes left, Resources& resources) {
-  constexpr Bytes thread = 72 * MiB;  // a stack and a malloc arena
+  constexpr Bytes thread = 72 * MiB;  // A thread takes a stack and a malloc arena.
   constexpr Bytes core =
-      2 * thread + 136 * MiB;  // a worker, a helper of a threaded kernel, and OpenBLAS's buffer
+      2 * thread + 136 * MiB;  // A core has a worker, a helper thread and OpenBLAS's buffer.
   constexpr Bytes least_tiles = 16 * MiB;
   const Bytes fixed = (Workers::most_output + Workers::most_disk + 2 + resources.gpus) * thread +
                       resources.gpus * resources.gpu_budget;
@@ -76,7 +76,7 @@ int choose_cpus(const Limits& limits, const Ranks& ranks) {
   return std::clamp(limits.cpus ? *limits.cpus : usable_cores() / ranks.neighbours().on_cores, 1, most_cpus);
 }
 
-/// The ranks have one plan, so each takes what the poorest has.
+/// The ranks share one plan, so each takes the smallest resources that any of them has.
 void agree(const Ranks& ranks, const Notify& notify, Resources& resources) {
   const auto least = [&](auto own) { return std::ranges::min(ranks.join(std::vector{own})); };
   const int gpus = least(resources.gpus);
@@ -112,7 +112,7 @@ PassContext choose_pass_context(const Limits& limits, Cancellation cancellation,
   return {
       .scratch = choose_scratch_directory(limits),
       .threads = choose_cpus(limits, ranks),
-      .memory = std::min(limits.host_memory.value_or(ample), ample) / 2,  // held matrices may have the rest
+      .memory = std::min(limits.host_memory.value_or(ample), ample) / 2,  // Held matrices may have the rest.
       .cancellation = cancellation,
       .ranks = &ranks};
 }

@@ -104,8 +104,7 @@ void perform(Attempt attempt, Clock::time_point start, Clock::duration earlier) 
         attempt.checkpoint.emplace(job, operation, attempt.hooks, *attempt.context.ranks).resumes();
   plan_attempt(attempt);
   if (!job.dry_run) compute(attempt, start, earlier);
-  if (!attempt.checkpoint)
-    attempt.hooks.cancellation.check();  // With one, to finish is the best way to save.
+  if (!attempt.checkpoint) attempt.hooks.cancellation.check();  // With a checkpoint, it is best to finish.
   record.seconds.total = seconds_since(start);
   record.input_warnings = attempt.program.input_warnings();
   publish(attempt);

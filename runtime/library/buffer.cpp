@@ -33,7 +33,7 @@ StoredType stored_type_of(const View& view) {
   return {kinds.at(static_cast<std::size_t>(view.type)), size_of(view.type), view.swapped};
 }
 
-/// The caller's memory as runs along its shorter stride.
+/// Accesses the caller's memory as runs of entries along its shorter stride.
 class CallersMemory final : public Sink {
  public:
   CallersMemory(const View& view, std::string name)
@@ -66,7 +66,7 @@ class CallersMemory final : public Sink {
                                                              std::abs(across) * (cols - 1) + type_.size)};
   }
 
-  /// Whether no two entries share a byte. It errs only on interleavings that slicing cannot make.
+  /// Returns whether no two entries share a byte. It errs only on interleavings that slicing cannot make.
   [[nodiscard]] bool entries_are_apart() const {
     const Shape runs = apply(info_.row_major ? Op::transpose : Op::none, info_.shape);
     return info_.bytes == 0 ||
@@ -168,8 +168,8 @@ class CallersMemory final : public Sink {
   std::byte* data_;
   StoredType type_;
   int gpu_;
-  Bytes step_ = 0;   // along a run
-  Bytes pitch_ = 0;  // from run to run
+  Bytes step_ = 0;   // This is the distance between the entries of a run.
+  Bytes pitch_ = 0;  // This is the distance between runs.
   SourceInfo info_;
 };
 

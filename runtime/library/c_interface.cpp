@@ -143,7 +143,7 @@ int outcore_runtime_create_fortran(int communicator, const outcore_options* limi
       return parse_limits(settings_of(limits));
     });
   };
-  if (runtime == nullptr) return status_of(join);  // so that the other ranks learn of it
+  if (runtime == nullptr) return status_of(join);  // The other ranks must learn of it.
   return create(runtime, [&] { return outcore_runtime{join()}; });
 }
 

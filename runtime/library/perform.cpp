@@ -7,7 +7,7 @@
 namespace outcore {
 namespace {
 
-/// Gives a call's progress callback and stop token their say during a run.
+/// Calls the caller's progress callback and polls its stop token during a run.
 class Watch {
  public:
   explicit Watch(const Call& call) : call_(call), on_stop_(call.stop, [this] { stop_ = true; }) {}
@@ -33,13 +33,13 @@ class Watch {
         .cancellation = {&stop_, call_.progress ? &heartbeat_ : nullptr}};
   }
 
-  /// What the callback threw, if it did, is why the run stopped.
+  /// If the callback threw, that exception is why the run stopped, and is thrown again.
   void rethrow_own() const {
     if (thrown_) std::rethrow_exception(thrown_);
   }
 
   std::vector<std::string> notes;
-  std::vector<std::string> warnings;  ///< those of the notes that even a quiet run would print
+  std::vector<std::string> warnings;  ///< These are the notes that even a quiet run would print.
 
  private:
   void call_back(Progress progress) const {
@@ -73,7 +73,7 @@ class Watch {
 Report report_of(RunRecord& record, std::vector<std::string> notes) {
   for (std::string& doubt : record.input_warnings) {
     doubt = in_keys(doubt);
-    std::erase(notes, doubt);  // the hooks have seen it too
+    std::erase(notes, doubt);  // The hooks have seen it too.
   }
   std::vector<std::string> warnings = record.input_warnings;
   for (std::string& doubt : record.warnings) warnings.push_back(doubt = in_keys(doubt));

@@ -25,7 +25,7 @@ void check(const Limits& limits) {
   at_boundary([&] { choose_scratch_directory(limits); });
 }
 
-/// A call through a typed method.
+/// Turns a call of a typed method into a call by name.
 struct TypedCall {
   Runtime::State& runtime;
   bool plans;

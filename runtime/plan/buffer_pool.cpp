@@ -55,7 +55,7 @@ Buffer BufferPool::take(Bytes offset, Bytes size, BufferId id, std::vector<Buffe
     const Block old = at->second;
     replaced.push_back(old.buffer);
     leave_line(at->second);
-    // What sticks out keeps its id, since its next owner must wait for the same instructions.
+    // The rest of the old buffer keeps its id, since its next owner must wait for the same instructions.
     if (const Bytes rest = old.buffer.offset + old.buffer.size - end; rest > 0) {
       join_line(blocks_[end] = Block{{end, rest, old.buffer.id}}, old.ticket);
     }

@@ -51,7 +51,7 @@ DistributedGraph::TileLocations& DistributedGraph::locations_of(Tile tile) {
   return found->second;
 }
 
-// The home of the largest tile that it writes. But a vector goes to the matrix that it is multiplied with.
+// A task runs on the home rank of the largest tile that it writes, but a vector goes to its matrix's rank.
 int DistributedGraph::choose_rank(const Task& task) {
   const auto largest = [&](bool written) {
     std::optional<Tile> found;

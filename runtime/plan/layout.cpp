@@ -6,10 +6,10 @@
 namespace outcore {
 namespace {
 
-// Bookkeeping, rounded up from the sizes of the structures.
+// These costs of bookkeeping are rounded up from the sizes of the structures.
 constexpr Bytes bytes_per_tile = 384;
 constexpr Bytes bytes_per_held_instruction = 512;
-constexpr Bytes bytes_per_submitted_instruction = 12 * KiB;  // a StarPU task and its share of data handles
+constexpr Bytes bytes_per_submitted_instruction = 12 * KiB;  // This is a StarPU task and its handles.
 
 constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
@@ -19,7 +19,7 @@ Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast
 
 struct Block {
   LoopBox box;
-  Index reserve = 0;  ///< slots left over for prefetching
+  Index reserve = 0;  ///< These slots are left over for prefetching.
 };
 
 /// Traffic falls with the block's side. The third of the slots that is kept for prefetching carries the GPU
@@ -39,7 +39,7 @@ Block gpu_block(LoopBox extent, Index slots, int gpus, bool all_fits, bool has_h
   return {{rows * gpus, cols, depth}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
 }
 
-/// The largest block of whole `unit`s that fits in `slots` with its panels.
+/// Returns the largest block of whole `unit`s that fits in `slots` with its panels.
 LoopBox host_block(LoopBox extent, Index slots, LoopBox unit) {
   const auto fits = [&](Index rows, Index cols) {
     return rows * cols + (rows + unit.cols) * unit.depth <= slots;
@@ -87,7 +87,7 @@ void spread_blocks(Residency& residency, LoopBox extent, Index host_slots, Index
   }
 }
 
-/// As many workers as the budget affords: their buffers may take a third of it.
+/// Chooses as many workers as the budget affords. Their buffers may take a third of it.
 Workers choose_workers(const Tiling& tiling, const Resources& resources, Index lookahead) {
   Workers workers{.gpu_ids = resources.gpu_ids,
                   .cpu = std::max(resources.cpus - resources.gpus, 1),
@@ -135,7 +135,7 @@ Tiling::Tiling(const Workload& workload, Index tile, const Resources& resources)
   alignment_ = slot_ >= 256 * KiB ? 4 * KiB : 256;
   slot_ = round_up(slot_, alignment_);
   if (workload.tile_dtype() != workload.dtype)
-    demand_.task = std::max(demand_.task, 6 * slot_);  // three tiles of the wider type
+    demand_.task = std::max(demand_.task, 6 * slot_);  // That is three tiles of the wider type.
   if (demand_.task > 0) demand_.task += most_operands * alignment_;
 }
 

@@ -99,14 +99,14 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
   Plan plan = try_out(HostUse::prefetch);
   if (!spills(plan)) return plan;
 
-  // It spills. If the bytes kept for prefetching are all that is lacking, give them up.
+  // The job spills. If it lacks only the bytes that are kept for prefetching, it gives those up.
   if (workload.elements * static_cast<double>(size_of(workload.tile_dtype())) <=
       static_cast<double>(resources.host_budget) * resources.ranks) {
     Plan tight = try_out(HostUse::hold_all);
     if (!spills(tight)) return tight;
   }
   if (resources.gpus == 0 || resources.ranks > 1 || !workload.has_nests) return plan;
-  // Blocks of its own pay only if the host is several times larger than the GPU; counting tells.
+  // Blocks for the host pay only if it is several times larger than the GPU. A dry run decides.
   Plan nested = try_out(HostUse::own_blocks);
   return disk_cost(nested) < disk_cost(plan) ? nested : plan;
 }

@@ -94,7 +94,7 @@ void TileCache::bind_operands(Instruction& instruction) {
   for (Binding& binding : instruction.bindings) {
     if (binding.memory != memory_) continue;
     Resident& resident = residents_.at(binding.tile);
-    victims_.erase(rank_of(resident));  // an instruction may name a tile twice
+    victims_.erase(rank_of(resident));  // An instruction may name a tile twice.
     resident.dirty = resident.dirty || writes(binding.access);
     resident.next_use = binding.next_use;
     resident.last_use = passed_;

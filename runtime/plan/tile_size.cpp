@@ -18,8 +18,8 @@ Index longest_extent(const Workload& workload) {
 /// The vendors' kernels are fastest on multiples of this.
 Index granule(Index tile) { return tile < 1024 ? 32 : 256; }
 
-/// Sizes that suit the vendors' kernels, ascending, from the smallest with few enough tasks
-/// up to one that holds the whole problem.
+/// Returns tile sizes that suit the vendors' kernels. They ascend from the smallest with few enough tasks to
+/// one that holds the whole problem.
 std::vector<Index> candidates(const Workload& workload, const Resources& resources) {
   std::vector<Index> tiles;
   for (Index tile = smallest_tile; tile <= largest_tile;) {
@@ -35,12 +35,12 @@ bool fits(const Tiling& tiling, const Resources& resources) {
          (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
 }
 
-/// Whether tiles this large still leave enough of them in each memory, and enough tasks for the workers.
+/// Returns whether tiles this large leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
   const Tiling tiling(workload, tile, resources);
   const double elements =
       static_cast<double>(tiling.slot()) / static_cast<double>(size_of(workload.tile_dtype()));
-  const double side = std::sqrt(elements);  // of a square tile as large
+  const double side = std::sqrt(elements);  // A square tile of this side is as large.
   const double tiles = workload.elements / elements / resources.ranks;
   const Index host_slots = resources.host_budget / tiling.slot();
   const Bytes smallest_budget =
@@ -132,7 +132,7 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
                                     [&](Index tile) { return is_small_enough(workload, resources, tile); });
   if (largest == feasible.rend()) return feasible.front();
 
-  // The same number of tiles, evenly filled: a ragged tile takes a whole slot.
+  // The same number of tiles is filled evenly, since a ragged tile takes a whole slot.
   const Index even = round_up(even_step(extent, *largest), granule(*largest));
   return even < *largest && fits(Tiling(workload, even, resources), resources) ? even : *largest;
 }

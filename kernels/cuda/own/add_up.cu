@@ -1,4 +1,4 @@
-// The last step of a long sum, which adds up its partial sums.
+// This kernel ends a long sum by adding up its partial sums.
 #include "kernels/cuda/own/common.hpp"
 
 namespace outcore::cuda::own {

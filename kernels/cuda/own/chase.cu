@@ -1,4 +1,4 @@
-// Bulge chasing in one persistent kernel. A block of threads takes the next sweep and follows the one before
+// One persistent kernel chases the bulges. A block of threads takes the next sweep and follows the one before
 // it down the band. Only running blocks hold sweeps, so the kernel ends however few of them fit on the GPU.
 
 #include "kernels/cuda/own/common.hpp"
@@ -26,14 +26,13 @@ struct Shared {
   int sweep;
 };
 
-/// One step of a sweep, on m rows. A thread is either one of several on a row, or a lane of the warp on a
-/// column.
+/// Does one step of a sweep, on m rows. Several threads share each row, and a warp shares each column.
 template <class T>
 class Step {
  public:
   __device__ Step(Shared<T>& shared, int b, int m, int ld) : s_(shared), b_(b), m_(m), ld_(ld) {}
 
-  /// `bulge` takes the previous reflector from the right, and a new one, v, that clears its first column.
+  /// Applies the previous reflector to `bulge` from the right, then a new one, v, to clear its first column.
   __device__ void clear_bulge(T* bulge, bool is_first) {
     multiply_rows(bulge, is_first ? 0 : b_, s_.previous);
     __syncthreads();
@@ -65,7 +64,7 @@ class Step {
     }
   }
 
-  /// H D H = D − v yᴴ − (y − (vᴴ y) v) vᴴ, with y = D v
+  /// Sets D ← H D H = D − v yᴴ − (y − (vᴴ y) v) vᴴ, with y = D v.
   __device__ void reflect_both_sides(T* d) {
     multiply_rows(d, row_, s_.v);
     __syncthreads();
@@ -94,7 +93,7 @@ class Step {
   }
 
  private:
-  /// This thread's part of Σ_{j<end} a(row, j) x(j).
+  /// Computes this thread's part of Σ_{j<end} a(row, j) x(j).
   __device__ void multiply_rows(const T* a, int end, const T* x) {
     T sum{};
     if (row_ < m_) {

@@ -1,4 +1,4 @@
-// The kernels that measure and scale columns. A block of threads takes each column.
+// These kernels measure and scale columns. A block of threads takes each column.
 
 #include "kernels/cuda/own/common.hpp"
 
@@ -8,7 +8,7 @@ namespace {
 constexpr int threads = 256;
 constexpr int warps = threads / warp_size;
 
-/// The largest real or imaginary part in the first rows of the block's column. All threads must call it.
+/// Returns the largest real or imaginary part in the column's first rows. All threads must call it.
 template <class T>
 __device__ Real<T> largest_in_column(Block<T> a, Index rows) {
   __shared__ Real<T> of_warps[warps];
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(threads) measure_kernel(Block<T> a, Index heig
 
 template <class T>
 __global__ void __launch_bounds__(threads) lift_kernel(Block<T> a, float* lifts) {
-  // A column that is already large keeps its room to grow.
+  // A column that is already large is not scaled up, so that elimination cannot overflow it.
   constexpr auto large = static_cast<Real<T>>(sizeof(Real<T>) == sizeof(float) ? 0x1p40 : 0x1p500);
   const Real<T> lift = largest_in_column(a, a.rows) < large ? float{subnormal_lift<T>} : 1;
   if (threadIdx.x == 0) lifts[blockIdx.x] = static_cast<float>(lift);

@@ -1,4 +1,4 @@
-// The kernels whose threads do not cooperate.
+// The threads of these kernels do not cooperate.
 
 #include "kernels/cuda/own/common.hpp"
 #include "kernels/portable/merge_table.hpp"
@@ -26,7 +26,7 @@ __global__ void assign_kernel(Block<T> a, Entry entry) {
   }
 }
 
-/// a(i, j) ← entry(i, j)
+/// Sets a(i, j) ← entry(i, j).
 template <class T, class Entry>
 void assign(Queue queue, TileView a, Entry entry) {
   if (a.empty()) return;
@@ -87,7 +87,7 @@ void expand(Queue queue, TileView table, Index row, Index col, TileView u) {
 }
 
 void bisect(Queue queue, TileView tridiagonal, Index first, DType precision, TileView values) {
-  constexpr int searches = 64;  // small blocks spread a few thousand eigenvalues over the whole GPU
+  constexpr int searches = 64;  // Small blocks spread a few thousand eigenvalues over the whole GPU.
   if (values.empty()) return;
   launch(queue, blocks_for(values.rows, searches), searches, bisect_kernel, block_of<double>(tridiagonal),
          first, Bisection::steps(precision), block_of<double>(values));

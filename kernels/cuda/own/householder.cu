@@ -1,5 +1,5 @@
-// QR of a tall, thin block: one launch for each column, with a warp for each column in every block of
-// threads. A launch applies reflector j, and on the way gathers all that reflector j + 1 is made from.
+// The QR of a tall, thin block takes one launch for each column. Every block of threads has a warp for each
+// column. A launch applies reflector j, and on the way gathers the sums that reflector j + 1 is made from.
 
 #include "kernels/cuda/own/common.hpp"
 #include "kernels/portable/reflector.hpp"
@@ -12,11 +12,11 @@ constexpr int rows_per_lane = 4;
 constexpr int rows_per_pass = rows_per_lane * warp_size;
 constexpr int threads = householder_columns * warp_size;
 
-/// What one launch leaves for the next, whose pivot is (j, j).
+/// One launch leaves these sums for the next, whose pivot is (j, j).
 template <class W>
 struct Handover {
   W pivot_row[householder_columns];
-  /// Each block's part of Σ_{i>j} conj(a(i, j)) a(i, c), times the square of Reflector::magnification.
+  /// Each block stores its part of Σ_{i>j} conj(a(i, j)) a(i, c), times Reflector::magnification squared.
   W products[householder_columns][most_blocks];
 };
 

@@ -1,4 +1,4 @@
-// Row interchanges: a thread for each move of a batch, and a block of threads for a few columns.
+// This kernel interchanges rows. A thread makes one move of a batch, and a block takes a few columns.
 
 #include "kernels/cuda/own/common.hpp"
 

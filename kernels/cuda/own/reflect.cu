@@ -11,11 +11,11 @@ constexpr int warps = 4;
 constexpr int threads = warps * warp_size;
 constexpr int long_run = widest_band / warp_size;
 
-/// As many as leave registers for the reflectors.
+/// A warp takes as many columns as leave it enough registers for the reflectors.
 template <class T>
 constexpr int columns_per_warp = sizeof(T) == 16 ? 1 : 4;
 
-/// Two tiles as one matrix, in which whatever lies outside reads as zero and ignores a write.
+/// Presents two tiles as one matrix, in which whatever lies outside reads as zero and ignores a write.
 template <class T>
 struct Stack {
   Block<T> top;
@@ -36,7 +36,7 @@ template <class T, int run>
 class Vectors {
  public:
   struct Shared {
-    T entries[2][run][warp_size + 1];  // the extra entry spreads a run over the banks
+    T entries[2][run][warp_size + 1];  // The extra entry avoids bank conflicts.
   };
 
   __device__ Vectors(Block<T> v, Shared& shared) : v_(v), shared_(shared) { fetch(v.cols - 1); }
@@ -70,7 +70,7 @@ class Vectors {
   T next_[per_thread];
 };
 
-/// One column's part of the window, in one lane.
+/// One lane holds this part of one column of the window.
 template <class T, int run>
 struct Run {
   T z[run];
@@ -82,7 +82,7 @@ struct Run {
     return product;
   }
 
-  /// z −= product · vector, moved down by one place. Returns the entry that falls off; z[0] is left to fill.
+  /// Sets z −= product · vector, shifted down by one. Returns the entry that falls off; z[0] is left unset.
   __device__ T update_and_shift(const T (&vector)[run], T product) {
     const T last = z[run - 1] - vector[run - 1] * product;
     OUTCORE_UNROLL(16)

@@ -8,16 +8,16 @@
 namespace outcore::cuda::own {
 namespace {
 
-constexpr int height = 8;  ///< the rows of Z in a fragment
+constexpr int height = 8;  ///< A fragment has this many rows of Z.
 constexpr int sweeps = 2 * height;
 constexpr int columns_per_warp = 16;
-constexpr int warps = 4;  // two such blocks fit on a processor, and fill each other's waits
+constexpr int warps = 4;  // Two such blocks fit on a processor, and hide each other's waits.
 constexpr int threads = warps * warp_size;
 
 constexpr int most_blocks = 8192;
 constexpr int steps_per_report = 2;
 
-/// −T, without its quarter of zeros.
+/// Stores −T without its quarter of zeros.
 struct Triangle {
   static constexpr int size = 3 * height * height;
 
@@ -31,7 +31,7 @@ struct Triangle {
 struct Workspace {
   Triangle triangles[widest_band / 128][widest_band / sweeps];
   int next_ticket;
-  int steps[most_blocks];  ///< that each ticket's holder has finished
+  int steps[most_blocks];  ///< Each ticket's block has finished this many steps.
 };
 
 static_assert(sizeof(Workspace) <= least_gpu_workspace);
@@ -58,7 +58,7 @@ __global__ void prepare_kernel(int b, Block<double> v, int tickets, Workspace* w
     if (j == 0 && other < sweeps) gram[i][other] = product;
   }
   __syncthreads();
-  double entry = i == j ? -1 : 0;  // of T's column i, by back substitution
+  double entry = i == j ? -1 : 0;  // Back substitution gives column i of T.
   for (int k = sweeps - 1; k > 0; --k) {
     const double finished = from_lane(i % 2 * sweeps + k, entry);
     if (j < k) entry -= gram[j][k] * finished;
@@ -72,10 +72,10 @@ struct Window {
   static constexpr int parts = b / 128;
   static constexpr int rows = b + sweeps;
   static constexpr int fragments = rows / height / parts;
-  static constexpr int columns = warps / parts * columns_per_warp;  ///< of a block of threads
+  static constexpr int columns = warps / parts * columns_per_warp;  ///< A block of threads takes this many.
 };
 
-/// V and −T in shared memory. Neither product with V meets a bank conflict in this layout.
+/// Holds V and −T in shared memory. Neither product with V meets a bank conflict in this layout.
 template <int b>
 struct Factors {
   static constexpr int stride = Window<b>::rows + 4;
@@ -108,11 +108,11 @@ struct Factors {
   }
 };
 
-/// A fragment for each thread.
+/// Warps exchange fragments through these slots, of which each thread has one.
 struct Mailboxes {
   double entries[4][threads];
 
-  /// To the other warp of a window.
+  /// Sends the fragment to the other warp of the window.
   __device__ void send(const Fragment& fragment) {
     OUTCORE_UNROLL(4)
     for (int e = 0; e < 4; ++e) entries[e][threadIdx.x ^ warp_size] = fragment.x[e];
@@ -126,14 +126,14 @@ struct Mailboxes {
 
 template <int b>
 struct Shared {
-  Factors<b> factors[2];  ///< one is loaded while the other is used
+  Factors<b> factors[2];  ///< One is loaded while the other is used.
   double projections[warps][sweeps][columns_per_warp + 4];
   Mailboxes entering[2];
   int ticket;
 };
 
-/// A warp's columns of two stacked tiles. A fragment's columns 2t and 2t + 1 stand for rows t and t + 4, so
-/// that four lanes fill a sector of memory. Whatever lies outside is neither read nor written.
+/// Accesses a warp's columns of two stacked tiles. A fragment's columns 2t and 2t + 1 stand for rows t and t
+/// + 4, so that four lanes fill a sector of memory. Whatever lies outside is neither read nor written.
 class Columns {
  public:
   __device__ Columns(Block<double> top, Block<double> bottom, int first)
@@ -172,7 +172,7 @@ class Columns {
   int column_;
 };
 
-/// A warp's part of the window.
+/// One warp holds this part of the window.
 template <int b>
 class Part {
  public:
@@ -184,7 +184,7 @@ class Part {
     for (int e = 0; e < fragments; ++e) z_[e] = columns_.load(row_ + e * height);
   }
 
-  /// After the last step, in which no rows have entered.
+  /// Call it after the last step, in which no rows have entered the window.
   __device__ void store() const {
     OUTCORE_UNROLL(18)
     for (int e = 0; e < fragments; ++e) {
@@ -192,7 +192,7 @@ class Part {
     }
   }
 
-  /// Applies a block, and moves up to the next. All copies end in it, and `meanwhile` runs before its last
+  /// Applies a block and moves up to the next. It ends all copies, and runs `meanwhile` before its last
   /// barrier.
   template <class Meanwhile>
   __device__ void step(Factors<b>& factors, bool is_last, Meanwhile meanwhile) {
@@ -216,7 +216,7 @@ class Part {
   static constexpr int fragments = Window<b>::fragments;
   static constexpr Index stride = Factors<b>::stride;
 
-  /// This part's share of W = VᵀZ. As a right factor, a fragment of Zᵀ serves in the registers where it is.
+  /// Computes this part's share of W = VᵀZ. A fragment of Zᵀ serves as the right factor without being moved.
   __device__ void project(Factors<b>& factors) const {
     const double* const v = &factors.v(offset_ + t_, g_);
     Fragment w[2]{};
@@ -232,7 +232,7 @@ class Part {
       shared_.projections[warp_][g_ + e / 2 % 2 * 8][e / 4 * 8 + 2 * t_ + e % 2] = w[e / 4].x[e % 4];
   }
 
-  /// Eight columns of Wᵀ, summed over the parts.
+  /// Returns eight columns of Wᵀ, summed over the parts.
   [[nodiscard]] __device__ Fragment projection(int first) const {
     Fragment w{};
     OUTCORE_UNROLL(4)
@@ -245,7 +245,7 @@ class Part {
     return w;
   }
 
-  /// Zᵀ −= Wᵀ Tᵀ Vᵀ, moved down by two fragments.
+  /// Sets Zᵀ −= Wᵀ Tᵀ Vᵀ, and shifts it down by two fragments.
   __device__ void update(Factors<b>& factors) {
     const auto times_triangle = [&](int from, int to, const Fragment& sum) {
       const double* const row = &factors.triangle(to + g_, from + t_);
@@ -271,7 +271,7 @@ class Part {
   Shared<b>& shared_;
   Columns columns_;
   Fragment z_[fragments];
-  int row_ = 0;  // of z_[0]
+  int row_ = 0;  // This is the row of z_[0].
   int warp_ = threadIdx.x / warp_size;
   int g_ = threadIdx.x % warp_size / 4;
   int t_ = threadIdx.x % 4;
@@ -285,14 +285,14 @@ class Follower {
  public:
   __device__ Follower(int* own, const int* above) : own_(own), above_(above) {}
 
-  /// Before a barrier.
+  /// Waits until the block above has done that many steps. A barrier must follow.
   __device__ void await(int steps) {
     if (threadIdx.x != warp_size || above_ == nullptr || seen_ >= steps) return;
     while (seen_ < steps) seen_ = *above_;
     __threadfence();
   }
 
-  /// After a barrier.
+  /// Publishes this block's progress. A barrier must come first.
   __device__ void report(int steps) const {
     if (threadIdx.x != 0 || steps % steps_per_report != 0) return;
     __threadfence();

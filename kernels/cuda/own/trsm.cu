@@ -1,6 +1,6 @@
-// Substitution with a small triangle in one launch, where cuBLAS makes a dozen. Every side, op and part is a
-// forward substitution T x = b, given the right strides. A warp keeps a few x in its registers, entry i in
-// lane i mod 32, while T's columns pass through shared memory.
+// This kernel solves with a small triangle in one launch, where cuBLAS makes a dozen. Every side, op and part
+// is a forward substitution T x = b, given the right strides. A warp keeps a few x in its registers, entry i
+// in lane i mod 32, while T's columns pass through shared memory.
 
 #include "kernels/cuda/own/common.hpp"
 #include "kernels/cuda/own/trsm.hpp"
@@ -17,7 +17,7 @@ constexpr int vectors_per_warp = sizeof(T) == 16 ? 2 : 4;
 template <class T>
 constexpr int panel_width = sizeof(T) == 16 ? 8 : 16;
 
-/// Scaled first, since the square of a complex number's modulus may be out of range.
+/// The number is scaled first, since the square of a complex number's modulus may be out of range.
 template <class T>
 __device__ T reciprocal(T d) {
   if constexpr (is_real<T>) {
@@ -45,7 +45,7 @@ class Panels {
   static constexpr int width = panel_width<T>;
 
   struct Shared {
-    T entries[width][largest_trsm + 1];  // the extra entry spreads a row over the banks
+    T entries[width][largest_trsm + 1];  // The extra entry avoids bank conflicts.
     T reciprocals[largest_trsm];
     float lifts[largest_trsm];
   };
@@ -58,7 +58,7 @@ class Panels {
     shared.reciprocals[i] = reciprocal(lifted(i, pivot));
   }
 
-  /// An entry of equation i, on either side, times that equation's lift.
+  /// Multiplies an entry of equation i, on either side, by that equation's factor from lift_for().
   [[nodiscard]] __device__ T lifted(int i, T value) const { return value * Real<T>{shared_.lifts[i]}; }
 
   /// All threads of the block must call it, for each panel in turn.

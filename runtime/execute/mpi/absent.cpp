@@ -1,4 +1,4 @@
-// For a build without MPI.
+// This file stands in for the others in a build without MPI.
 
 #include "execute/mpi/join.hpp"
 #include "execute/mpi/network.hpp"

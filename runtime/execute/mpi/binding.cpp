@@ -22,7 +22,7 @@ bool is_under_open_mpi_4() { return is_set("OMPI_MCA_orte_bound_at_launch"); }
 
 bool is_under_open_mpi_5() { return is_set("PRTE_LAUNCHED"); }
 
-/// The parameters by which a user places ranks, in the spellings of both versions.
+/// A user places ranks with these parameters, which Open MPI 4 and 5 spell differently.
 constexpr std::array placing_variables{"OMPI_MCA_hwloc_base_binding_policy",
                                        "OMPI_MCA_rmaps_base_mapping_policy",
                                        "OMPI_MCA_hwloc_base_cpu_set",
@@ -32,7 +32,7 @@ constexpr std::array placing_variables{"OMPI_MCA_hwloc_base_binding_policy",
                                        "PRTE_MCA_rmaps_default_mapping_policy",
                                        "PRTE_MCA_hwloc_default_cpu_list"};
 
-/// Whether a word of `mpirun`'s instruction line places ranks, as an option or as the name of a parameter.
+/// Returns whether a word of `mpirun`'s command line places ranks, as an option or as a parameter's name.
 bool places_ranks(std::string_view word) {
   if (word.ends_with("binding_policy") || word.ends_with("mapping_policy") || word.ends_with("cpu_list"))
     return true;

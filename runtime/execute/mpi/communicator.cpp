@@ -54,7 +54,7 @@ void require_company() {
       describe_mpi());
 }
 
-/// A rank that cannot tell who bound it goes by those that can.
+/// A rank that cannot tell who bound it to its cores follows the ranks that can.
 void undo_default_binding_on_other_nodes(BindingOrigin own) {
   int origin = static_cast<int>(own);
   MPI_Allreduce(MPI_IN_PLACE, &origin, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
@@ -87,7 +87,7 @@ void Communicator::check() const {
   const Clock::time_point now = Clock::now();
   if (now < next_check_.load()) return;
   next_check_ = now + std::chrono::milliseconds(20);
-  // A probe that finds nothing only then takes in what has arrived.
+  // A probe that finds nothing makes MPI take in new messages, so a second probe may find one.
   for (int tries = 0; tries < 2; ++tries) {
     int has_failed = 0;
     MPI_Iprobe(MPI_ANY_SOURCE, failed, control_, &has_failed, MPI_STATUS_IGNORE);

@@ -65,7 +65,7 @@ class StarpuNetwork final : public Network {
   }
 
  private:
-  /// A message as one of its ends sees it.
+  /// Describes a message, as its sender or its receiver sees it.
   struct Trip {
     Index number = 0;
     int rank = 0;

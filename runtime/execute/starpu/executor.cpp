@@ -35,7 +35,7 @@ class StarpuExecutor final : public Executor {
   StarpuExecutor& operator=(const StarpuExecutor&) = delete;
 
   ~StarpuExecutor() override {
-    first_failed_ = 0;  // if the submitter threw, what it left behind is skipped
+    first_failed_ = 0;  // If the submitter threw, the instructions that it left are skipped.
     starpu_task_wait_for_all();
     network_.reset();
     scheduler_.release_workers();
@@ -51,7 +51,7 @@ class StarpuExecutor final : public Executor {
 
   void drain() override {
     collect_until([&] { return in_flight_ == 0; });
-    if (network_) options_.ranks->barrier();  // what one rank has written, another may now read
+    if (network_) options_.ranks->barrier();  // What one rank has written, another may now read.
   }
 
   void abandon() override {
@@ -85,7 +85,7 @@ class StarpuExecutor final : public Executor {
       Instruction fence;
       fence.overwrites.assign(gathered, busy.end());
       busy.erase(gathered, busy.end());
-      // The first may have gone idle by now, and must be lent a handle all the same.
+      // The first buffer may be idle by now, and needs a handle all the same.
       fence.bindings = {{.access = Access::write, .buffer = {.id = busy.front()}}};
       submit({{Lane::disk}, true}, std::move(fence));
     }
@@ -116,7 +116,7 @@ class StarpuExecutor final : public Executor {
     item->buffers = handles_.attach(item->instruction, *task);
     if (const int status = starpu_task_submit(task); status != 0)
       fail(ErrorKind::internal, "StarPU refused a task with status {}", status);
-    std::ignore = item.release();  // finish() takes it back
+    std::ignore = item.release();  // finish() takes it back.
     ++in_flight_;
   }
 
@@ -136,7 +136,7 @@ class StarpuExecutor final : public Executor {
     return codelet;
   }
 
-  /// The one entry point of every kernel and copy.
+  /// StarPU starts every kernel and copy through this function.
   static void run(void** /*buffers*/, void* argument) {
     Item& item = item_of(argument);
     StarpuExecutor& self = *item.executor;
@@ -162,7 +162,7 @@ class StarpuExecutor final : public Executor {
     }
   }
 
-  /// Comes before any instruction that depends on this one, which after a fault would read rubbish.
+  /// This runs before any dependent instruction, which would read rubbish after a fault of the GPU.
   static void check_gpu(void* argument) {
     try {
       cuda::check_health(current_stream());
@@ -199,7 +199,7 @@ class StarpuExecutor final : public Executor {
     self.progress_.notify_one();
   }
 
-  /// Takes in finished instructions until `enough`. After a failure: until none is left, and then throws.
+  /// Collects finished instructions until `enough` holds. After a failure it collects all, and then throws.
   template <class Predicate>
   void collect_until(Predicate enough) {
     collect(false);
@@ -224,7 +224,7 @@ class StarpuExecutor final : public Executor {
       seconds_ahead_ -= seconds_of(item->instruction);
       if (item->ran) options_.on_completion({item->instruction, item->worker, item->start, item->end});
     }
-    // No worker may be running to notice.
+    // No worker may be running, so this thread checks for a stop itself.
     if (network_ && first_failed_ == none) options_.cancellation.check();
   }
 
@@ -239,12 +239,12 @@ class StarpuExecutor final : public Executor {
   DataHandles handles_;
   std::unique_ptr<Network> network_;
 
-  // The submitting thread's.
+  // Only the submitting thread uses these members.
   Index submitted_ = 0;
   Index in_flight_ = 0;
   double seconds_ahead_ = 0;
 
-  // Shared with the workers.
+  // The workers share these members with it.
   std::vector<Clock::time_point> worker_free_since_;
   std::mutex mutex_;
   std::condition_variable progress_;

@@ -21,7 +21,7 @@ Scheduler::Scheduler(const Plan& plan)
   policy_.policy_name = "outcore";
   policy_.policy_description = "submission order within each lane";
   policy_.worker_type = STARPU_WORKER_LIST;
-  policy_.prefetches = 1;  // or StarPU would, for each ready task
+  policy_.prefetches = 1;  // Otherwise StarPU would prefetch for each ready task.
   policy_.init_sched = [](unsigned /*context*/) {};
   policy_.deinit_sched = [](unsigned /*context*/) {};
   policy_.push_task = [](starpu_task* task) {
@@ -29,7 +29,7 @@ Scheduler::Scheduler(const Plan& plan)
     return 0;
   };
   policy_.pop_task = [](unsigned /*context*/) {
-    starpu_worker_relax_on();  // tells StarPU that this worker may block here
+    starpu_worker_relax_on();  // This tells StarPU that the worker may block here.
     starpu_task* const task = current->pop(starpu_worker_get_id());
     starpu_worker_relax_off();
     return task;

@@ -16,7 +16,7 @@ void give_starpu_settings(const Workers& workers) {
   static auto& settings = *new std::map<std::string, std::string, std::less<>>;
   settings = {
       {"STARPU_SILENT", "1"},
-      {"STARPU_WORKERS_NOBIND", "1"},  // Otherwise two runs would pile onto the same cores.
+      {"STARPU_WORKERS_NOBIND", "1"},  // With bound workers, two runs would pile onto the same cores.
       {"STARPU_NWORKER_PER_CUDA", std::to_string(workers.streams + 2)},
       {"STARPU_CUDA_PIPELINE", "2"},
       {"STARPU_ENABLE_CUDA_GPU_GPU_DIRECT", "0"},

@@ -51,7 +51,7 @@ std::optional<double> take_real(Text& text, char decimal_mark) {
 std::optional<Scalar> parse_ascii_number(Text text, char decimal_mark) {
   if (text.starts_with('(') && text.ends_with(')')) {
     text = trimmed(text.substr(1, text.size() - 2));
-    // An accountant's (5) is negative, and nobody else writes it.
+    // Only complex numbers may have brackets, since an accountant's (5) means −5.
     if (!text.ends_with('j')) return std::nullopt;
   }
   const auto at_imaginary_unit = [&] { return text == "j" || text == "i" || text == "im"; };
@@ -87,7 +87,7 @@ bool is_missing(Text cell) {
 std::optional<Scalar> parse_number(Text cell, char decimal_mark) {
   if (const auto number = parse_ascii_number(cell, decimal_mark)) return number;
   if (cell.size() > 100) return std::nullopt;
-  // What is copied from a page brings the minus sign and the no-break space of typesetting.
+  // Text that is copied from a web page may have typographic minus signs and no-break spaces.
   std::string plain(cell);
   for (const auto& [typeset, ascii] : {std::pair<Text, Text>{"\u2212", "-"}, {"\u00a0", " "}}) {
     for (std::size_t at = plain.find(typeset); at != Text::npos; at = plain.find(typeset, at))
@@ -116,7 +116,7 @@ Cell Cells::take() {
       if (end_cell(at_ + at + 1)) return {trimmed(rest.substr(1, at - 1)), true};
       if (rest.substr(at + 1).starts_with('"')) ++at;
     }
-    // It never closes, and so takes the line.
+    // A quote that never closes takes the rest of the line.
     end_cell(end_);
     return {rest};
   }

@@ -21,10 +21,10 @@ std::string list(const std::vector<Member>& members) {
   return members.empty() ? "nothing" : text;
 }
 
-/// The group that a member is in, with its separator; empty at the top of an archive.
+/// Returns the group that a member is in, with its separator. It is empty at the top of an archive.
 std::string group_of(const std::string& name) { return name.substr(0, name.find_last_of("/.") + 1); }
 
-/// The groups whose arrays are the parts of a sparse matrix, as SciPy, AnnData and others name them.
+/// Returns the groups whose arrays are the parts of a sparse matrix, as SciPy, AnnData and others name them.
 std::set<std::string> sparse_groups(const std::vector<Member>& members) {
   std::map<std::string, std::size_t> dimensions;
   for (const Member& member : members) dimensions[member.name] = member.extents.size();
@@ -78,7 +78,7 @@ std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& m
          "scipy.sparse.load_npz), and pass that to Outcore in Python or save it with scipy.io.mmwrite",
          file, list(members));
   }
-  if (rival != members.end()) return rival - members.begin();  // its format says why it is no matrix
+  if (rival != members.end()) return rival - members.begin();  // Its format says why it is no matrix.
   fail(ErrorKind::input, "{} has no matrix or vector of numbers. It holds {}", file, list(members));
 }
 
@@ -99,7 +99,7 @@ std::size_t choose_member(const Location& location, const std::vector<Member>& m
       return std::find_if(members.begin(), members.end(), is_shown_so) - members.begin();
     fail(ErrorKind::input, "{} has no array named '{}'. It holds {}", file, location.item, list(members));
   }
-  // If it is no matrix, its format can say why.
+  // A lone member is chosen even if it is no matrix, since its format can then say why.
   return members.size() == 1 ? 0 : choose_unnamed(file, members, pass);
 }
 

@@ -15,13 +15,13 @@ namespace {
 
 constexpr Bytes largest_compressed_chunk = 256 * MiB;
 
-/// A dataset with its fastest-running dimension first, as a BinaryArray has it.
+/// Returns a dataset's shape with its fastest-running dimension first, as a BinaryArray has it.
 template <class FileExtent>
 Shape fastest_first(const FileExtent* extents, std::size_t dimensions) {
   return {static_cast<Index>(extents[dimensions - 1]), dimensions == 2 ? static_cast<Index>(extents[0]) : 1};
 }
 
-/// The shape of a chunk; the whole dataset if it has none.
+/// Returns the shape of a chunk, or that of the whole dataset if it has no chunks.
 Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name, Bytes entry_bytes) {
   const Hdf5Id creation = file.lock().own(H5Dget_create_plist(dataset));
   std::array<hsize_t, 2> extents{};
@@ -32,7 +32,7 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
     std::array<char, 40> label{};
     const H5Z_filter_t filter =
         H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, label.size(), label.data(), nullptr);
-    // For any other, the library would look for a plug-in and load it.
+    // For a filter that is not built in, the library would look for a plug-in and load it.
     if (filter > H5Z_FILTER_SCALEOFFSET) {
       fail(ErrorKind::input,
            "{} is compressed with filter {} ({}), which cannot be read. Save it with gzip or uncompressed, "
@@ -76,7 +76,7 @@ void copy_to_scratch(const Location& location, const std::vector<Index>& extents
       const hsize_t* const counts = &count.at(2 - dimensions);
       lock.check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, &start.at(2 - dimensions), nullptr, counts,
                                      nullptr));
-      // Chunks that were never written may be left as they are.
+      // The library may leave the buffer untouched for chunks that were never written.
       std::fill(buffer.begin(), buffer.end(), std::byte{});
       lock.check(H5Dread(dataset, as_stored, lock.own(H5Screate_simple(dimensions, counts, nullptr)),
                          selection, H5P_DEFAULT, buffer.data()));

@@ -4,7 +4,7 @@
 
 #include "io/formats/bytes.hpp"
 
-// The standard streams of a statically linked HDF5: see cmake/Formats.cmake.
+// A statically linked HDF5 uses these in place of the standard streams: see cmake/Formats.cmake.
 extern "C" {
 std::FILE* outcore_hdf5_stdout = stdout;
 std::FILE* outcore_hdf5_stderr = stderr;
@@ -13,7 +13,7 @@ std::FILE* outcore_hdf5_stderr = stderr;
 namespace outcore {
 namespace {
 
-// Recursive, since a progress callback may open a file of its own.
+// The mutex is recursive, since a progress callback may open a file of its own.
 std::recursive_mutex library_mutex;
 
 }  // namespace
@@ -21,7 +21,7 @@ std::recursive_mutex library_mutex;
 bool Hdf5Lock::met_newer_format() {
   const auto find = [](unsigned /*depth*/, const H5E_error2_t* error, void* found) {
     const std::string_view cause = error->desc == nullptr ? "" : error->desc;
-    // The other structures with versions are as they were in 1.10, so a strange one there is damage.
+    // Other versioned structures have not changed since HDF5 1.10, so an unknown version there is damage.
     for (const std::string_view sign : {"version number for datatype", "version number for layout",
                                         "datatype class", "superblock version"}) {
       if (cause.find(sign) != std::string_view::npos) *static_cast<bool*>(found) = true;

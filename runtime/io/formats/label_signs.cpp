@@ -31,7 +31,7 @@ double share_of(const std::vector<CellLine>& lines, Predicate holds) {
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/// What follows the last digit.
+/// Returns the text that follows the last digit.
 Text unit_of(Text text) { return text.substr(text.find_last_of(digits) + 1); }
 
 /// Letters right after a whole number are a unit only if they are k, M or `common_unit`: 1a and 2b are names.
@@ -74,7 +74,7 @@ bool are_ordered(const CellLine& cells) {
                                  std::is_sorted(cells.rbegin(), cells.rend(), rises));
 }
 
-/// A constant line counts too.
+/// A constant line counts as evenly spaced too.
 bool are_evenly_spaced(const CellLine& cells) {
   for (std::size_t i = 2; i < cells.size(); ++i) {
     const double step = cells[1].value - cells[0].value;
@@ -91,7 +91,7 @@ bool is_padded(const SampleCell& cell) {
   return cell.kind == Kind::whole && cell.text.size() > 1 && cell.text.front() == '0';
 }
 
-/// Whether the numbers are close to each other or evenly spaced, and ten times as large as any other.
+/// Returns whether the numbers are clustered or evenly spaced, and ten times as large as any other.
 bool tower_over_others(const Edge& edge) {
   const auto [least, most] =
       std::minmax_element(edge.cells.begin(), edge.cells.end(),

@@ -7,7 +7,7 @@
 namespace outcore {
 namespace {
 
-/// How a pass divides its memory. Each thread holds a whole line and two buffers.
+/// A pass divides its memory into these shares. Each thread holds a whole line and two buffers.
 struct Shares {
   Shares(const PassContext& pass, Bytes line)
       : threads(std::clamp<Index>(pass.memory / (3 * line + 16 * KiB), 1, std::max(pass.threads, 1))),

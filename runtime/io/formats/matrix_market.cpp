@@ -10,7 +10,7 @@
 #include "io/formats/stored.hpp"
 #include "io/formats/text_sink.hpp"
 
-// A banner, a line of sizes, and then an entry on each line: by columns, or after its row and column.
+// A file has a banner, a line of sizes, and an entry on each line: by columns, or after its row and column.
 
 namespace outcore {
 namespace {
@@ -89,14 +89,14 @@ class MatrixMarket {
     const bool skew = storage_.symmetry == Symmetry::skew;
     if (storage_.symmetry != Symmetry::general) {
       if (rows != cols) refuse(reader, "a matrix with a symmetry must be square");
-      // The lower triangle by columns. Without its diagonal it starts at row 1, after one unused entry.
+      // The lower triangle is by columns. Without a diagonal it starts at row 1, after an unused entry.
       storage_.array = {0, *rows - (skew ? 1 : 0), type, -1};
       stored = *rows * (*rows + (skew ? -1 : 1)) / 2;
       info_.is_hermitian = parts_ < 2 && !skew;
     }
     info_.scratch = (stored + (skew ? 1 : 0)) * type.size;
     entries_ = is_coordinate_ ? *entries : stored;
-    // So that a damaged size does not first claim the whole disk.
+    // This check keeps a damaged size from claiming the whole disk first.
     if (entries_ > text_.size() / 2) {
       refuse(reader,
              fmt::format("that makes {} entries, which {} bytes cannot hold. Copy or save the file again",
@@ -104,7 +104,7 @@ class MatrixMarket {
     }
   }
 
-  /// The rest of a line.
+  /// Parses the rest of a line as one entry.
   Scalar take_value(const LineReader& reader, Cells& cells) const {
     std::array<double, 2> parts{1, 0};
     const auto refuse_count = [&] {
@@ -154,7 +154,7 @@ class MatrixMarket {
     return static_cast<Index>(index) - 1;
   }
 
-  // On one thread, so that the sum of duplicates rounds the same way every time.
+  // One thread does this, so that the sum of duplicates rounds the same way every time.
   void stage_coordinates(const File& scratch, const PassContext& pass) const {
     const Symmetry symmetry = storage_.symmetry;
     LineReader reader(text_, start_, text_.size(), std::clamp(pass.memory / 4, 4 * KiB, 128 * KiB));
@@ -198,7 +198,7 @@ class MatrixMarket {
 
   TextFile text_;
   bool is_coordinate_ = false;
-  int parts_ = 1;  // numbers in a value
+  int parts_ = 1;  // A value consists of this many numbers.
   Index entries_ = 0;
   LinePlace start_;
   SourceInfo info_;

@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
-/// The Python dictionary literal of a header: three keys, with a string, a truth value and a tuple.
+/// Parses a header, which is a Python dictionary of three values: a string, a truth value and a tuple.
 class DictionaryParser {
  public:
   DictionaryParser(std::string_view text, const std::string& name) : text_(text), name_(name) {}
@@ -83,7 +83,7 @@ class DictionaryParser {
       const auto [end, error] = std::from_chars(text_.begin() + position_, text_.end(), extent);
       if (error != std::errc{} || extent < 0) malformed("a size from 0 to 2^63 - 1");
       position_ = end - text_.begin();
-      accept("L");  // Python 2's long integers
+      accept("L");  // Python 2 marks long integers so.
       shape.push_back(extent);
     });
     return shape;
@@ -98,7 +98,7 @@ class DictionaryParser {
       order = code.front();
       code.remove_prefix(1);
     }
-    // In the order of StoredType::Kind.
+    // The letters are in the order of StoredType::Kind.
     const std::size_t kind =
         code.empty() ? std::string_view::npos : std::string_view("biufc").find(code.front());
     if (kind != std::string_view::npos) {

@@ -16,7 +16,7 @@ NpyHeader header_of(const File& file, const ZipEntry& entry) {
 void examine(const File& file, const ZipEntry& entry, Member& member) try {
   if (entry.name.ends_with(".npy")) member.extents = header_of(file, entry).shape;
 } catch (const NotNumbers&) {
-  // Labels lie beside many a matrix. But NumPy also pickles a sparse matrix, and names its module first.
+  // A pickled member is usually a list of labels, but may be a sparse matrix, whose module is named first.
   member.may_be_matrix = first_bytes_of(file, entry, 512).find("scipy.sparse") != std::string::npos;
 }
 

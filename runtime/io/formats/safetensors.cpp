@@ -5,7 +5,7 @@
 #include "io/formats/entry_points.hpp"
 #include "io/formats/stored.hpp"
 
-// Eight bytes of length, a JSON object that describes each tensor, and then the tensors in C order.
+// A file has eight bytes of length, a JSON object that describes each tensor, and the tensors in C order.
 
 namespace outcore {
 namespace {
@@ -37,7 +37,7 @@ constexpr std::array<std::pair<std::string_view, StoredType>, 16> types{{
     {"BOOL", {Kind::boolean, 1}},
 }};
 
-/// Before parsing, which would build the whole tree first.
+/// The depth is checked before parsing, which would build the whole tree first.
 void check_nesting(std::string_view text, const std::string& name) {
   int depth = 0;
   bool in_string = false;

@@ -14,7 +14,7 @@ namespace {
 /// Fills the entries of `block` that the packed triangle leaves out, from their mirror images.
 template <class T>
 void read_mirror_image(const File& file, const Storage& storage, TileView block) {
-  const Index side = storage.array.growth;  // 1 if the upper triangle is stored, −1 if the lower
+  const Index side = storage.array.growth;  // It is 1 for an upper triangle, and −1 for a lower one.
   const Symmetry symmetry = storage.symmetry;
   for_each_patch(block, true, [&](TileView part, TileView patch) {
     storage.array.read(file, patch);
@@ -106,7 +106,7 @@ class BinarySink final : public Sink {
   }
 
   PendingFile* finished_file() override {
-    format_.check_replaceable();  // a run can take hours
+    format_.check_replaceable();  // The target may have changed during the run.
     return pending_.get();
   }
 

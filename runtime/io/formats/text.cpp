@@ -7,7 +7,7 @@
 #include "io/formats/text_omissions.hpp"
 #include "io/formats/text_sink.hpp"
 
-// Delimited text: a row on each line.
+// Delimited text has a row of the matrix on each line.
 
 namespace outcore {
 namespace {
@@ -21,7 +21,7 @@ bool has_imaginary_unit(Text line, const TextLayout& layout) {
     line.remove_prefix(label.data() + label.size() - line.data());
   }
   for (std::size_t at = line.find('i', 1); at != Text::npos; at = line.find('i', at + 1)) {
-    // Not as in inf or infinity.
+    // The i of inf or infinity is not an imaginary unit.
     if (const Text next = line.substr(at + 1, 1); next != "n" && next != "t") return true;
   }
   return line.find('j') != Text::npos;

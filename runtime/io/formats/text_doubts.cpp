@@ -53,12 +53,12 @@ class GuessChecker : SampleReading {
     if (title.width < width_ || (layout.has_row_labels && title.cells.front().text.empty())) return false;
     const CellLine entries = cells_from(title, labels_);
     if (title.width == width_) {
-      // A title has as many words as a row has cells by chance, but hardly as many delimiters.
+      // A title may have as many words as a row has cells by chance, but hardly as many delimiters.
       const bool is_table = layout.dialect.delimiter != ' ' && width_ > 1;
       return resemble_numbers(entries) ||
              (is_table && (follows_header || std::any_of(entries.begin(), entries.end(), is_number)));
     }
-    // It could be a row with a remark after it, or with a label of several words.
+    // The line could be a row with a remark after it, or with a label of several words.
     const Index cols = std::min(layout.cols, std::ssize(entries));
     return std::all_of(entries.begin(), entries.begin() + cols, is_number) ||
            (layout.has_row_labels && std::all_of(entries.end() - cols, entries.end(), is_number));
@@ -109,7 +109,7 @@ class GuessChecker : SampleReading {
                       options_for_header(*header, !titles.empty())));
   }
 
-  /// Whether the first row's label is a name for the others, as "well" is for A1, A2 and A3.
+  /// Returns whether the first row's label is a name for the others, as "well" is for A1, A2 and A3.
   [[nodiscard]] bool corner_names_labels() const {
     const CellLine labels = column(0);
     if (names_labels(labels.front().text)) return true;
@@ -186,7 +186,7 @@ class GuessChecker : SampleReading {
           "Pass " OPTION("row_labels=") "no if it does, or " OPTION("row_labels=") "yes if it holds labels");
   }
 
-  /// Semicolons are at home both where a point groups thousands and where a comma does.
+  /// Files with semicolons come both from countries that group thousands by points and by commas.
   void check_marks() const {
     const char mark = layout.dialect.decimal_mark;
     std::optional<std::pair<const SampleRow*, Text>> grouped;
@@ -208,7 +208,7 @@ class GuessChecker : SampleReading {
                     word));
   }
 
-  /// Two columns of whole numbers could be one column of numbers with a comma.
+  /// Two columns of whole numbers could be one column of numbers with a decimal comma.
   void check_two_columns() const {
     if (layout.dialect.delimiter != ',' || options.delimiter || width_ != 2 || has_header_ ||
         layout.has_row_labels)

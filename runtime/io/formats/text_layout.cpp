@@ -36,7 +36,7 @@ class LayoutFinder {
     const SampleRow& widest = widest_from(0);
     const bool labelled = options_.row_labels ? *options_.row_labels : has_row_labels(widest);
     if (!options_.decimal_mark) check_commas(widest, labelled);
-    // Where a header names a column, its empty cells are no mere padding.
+    // The empty cells of a column that the header names are missing entries, and not padding.
     const bool names_more =
         header_ && header_->width > widest.width && header_->width <= widest.width + widest.padding;
     const SampleRow& model = names_more ? *header_ : widest;
@@ -76,7 +76,7 @@ class LayoutFinder {
     return column;
   }
 
-  /// Whether no entry past the first column is whole. Whole numbers then stand out as labels.
+  /// Returns whether no entry past the first column is whole. Whole numbers then stand out as labels.
   [[nodiscard]] bool only_fractions_from(std::size_t first) const {
     return std::all_of(rows_.begin() + first, rows_.end(),
                        [](const SampleRow& row) { return row.count(Kind::whole, 1) == 0; });
@@ -106,7 +106,7 @@ class LayoutFinder {
     return others > words || (same_width && (others == words || row.count(Kind::fraction) > 0));
   }
 
-  /// Leaves the rows, and keeps the last line above them as the header.
+  /// Removes the lines above the rows, and keeps the last of them as the header.
   void drop_titles() {
     // The last row of numbers is the one least likely to be a header, so it serves as the model.
     const auto last = std::find_if(rows_.rbegin(), rows_.rend(), [](const SampleRow& row) {
@@ -143,7 +143,7 @@ class LayoutFinder {
     const Line column = first_column_from(1);
     const bool labelled =
         options_.row_labels.value_or(all_words(column) || (all_quoted(column) && !body.cells.back().quoted));
-    // R leaves the corner out.
+    // R writes no cell above the row labels.
     if (top.width == body.width - 1 && top.padding == body.padding) {
       return top.cells.front().is_number() && (labelled || (count_up(top.cells) && count_up(column)) ||
                                                (all_whole(column) && start_alike(top.cells, column)));
@@ -153,7 +153,7 @@ class LayoutFinder {
     const bool stands_out = only_fractions_from(1);
     const std::string as_header = options_for_header(top, fits_as_header(top.width));
     const Line after_corner(top.cells.begin() + 1, top.cells.end());
-    // pandas leaves it empty.
+    // pandas writes an empty cell above the row labels.
     if (top.cells.front().text.empty() && top.width > 1 && options_.row_labels != false) {
       if (labelled || count_up(after_corner) || (column.size() > 1 && count_up(column)) ||
           (all_whole(after_corner) && all_whole(column) && stands_out))
@@ -209,7 +209,7 @@ class LayoutFinder {
               way_out);
   }
 
-  /// A comma can part cells, mark decimals or group thousands.
+  /// A comma can separate cells, mark decimals or group thousands.
   void check_commas(const SampleRow& widest, bool labelled) const {
     const bool could_be_one_column = dialect_.delimiter == ',' && !options_.delimiter && !labelled &&
                                      widest.width == 2 && !(header_ && header_->width == 2);

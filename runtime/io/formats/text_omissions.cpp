@@ -13,7 +13,7 @@ void keep_least(std::atomic<Index>& least, Index position) {
   for (Index seen = least; position < seen && !least.compare_exchange_weak(seen, position);) continue;
 }
 
-/// Whether spaces part a comment's mark from the word after it, as they would in the label "% fat".
+/// Returns whether spaces follow a comment's mark, as they would in the label "% fat".
 bool has_lone_mark(Text line, const TextLayout& layout) {
   if (!layout.has_row_labels || layout.dialect.delimiter != ' ') return false;
   Cells cells(line, layout.dialect);
@@ -42,7 +42,7 @@ bool Omissions::comment_could_be_row(Text line, bool is_among_rows) const {
     }
   }
   if (layout_.has_row_labels) return numbers > 0;
-  // Without labels, only a damaged entry starts a row in this way. A row that is commented out is no doubt.
+  // Without labels, only a damaged entry starts a row so. A row that is commented out needs no warning.
   const Text rest = first.substr(std::min(first.find_first_not_of("#%/ \t"), first.size()));
   if (parse_number(rest, dialect.decimal_mark)) return false;
   if (numbers == 0)
@@ -52,7 +52,7 @@ bool Omissions::comment_could_be_row(Text line, bool is_among_rows) const {
          (is_among_rows && !rest.empty() && first.find(' ') == Text::npos);
 }
 
-/// Whether a line is a whole row of empty cells, which takes delimiters.
+/// Returns whether a line is a whole row of empty cells, which needs visible delimiters.
 bool Omissions::has_empty_cells(Text line) const {
   const char delimiter = layout_.dialect.delimiter;
   return delimiter != ' ' && is_empty_row(line, delimiter) &&
@@ -92,7 +92,7 @@ void Omissions::report_empty(Index line, Text what, const Notify& warn) const {
 }
 
 void Omissions::report(const LineIndex& index, const Notify& warn) const {
-  // The scan began at the first row.
+  // The scan began at the first row, so the lines above it are still to be examined.
   bool has_comment = options_.comments.has_value();
   bool has_title = false;
   for (LineReader reader = read_after(text_, options_.skip_lines);

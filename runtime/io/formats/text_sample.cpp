@@ -37,7 +37,7 @@ SampleCell classify(Cell cell, char decimal_mark) {
   return {cell, whole ? Kind::whole : Kind::fraction, number->real()};
 }
 
-/// Unless `to_the_end`, the width stops at the sampled cells.
+/// Unless `to_the_end` is set, the row's width counts only the sampled cells.
 SampleRow split(const SampleLine& line, Dialect dialect, bool to_the_end) {
   SampleRow row{line.place};
   const std::string_view content = without_comment(line.text, dialect);
@@ -68,7 +68,7 @@ Index SampleRow::numbers(std::size_t first) const {
 std::vector<SampleLine> sample_lines(const TextFile& text, Index skipped) {
   LineReader reader = read_after(text, skipped);
   std::vector<SampleLine> lines;
-  // A few long lines say enough: one of labels, and some rows.
+  // A few long lines are enough of a sample: one of labels, and some rows.
   for (int long_lines = 0; lines.size() < sampled_lines && long_lines < 4 && reader.next();) {
     if (text.is_ignored(reader.line())) continue;
     lines.push_back({reader.place(), std::string(reader.line())});
@@ -78,7 +78,7 @@ std::vector<SampleLine> sample_lines(const TextFile& text, Index skipped) {
 }
 
 Dialect choose_dialect(const std::vector<SampleLine>& lines, const FileOptions& options) {
-  // The earlier wins a tie. So 1,5 is two cells, and a label may have spaces unless spaces part the cells.
+  // The earlier dialect wins a tie. So 1,5 is two cells, and a label may have spaces unless they delimit.
   constexpr std::array<Dialect, 9> usual{{{';', ','},
                                           {';', '.'},
                                           {'\t', '.'},
@@ -110,7 +110,7 @@ Dialect choose_dialect(const std::vector<SampleLine>& lines, const FileOptions& 
       numbers += row.numbers() + row.count(Kind::run_on);
       numeric_rows += row.numbers() > 0 && row.count(Kind::run_on) + row.count(Kind::word, 1) == 0 ? 1 : 0;
     }
-    // Without one clean row, the dialect only has to serve the error message.
+    // If no dialect gives a clean row, the choice only affects the error message.
     if (const std::pair score{numeric_rows, numeric_rows == 0 ? numbers : 0}; score > best_score) {
       best_score = score;
       best = dialect;

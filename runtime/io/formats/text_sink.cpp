@@ -10,11 +10,11 @@
 namespace outcore {
 namespace {
 
-constexpr Bytes longest_number = 32;  ///< with what follows it
+constexpr Bytes longest_number = 32;  ///< This includes the delimiter after it.
 
 char* print(char* at, double value) {
   char* end = std::to_chars(at, at + longest_number, std::isnan(value) ? NAN : value).ptr;
-  // A row of whole numbers could be taken for column labels.
+  // Whole numbers get a decimal point, since a row of them could be taken for column labels.
   if (std::all_of(at, end, [](char c) { return c == '-' || (c >= '0' && c <= '9'); }))
     end = std::copy_n(".0", 2, end);
   return end;

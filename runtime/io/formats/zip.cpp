@@ -11,7 +11,7 @@ namespace outcore {
 namespace {
 
 constexpr Bytes longest_directory = 16 * MiB;
-constexpr Index in_zip64 = 0xffffffff;  ///< in a 32-bit field, says that a 64-bit one has the value
+constexpr Index in_zip64 = 0xffffffff;  ///< This value refers to a 64-bit field.
 
 [[noreturn]] void damaged(const File& file, std::string_view cause) {
   fail(ErrorKind::input, "{} is damaged, or is no .npz archive: {}. Copy or save it again", file.label(),

@@ -13,7 +13,7 @@ namespace {
 
 constexpr TypedOption<bool> upper{"upper", "", "write the upper factor U, with A = U^H U"};
 
-/// Its first input is a positive definite A, or A's factor.
+/// The first input of these operations is a positive definite A, or A's Cholesky factor.
 class SpdOperation : public Operation {
  protected:
   SpdOperation(const Invocation& call, bool inverts)
@@ -41,7 +41,7 @@ class SpdOperation : public Operation {
     return std::move(result.l);
   }
 
-  /// The scaled size of A · Π x − right, where no factors on the right stand for the identity.
+  /// Returns the scaled size of A · Π x − right. An empty `right` stands for the identity.
   Residuals residual_of_system(Graph& graph, const std::vector<ProductFactor>& x,
                                std::vector<ProductFactor> right) const {
     const TiledMatrix a = load(graph, 0);

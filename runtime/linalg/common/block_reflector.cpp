@@ -5,7 +5,7 @@
 
 namespace outcore {
 
-// The diagonal is set, since a zero reflector would not give it.
+// The diagonal of VᴴV is set explicitly, since a zero reflector would make it zero.
 void form_gram(Device& device, TileView v, TileView l) {
   device.inner_products(v, v, l);
   device.fill(1, l.diagonals(1));
@@ -17,7 +17,7 @@ void reflect_block(Device& device, Op op, TileView v, TileView l, TileView c, Ti
   device.gemm(Op::none, Op::none, -1, v, work, 1, c);
 }
 
-// By halves, so that all but the thinnest blocks take gemm.
+// The columns are split in halves, so that all but the thinnest blocks use gemm.
 // NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the width
 void factor_block(Device& device, TileView a, TileView r, TileView l) {
   if (a.cols <= householder_columns) {

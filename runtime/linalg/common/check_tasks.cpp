@@ -12,7 +12,7 @@ double diagonal_modulus(TileView a, Index i) {
   return dispatch(a.dtype, [&]<class T>(T) { return std::abs(scalar_cast<Scalar>(a.at<T>(i, i))); });
 }
 
-/// The first diagonal entry that is zero or not finite, or l.rows.
+/// Returns the index of the first diagonal entry that is zero or not finite, or else l.rows.
 Index first_bad_pivot(TileView l) {
   for (Index i = 0; i < l.rows; ++i) {
     const double pivot = diagonal_modulus(l, i);

@@ -17,7 +17,7 @@ void for_each_element(TileView a, Body body) {
   });
 }
 
-/// The same in an order that keeps the transposed entries in the cache too.
+/// Does the same in an order that keeps the transposed entries in the cache too.
 template <class Body>
 void for_each_element_by_blocks(TileView a, Body body) {
   constexpr Index side = 16;

@@ -35,7 +35,7 @@ double dominant_eigenvalue(TileView gram, double variance) {
 }
 
 void AddToNorm::operator()(Device& /*device*/, TileView a, TileView norm) const {
-  long double sum = 0;  // its range holds the square of any double
+  long double sum = 0;  // Its range holds the square of any double.
   dispatch(a.dtype, [&]<class T>(T) {
     for (Index j = 0; j < a.cols; ++j) {
       for (Index i = 0; i < a.rows; ++i) {

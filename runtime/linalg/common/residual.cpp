@@ -18,7 +18,7 @@ double largest_magnitude(Graph& graph, const TiledMatrix& a) {
 
 struct Product {
   TiledMatrix values;
-  TiledMatrix row_magnitudes;  ///< of the factor; the largest is its ∞-norm
+  TiledMatrix row_magnitudes;  ///< The largest of these sums is the factor's ∞-norm.
 };
 
 Shape shape_of(const ProductFactor& factor) {
@@ -44,7 +44,7 @@ Product apply_permutation(Graph& graph, const TiledMatrix& p, const TiledMatrix&
   return product;
 }
 
-/// By wrapped diagonals of square blocks, so that `count` tiles in a row share no row or column of sums.
+/// Visits square blocks by wrapped diagonals, so that `count` successive tiles add to different sums.
 template <class Body>
 void for_each_tile_side_by_side(const TiledMatrix& a, Index count, Body body) {
   for (Index top = 0; top < a.tile_rows(); top += count) {
@@ -59,7 +59,7 @@ void for_each_tile_side_by_side(const TiledMatrix& a, Index count, Body body) {
   }
 }
 
-/// factor · z, in one pass over the factor's tiles.
+/// Computes factor · z in one pass over the factor's tiles.
 Product apply_factor(Graph& graph, const ProductFactor& factor, const TiledMatrix& z, bool with_norm) {
   const TiledMatrix& a = *factor.matrix;
   if (factor.is_diagonal) return apply_diagonal(graph, a, z);
@@ -105,7 +105,7 @@ double scaled_residual(Graph& graph, const std::vector<Term>& terms) {
   // A product of norms may leave the range of a double.
   long double scale = 0;
   long double cancelled = 0;
-  long double gain = 1;  // the most that a product magnifies an error in its last factor
+  long double gain = 1;  // The product magnifies an error in its last factor at most this much.
   Index longest_sum = 1;
 
   for (const Term& term : terms) {

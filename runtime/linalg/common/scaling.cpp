@@ -13,7 +13,7 @@
 namespace outcore {
 namespace {
 
-/// In two halves, since 2ᵉ itself may be out of range.
+/// The factor 2ᵉ is applied in two halves, since it may itself be out of range.
 template <class R>
 OUTCORE_VECTORIZED void multiply_by_power_of_two(R* parts, Index count, int exponent) {
   const R half = std::ldexp(R{1}, exponent / 2);
@@ -82,7 +82,7 @@ void UnscaleValues::operator()(Device& /*device*/, TileView largest, TileView sc
 Tile measure(Graph& graph, const TiledMatrix& a, bool reloads, bool is_lenient) {
   const Tile largest = graph.zeros({1, 1}, DType::f64)(0, 0);
   const bool frees = reloads && a.tile_rows() * a.tile_cols() > 16;
-  // A result for each tile, so that the tiles do not wait for each other.
+  // Each tile has a result of its own, so that the tiles do not wait for each other.
   const TiledMatrix parts = graph.create_with_tiles({a.tile_rows(), a.tile_cols()}, DType::f64, {1, 1});
   graph.for_each_tile(a, [&](Tile tile) {
     graph.submit(MeasureTile{a.structure(), graph.sizing().task_threads, is_lenient}, tile,

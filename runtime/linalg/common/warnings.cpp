@@ -8,7 +8,7 @@
 namespace outcore {
 namespace {
 
-/// A relative error from which on no digit can be relied on.
+/// From this relative error on, no digit can be relied on.
 constexpr double total_loss = 0.25;
 
 /// The rcond is in the Frobenius norm, and so is up to n times too small. The other two figures do not

@@ -47,7 +47,7 @@ class Reduction {
                                     {tile_, ThinFactors::parts * b_});
   }
 
-  /// Where the panel keeps the reflectors that start at row `first`.
+  /// Returns the column at which the panel keeps the reflectors that start at row `first`.
   [[nodiscard]] Index place_in_panel(Index first) const { return first % sizes_.panel().cols; }
 
   /// Fast memory keeps the tile column of the panel, which each step uses twice, and then the tiles nearest
@@ -126,7 +126,7 @@ class Reduction {
   Tile factors_;
   Tile overlap_;
   TiledMatrix thin_;
-  TiledMatrix pending_;  // the sides of the step before
+  TiledMatrix pending_;  // These are the factors of the previous step's update.
   TiledMatrix work_ = sizes_.create_blocks(graph_, 1);
   Band band_;
 };
@@ -137,7 +137,7 @@ Band reduce_to_band(Graph& graph, TiledMatrix a, const EighSizes& sizes) {
   return Reduction(graph, std::move(a), sizes).run();
 }
 
-// For each group, from the last: Z −= V (T (Vᴴ Z))
+// For each group of reflectors, from the last, this sets Z −= V (T (Vᴴ Z)).
 void apply_band_reflectors(Graph& graph, const BandReflectors& q, const VectorSlab& z) {
   const Index groups = q.v.tile_rows();
   const TiledMatrix products = z.create_rows(graph, 2);

@@ -41,8 +41,8 @@ void MergeTree::expand(Index first, VectorSlab& z) const {
   std::for_each(nodes_.rbegin() + 1, nodes_.rend(), [&](const Node& node) { multiply(node, z); });
 }
 
-// The node's rows of Z ← U times them. Z's old tiles are read once for each block of new ones, and the new
-// tiles of a block do not wait for each other.
+// Multiplies the node's rows of Z by U from the left. Z's old tiles are read once for each block of new ones,
+// and the new tiles of a block do not wait for each other.
 void MergeTree::multiply(const Node& node, VectorSlab& z) const {
   constexpr Index block = 4;
   const Range tiles = node.tiles;

@@ -7,12 +7,12 @@
 namespace outcore {
 namespace {
 
-/// The trace of a Hermitian matrix and of its square, in a type whose range holds the square of any double.
+/// Holds the traces of a Hermitian matrix and of its square, in a type that can square any double.
 struct Moments {
   long double first = 0;
   long double second = 0;
 
-  /// From the bytes of a tile; zeros are zeros in either type.
+  /// Reads the moments from a tile's bytes. A tile of zeros gives zero moments.
   static Moments in(TileView tile) {
     Moments moments;
     std::memcpy(static_cast<void*>(&moments), tile.data, sizeof moments);
@@ -20,7 +20,7 @@ struct Moments {
   }
 };
 
-/// For a tile of the lower triangle, or of a column that stands for a diagonal matrix.
+/// Adds the moments of a tile of the lower triangle, or of a column that stands for a diagonal matrix.
 struct AddMoments {
   bool is_spectrum = false;
 

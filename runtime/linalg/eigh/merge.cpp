@@ -20,7 +20,7 @@ using Table = portable::MergeTable;
 using Node = portable::Block<double>;
 using Root = SecularEquation::Root;
 
-/// A column of U, with the fields of MergeTable.
+/// Describes a column of U, with the fields of MergeTable.
 struct Column {
   double value = 0;
   double top = 0;
@@ -32,10 +32,10 @@ struct Column {
   double own = 0;
 };
 
-/// What is left after deflation. Each pole stands for a unit vector along its rows' part of z.
+/// These poles are left after deflation. Each stands for a unit vector along its rows' part of z.
 struct Poles {
   std::vector<double> value;
-  std::vector<double> z;  ///< the length of that part
+  std::vector<double> z;  ///< This is the length of that part.
   std::vector<double> top;
   std::vector<double> bottom;
 };

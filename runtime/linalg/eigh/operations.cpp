@@ -13,8 +13,8 @@
 namespace outcore {
 namespace {
 
-/// The Hermitian V diag(d) Vᴴ for a real column d. n³ flops.
-// X(i, j) = Σₖ V(i, k) Y(j, k)ᴴ with Y = V diag(d), whose tiles live from their first use to their last
+/// Forms the Hermitian V diag(d) Vᴴ for a real column d, in n³ flops: X(i, j) = Σₖ V(i, k) Y(j, k)ᴴ with Y =
+/// V diag(d). A tile of Y lives only from its first use to its last.
 TiledMatrix compose(Graph& graph, const TiledMatrix& v, const TiledMatrix& d, bool keep_vectors,
                     const Outlet& outlet) {
   const Index n = v.tile_rows();
@@ -65,7 +65,7 @@ Range choose_indices(const Invocation& call) {
   return largest ? Range{n - count, n} : Range{0, count};
 }
 
-/// Its first input is a Hermitian A, and its second, if any, a metric B.
+/// The first input of these operations is a Hermitian A, and the second, if any, is a metric B.
 class SpectralOperation : public Operation {
  protected:
   explicit SpectralOperation(const Invocation& call)
@@ -99,7 +99,7 @@ class SpectralOperation : public Operation {
     return generalized_eigh(graph, std::move(a), load(graph, 1), {inputs[1]->info().name}, problem, outlets);
   }
 
-  /// Once `problem` is final.
+  /// Call it once `problem` is final.
   void describe_workload() {
     const Index n = problem.order;
     const Index vectors = problem.with_vectors ? problem.indices.size() : 0;
@@ -116,7 +116,7 @@ class SpectralOperation : public Operation {
     };
   }
 
-  /// A V − B V Λ and Vᴴ B V − I
+  /// Checks A V − B V Λ and Vᴴ B V − I.
   Residuals verify_pairs(Graph& graph, const ProductFactor& values, const ProductFactor& v) const {
     const TiledMatrix a = load(graph, 0);
     std::optional<TiledMatrix> b;

@@ -16,7 +16,7 @@ constexpr double epsilon = epsilon_of(DType::f64);
 constexpr int interpolations = 40;
 constexpr int bisections = 64;
 
-/// Some of f's terms, and their derivative.
+/// Holds the sum of some terms of the secular function f, and its derivative.
 struct Terms {
   double sum = 0;
   double slope = 0;
@@ -34,7 +34,7 @@ OUTCORE_VECTORIZED Terms add_terms(const double* poles, const double* z_squared,
   return {sum, slope};
 }
 
-/// Π (λⱼ − pole) / (poleⱼ − pole). The roots interlace the poles, so no partial product leaves the range.
+/// Returns Π (λⱼ − pole) / (poleⱼ − pole). The roots interlace the poles, so no partial product overflows.
 OUTCORE_VECTORIZED double multiply_ratios(const double* poles, const Root* roots, Index count, double pole) {
   double product = 1;
 #pragma omp simd reduction(* : product)
@@ -43,10 +43,10 @@ OUTCORE_VECTORIZED double multiply_ratios(const double* poles, const Root* roots
   return product;
 }
 
-/// f as seen from the origin: x is the distance towards the root, and f is negated if that is to the left, so
-/// that it rises from −∞ at x = 0.
+/// Shifts f to its nearest pole, the origin. Then x is the distance towards the root, and f is negated if
+/// that is to the left, so that it rises from −∞ at x = 0.
 struct View {
-  Terms near;  ///< the origin's pole and those behind it
+  Terms near;  ///< These terms are of the origin's pole and those behind it.
   Terms far;
   double f = 0;
 
@@ -55,7 +55,7 @@ struct View {
         far(direction > 0 ? right : left),
         f(direction * (1 + left.sum + right.sum)) {}
 
-  /// The root of c − s/x + S/(gap − x) with f's value and slope at x, of which s takes `near_slope`.
+  /// Returns the root of c − s/x + S/(gap − x), fitted to f's value and slope at x. s takes `near_slope`.
   [[nodiscard]] double interpolate(double x, double gap, double near_slope) const {
     const double far_slope = std::max(near.slope + far.slope - near_slope, 0.0);
     const double s = near_slope * x * x;
@@ -67,7 +67,7 @@ struct View {
   }
 };
 
-/// Halfway between two non-negative doubles, by their count.
+/// Returns the double that halves the count of doubles between two non-negative ones.
 double middle(double low, double high) {
   return std::bit_cast<double>(
       std::midpoint(std::bit_cast<std::uint64_t>(low), std::bit_cast<std::uint64_t>(high)));
@@ -75,8 +75,8 @@ double middle(double low, double high) {
 
 }  // namespace
 
-// Two-pole interpolation inside a bracket. As in Li's method, the origin's model weight comes either from the
-// slope of its side or from its own z², and the choice changes whenever a step gains little.
+// This interpolates with two poles inside a bracket. As in Li's method, the origin's model weight comes
+// either from the slope of its side or from its own z², and the choice changes whenever a step gains little.
 Root SecularEquation::root(Index j) const {
   const Index count = std::ssize(poles);
   const bool is_last = j == count - 1;

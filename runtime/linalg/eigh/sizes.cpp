@@ -13,8 +13,8 @@ Index power_of_two_within(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
 }
 
-/// What the reduction to a band moves to and from a memory that holds `capacity` bytes: with each panel, the
-/// part of the trailing triangle that does not fit.
+/// Returns the bytes that the reduction to a band moves to and from a memory of `capacity` bytes. With each
+/// panel, it moves the part of the trailing triangle that does not fit.
 double streamed_bytes(const EighSizes& sizes, Index band, Bytes capacity) {
   const auto n = static_cast<double>(sizes.order);
   const auto size = static_cast<double>(size_of(sizes.dtype));

@@ -33,7 +33,7 @@ void RaiseValues::operator()(Device& /*device*/, TileView values, TileView power
   const double* const lambda = values.as<double>();
   const double largest = n == 0 ? 0 : std::max(-lambda[0], lambda[n - 1]);
   if (!std::isfinite(largest)) fail(ErrorKind::numerical, "the eigenvalues overflow f64. Scale the input");
-  // What a zero eigenvalue may come out as.
+  // Rounding may make a zero eigenvalue this large.
   const double rounding = (4 + std::sqrt(static_cast<double>(n))) * epsilon_of(precision);
   const bool is_whole = exponent == std::trunc(exponent);
   double least = largest;

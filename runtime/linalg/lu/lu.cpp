@@ -38,7 +38,7 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
     return product;
   };
 
-  // Or their loads would queue behind those of the whole first block.
+  // These tiles are loaded now, or their loads would queue behind those of the whole first block.
   for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.submit(Touch{}, tile);
   if (trial_) graph.submit(Touch{}, trial_->slice().tile);
 
@@ -56,11 +56,11 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
     for (Index j = first; j < end; ++j) {
       factor_column(slices.of(j, j + 1), options.allow_singular);
       slices.scatter(slices.of(j, j + 1), a_, [](Tile /*tile*/) {});
-      // Slice by slice, so that the next ones to be factored are the first to be ready.
+      // The update goes slice by slice, so that the next ones to be factored are the first to be ready.
       for (const Slice& slice : slices.of(j + 1, end)) apply_l(j, {&slice, 1});
       apply_l(j, {&through_l, 1});
       apply_u_adjoint(j, 0, with_trial({&through_u, 1}, Op::adjoint));
-      // The next block then takes the columns' room in the order in which they finish.
+      // The next block then takes the columns' memory in the order in which they finish.
       for (Index i = 0; i < count_ && end < count_; ++i) graph.release(a_(i, j));
     }
   }
@@ -143,7 +143,7 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
   const Index n = sizes_.order;
   const Slices slices(graph_, sizes_, n, sizes_.width);
   const auto deliver = [&](Tile tile) { factors.deliver(graph_, tile); };
-  // From the right, whose tiles were used last.
+  // The loop starts on the right, whose tiles were used last and are still cached.
   for (Index j = count_ - 1; j >= 0; --j) {
     apply_l_adjoint(j, with_trial({}, Op::adjoint));
     for (Index i = 0; i <= j; ++i) deliver(a_(i, j));

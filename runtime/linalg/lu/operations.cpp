@@ -10,10 +10,10 @@ namespace {
 constexpr OptionSpec permutation_result = result_option("permutation", "write p, counted from 0");
 constexpr TypedOption<bool> allow_singular{"allow_singular", "", "go on past a zero pivot"};
 
-/// Its first input is a square A.
+/// The first input of these operations is a square A.
 class LuOperation : public Operation {
  protected:
-  /// `columns` are those of its substitutions.
+  /// `columns` is the number of right-hand sides in the operation's substitutions.
   LuOperation(const Invocation& call, Index columns) : order(order_of(call)) {
     add_system(call, {call.dtype});
     workload.extent = {order, std::max(order, columns), order};
@@ -40,7 +40,7 @@ class LuOperation : public Operation {
     return factors;
   }
 
-  /// The scaled size of A X − right, where no factors on the right stand for the identity.
+  /// Returns the scaled size of A X − right. An empty `right` stands for the identity.
   Residuals residual_of_system(Graph& graph, const ProductFactor& x, std::vector<ProductFactor> right) const {
     const TiledMatrix a = load(graph, 0);
     return {scaled_residual(graph, {{1, {{&a}, x}, true}, {-1, std::move(right)}})};
@@ -102,7 +102,7 @@ class Inverse final : public LuOperation {
     return {list_of(std::move(diagonal), std::move(whole)), std::move(of_adjoint.figures)};
   }
 
-  /// A diagonal alone satisfies no equation, so that checks the inverse which it is taken from.
+  /// A diagonal alone satisfies no equation, so this checks the inverse that it is taken from.
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     return residual_of_system(graph, found.back(), {});
   }

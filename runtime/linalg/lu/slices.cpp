@@ -9,7 +9,7 @@ LuSizes::LuSizes(Index n, DType type, SizingBasis basis) : order(n), dtype(type)
   const Index rows = std::max<Index>(n, 1);
   const Index tile = std::min(sizing.tile, rows);
   const Bytes column = rows * size_of(dtype);
-  // The slices are what runs side by side, and their width is the depth of the factorization's own GEMM.
+  // Slices are updated in parallel, and their width is the inner dimension of the factorization's GEMM.
   const Index usual = tile == rows ? tile : sizing.device.lu_slice_width;
   const Index least = std::max<Index>(tile * tile / rows / 2, 2);
   const Bytes work = sizing.device.getrf_workspace({rows, tile}) * size_of(dtype);

@@ -14,7 +14,7 @@
 namespace outcore {
 namespace {
 
-/// ‖M‖₂, from x = M Z for probes Z of that scale. It changes x.
+/// Estimates ‖M‖₂ from x = M Z, for random probes Z of that scale. It changes x.
 long double estimate_norm(Device& device, TileView x, double scale) {
   if (!all_finite(x)) return INFINITY;
   const double largest = largest_part_in(x);

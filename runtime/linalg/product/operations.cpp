@@ -21,7 +21,7 @@ constexpr OptionSpec add{"add", "C0", "a matrix to add", OptionSpec::Role::input
 constexpr TypedOption<std::optional<Scalar>> beta{"beta", "X", "C0's coefficient (default: 1)"};
 constexpr TypedOption<bool> rows{"rows", "", "X X^H instead"};
 
-/// Its first inputs are the operands of a product.
+/// The first inputs of these operations are the operands of a product.
 class ProductOperation : public Operation {
  public:
   void prepare(const PassContext& pass) override {
@@ -40,7 +40,7 @@ class ProductOperation : public Operation {
     return rounded ? rounded->load_rounded(graph, index) : load(graph, index);
   }
 
-  /// Scaled by the rounding unit of the sums.
+  /// The residual is scaled by the rounding unit of the sums.
   Residuals residual_of(Graph& graph, const std::vector<Term>& terms) const {
     return {scaled_residual(graph, terms) * epsilon_of(workload.dtype) / epsilon_of(workload.tile_dtype())};
   }
@@ -198,19 +198,19 @@ class Convert final : public Operation {
     const SourceInfo& info = call.info(0);
     results.push_back({.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false});
     workload.extent = {info.shape.rows, info.shape.cols, 1};
-    can_overwrite = false;  // its result is never stored, only read anew
+    can_overwrite = false;  // The result is never stored, only read anew.
   }
 
   Submission submit(Graph& graph, const std::vector<Outlet>& outlets) const override {
     TiledMatrix a = load(graph, 0);
-    // By rows of tiles, which is how most files are laid out.
+    // The copy goes by rows of tiles, which is how most files are laid out.
     for (Index i = 0; i < a.tile_rows(); ++i) {
       for (Index j = 0; j < a.tile_cols(); ++j) outlets[0].deliver(graph, a(i, j));
     }
     return {list_of(std::move(a))};
   }
 
-  /// A copy is exact, NaN included, or wrong.
+  /// A copy must be exact, NaN included.
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     const TiledMatrix a = load(graph, 0);
     TiledMatrix mismatches = graph.zeros({1, 1}, DType::f64);

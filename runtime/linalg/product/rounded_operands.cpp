@@ -5,11 +5,10 @@
 namespace outcore {
 namespace {
 
-/// Just under fp16's largest number, which leaves 28 binades of full precision below each row's largest
-/// entry.
+/// Rows are scaled to just under fp16's largest number, which leaves 28 binades of full precision below.
 constexpr int top_exponent = 14;
 
-/// The math that a source's entries pass through unchanged.
+/// Returns the arithmetic whose operands hold the source's entries exactly.
 Math own_math(const SourceInfo& info) {
   if (info.stored_type == "float16") return Math::fp16;
   return info.stored_type == "bfloat16" ? Math::bf16 : Math::strict;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr OptionSpec q_result = result_option("q", "write Q");
 
-/// The origin of a real column of the powers of two in `scales->cols`, as far as they are safe in its type.
+/// Fills a real column with the powers of two in `scales->cols`, as far as they are safe in its type.
 struct ColumnScales {
   std::shared_ptr<const Scales> scales;
 

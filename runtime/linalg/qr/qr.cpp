@@ -110,7 +110,7 @@ void QrFactors::reflect(Op op, const Block& block, Index panel, const TiledMatri
   }
 }
 
-// Left-looking over groups of panels. R goes to the stack's rows from `top` on.
+// Factors a block, left-looking over groups of panels. R goes to the stack's rows from `top` on.
 void QrFactors::factor(const Block& block, const TiledMatrix& a, const Options& options,
                        const TiledMatrix& stack, Index top) const {
   const Range rows = block.rows.shifted(options.rows.first);

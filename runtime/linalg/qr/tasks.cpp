@@ -8,7 +8,7 @@
 namespace outcore {
 namespace {
 
-/// In a wide matrix, fewer than the panel's columns.
+/// The panel of a wide matrix may have fewer reflectors than columns.
 TileView reflectors_of(TileView panel) {
   const TileView below = panel.from(panel.first_col, 0);
   return below.columns(0, std::min(below.rows, below.cols));

@@ -9,7 +9,7 @@
 namespace outcore {
 namespace {
 
-/// row_sums(i) += |a(i)| weight; returns Σ |a(i)| row_weights(i).
+/// Adds |a(i)| · weight to row_sums(i), and returns Σ |a(i)| row_weights(i).
 template <class T>
 OUTCORE_VECTORIZED double add_magnitudes(const T* a, Index count, double weight, T* row_sums,
                                          const double* row_weights) {

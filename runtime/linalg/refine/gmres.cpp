@@ -5,7 +5,7 @@
 namespace outcore {
 namespace {
 
-/// x ← x / ‖x‖, unless it is zero. Returns ‖x‖.
+/// Sets x ← x / ‖x‖, unless it is zero, and returns ‖x‖.
 double normalize(TileView x) {
   const double largest = largest_of(x);
   if (!(largest >= std::numeric_limits<double>::min())) return 0;
@@ -15,12 +15,12 @@ double normalize(TileView x) {
   return largest * length;
 }
 
-/// min ‖e₁ − H c‖ for a Hessenberg H that grows a column at a time, and is kept triangular by rotations.
+/// Minimizes ‖e₁ − H c‖ for a Hessenberg H that grows a column at a time. Rotations keep H triangular.
 class SmallProblem {
  public:
   [[nodiscard]] double residual() const { return std::abs(right_.back()); }
 
-  /// False, with no change, if the column would make H singular.
+  /// Returns false, and changes nothing, if the column would make H singular.
   bool add(std::vector<Scalar> h) {
     for (std::size_t i = 0; i < rotations_.size(); ++i) rotate(rotations_[i], h[i], h[i + 1]);
     const std::size_t last = rotations_.size();

@@ -9,11 +9,11 @@
 namespace outcore {
 namespace {
 
-constexpr Index plain_vectors = 7;  // b, y and r, and what a product or a solve holds beside them
+constexpr Index plain_vectors = 7;  // These are b, y, r and the temporaries of a product or a solve.
 constexpr Index gmres_vectors = 2 * gmres_steps + 2;
 constexpr Index most_cycles = 3;
 
-/// Some columns of Â Y = B̂.
+/// Refines some columns of the scaled system Â Y = B̂.
 class Iteration {
  public:
   Iteration(ScaledSystem& system, Columns b, double epsilon)

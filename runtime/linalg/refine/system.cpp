@@ -12,7 +12,7 @@ Columns ScaledSystem::solve(Columns r) {
   ++solves_;
   const auto given = std::make_shared<Columns>(std::move(r));
   const Index count = given->view().cols;
-  // A residual would underflow in single precision.
+  // Each column is scaled up, since a residual would underflow in single precision.
   Scales::Exponents lifts(count);
   for (Index j = 0; j < count; ++j) {
     const double largest = largest_of((*given)[j]);
@@ -29,7 +29,7 @@ Columns ScaledSystem::solve(Columns r) {
     graph_.discard(tile);
   });
   graph_.wait();
-  *given = zeros(0);  // the graph keeps the origin
+  *given = zeros(0);  // The graph would keep the columns alive.
   scale_block(found->view(), {}, lifts, -1);
   return std::move(*found);
 }
@@ -55,7 +55,7 @@ Columns ScaledSystem::multiply(Columns y) {
   shared->operands = {parts_.read, patch, parts_.structure, shared->x.view(),
                       extra > 0 ? shared->weights.data() : nullptr};
 
-  // Enough rows of blocks for all cores, though each task takes two.
+  // There are enough rows of blocks for all cores, though each task takes two.
   const Index side =
       patch * std::clamp<Index>(n / (4 * patch * sizing.threads), 1, std::max<Index>(sizing.tile / patch, 1));
   const TiledMatrix sums = graph_.create_with_tiles({n, count + extra}, parts_.dtype, {side, count + extra},

@@ -12,7 +12,7 @@
 namespace outcore {
 namespace {
 
-/// op(R)⁻¹ C for an upper triangular R, as a new matrix. Each tile of the copy of C first goes to `prepare`.
+/// Returns op(R)⁻¹ C for an upper triangular R. Each tile of the copy of C first goes to `prepare`.
 TiledMatrix substitute(Graph& graph, const TiledMatrix& r, Op op, const TiledMatrix& c,
                        const std::function<void(Tile)>& prepare) {
   TiledMatrix y = graph.zeros(c.shape(), c.dtype());
@@ -28,7 +28,7 @@ TiledMatrix substitute(Graph& graph, const TiledMatrix& r, Op op, const TiledMat
   return y;
 }
 
-/// left · diag(weights) · rightᴴ · C
+/// Returns left · diag(weights) · rightᴴ · C.
 TiledMatrix apply_spectral(Graph& graph, TiledMatrix left, const TiledMatrix& weights, TiledMatrix right,
                            TiledMatrix c) {
   const Shape shape = c.shape();
@@ -47,7 +47,7 @@ TiledMatrix apply_spectral(Graph& graph, TiledMatrix left, const TiledMatrix& we
 MinimumNormScales MinimumNormScales::of(const Scales::Exponents& of_a, const Scales::Exponents& of_b, Op op) {
   const std::int16_t largest = of_a.empty() ? exponent_of_zero : *std::max_element(of_a.begin(), of_a.end());
   const int d = largest == exponent_of_zero ? 0 : largest;
-  // sign · e + shift for each exponent e, where a column of zeros has the exponent `of_zeros`.
+  // Maps each exponent e to sign · e + shift, where a column of zeros has the exponent `of_zeros`.
   const auto mapped = [](Scales::Exponents exponents, int of_zeros, int sign, int shift) {
     for (std::int16_t& e : exponents)
       e = static_cast<std::int16_t>(sign * (e == exponent_of_zero ? of_zeros : e) + shift);

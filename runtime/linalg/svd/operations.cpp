@@ -22,7 +22,7 @@ constexpr OptionSpec residuals_result =
     result_option("residuals", "write the squared norm of each column of A X - B");
 constexpr OptionSpec values_result = result_option("singular_values", "write those of A");
 
-/// Its first input is any A, which it takes as the taller of A and Aᴴ.
+/// The first input of these operations is any A. They work on the taller of A and Aᴴ.
 class SingularOperation : public Operation {
  protected:
   explicit SingularOperation(const Invocation& call)
@@ -31,7 +31,7 @@ class SingularOperation : public Operation {
     problem = {apply(to_tall, shape), call.dtype, std::min(shape.rows, shape.cols), true, true};
   }
 
-  /// Once `problem` is final. `columns` are those that the tall matrix's Q multiplies.
+  /// Call it once `problem` is final. The tall matrix's Q will multiply `columns` columns.
   void describe_workload(Index columns) {
     const auto [m, n] = problem.shape;
     const Index vectors = problem.wanted * ((problem.with_u ? 1 : 0) + (problem.with_v ? 1 : 0));
@@ -89,7 +89,7 @@ class SingularValues final : public SingularOperation {
     return {std::move(matrices), std::move(figures)};
   }
 
-  /// A V − U Σ and Aᴴ U − V Σ, which with all the values and orthonormal vectors make A = U Σ Vᴴ.
+  /// Checks A V − U Σ and Aᴴ U − V Σ. With all the values and orthonormal vectors, they imply A = U Σ Vᴴ.
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     const TiledMatrix a = load(graph, 0);
     const auto side = [&](Op op, const ProductFactor& from, const ProductFactor& to) {
@@ -157,7 +157,7 @@ class MinimumNormOperation : public SingularOperation {
 
  protected:
   explicit MinimumNormOperation(const Invocation& call) : SingularOperation(call) {
-    // NumPy's mε, until that would far exceed the rounding error: in f32 it is 0.1 at a million rows.
+    // The default is NumPy's mε, unless that far exceeds the rounding: in f32 it is 0.1 at 10⁶ rows.
     const auto m = static_cast<double>(problem.shape.rows);
     cutoff_ = checked_rcond(call).value_or(std::min(m + 4, 100 + std::sqrt(m)) * epsilon_of(call.dtype));
     has_default_cutoff_ = !call[option::rcond];
@@ -175,7 +175,7 @@ class MinimumNormOperation : public SingularOperation {
                         outlet);
   }
 
-  /// What the cutoff drops is no error.
+  /// The singular values that the cutoff drops do not count as an error.
   [[nodiscard]] Residuals allowing_for_cutoff(double residual) const {
     return {residual / std::max(1.0, cutoff_ / epsilon_of(problem.dtype) /
                                          static_cast<double>(std::max<Index>(problem.shape.rows, 1)))};
@@ -214,7 +214,7 @@ class LeastSquares final : public MinimumNormOperation {
     return {std::move(matrices), std::move(figures)};
   }
 
-  /// Aᴴ (A X − B)
+  /// Checks the normal equations, Aᴴ (A X − B) = 0.
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     const TiledMatrix a = load(graph, 0);
     const TiledMatrix b = load(graph, 1);
@@ -224,7 +224,7 @@ class LeastSquares final : public MinimumNormOperation {
   }
 
  private:
-  /// The squared norm of each column of B − A X.
+  /// Returns the squared norm of each column of B − A X.
   TiledMatrix sum_residuals(Graph& graph, const TiledMatrix& x, const Outlet& outlet) const {
     graph.begin_stage("residuals");
     TiledMatrix sums = graph.zeros({x.shape().cols, 1}, real_type_of(x.dtype()));
@@ -240,7 +240,7 @@ class LeastSquares final : public MinimumNormOperation {
   bool with_residuals_;
 };
 
-/// Either way it is (Tᴴ)⁺ = Q R⁺ᴴ that is computed, for the tall T.
+/// For both shapes of A, this computes (Tᴴ)⁺ = Q R⁺ᴴ, where T = Q R is the taller of A and Aᴴ.
 class PseudoInverse final : public MinimumNormOperation {
  public:
   explicit PseudoInverse(const Invocation& call) : MinimumNormOperation(call) {
@@ -253,7 +253,7 @@ class PseudoInverse final : public MinimumNormOperation {
     return {list_of(std::move(found.x)), std::move(found.figures)};
   }
 
-  /// A X A − A
+  /// Checks A X A − A.
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     const TiledMatrix a = load(graph, 0);
     return allowing_for_cutoff(

@@ -12,10 +12,9 @@
 namespace outcore {
 namespace {
 
-// The steps that take a square A to an upper band B, b columns or rows at a time.
+// These steps take a square A to an upper band B, b columns or rows at a time.
 
-/// QR of the panel's rows from `first` on, which end in b rows of zeros. The panel becomes V, with zeros
-/// above.
+/// Factors the panel's rows from `first` on, which end in b zero rows. The panel becomes V, with zeros above.
 struct FactorBelow {
   Index first = 0;
 
@@ -100,7 +99,7 @@ class Reduction {
       graph_.submit(Gemm{.op_b = Op::adjoint, .alpha = -1}, x_(tile.i, 0), y_(tile.j, 0), tile);
   }
 
-  /// The panel ← the columns of op(A) from `column` on, which lie in these columns of tiles.
+  /// Copies op(A)'s columns from `column` on, which lie in these columns of tiles, into the panel.
   void gather_panel(Op op, Index column, Range tiles) const {
     graph_.submit(Clear{}, panel_(0, 0));
     for (Index j = tiles.first; j < tiles.end; ++j) graph_.submit(SelectColumns{column}, selector_(j, 0));
@@ -149,8 +148,8 @@ class Reduction {
   Index b_;
   Index n_ = a_.shape().rows;
   Index tile_ = a_.tile_shape().rows;
-  Range live_{0, a_.tile_rows()};  // the rows and columns of tiles that are not finished
-  /// The bottom right square of tiles that fits beside the thin matrices and the panel's own tiles.
+  Range live_{0, a_.tile_rows()};  // These rows and columns of tiles are not finished.
+  /// A square of tiles of this side stays cached at the bottom right, beside the thin matrices and panel.
   Index staying_side_ = static_cast<Index>(std::sqrt(std::max<Index>(
       (graph_.sizing().arithmetic / size_of(a_.dtype()) - n_ * (6 * b_ + tile_)) / tile_ / tile_, 0)));
   bool is_pending_ = false;

@@ -63,6 +63,7 @@ std::optional<Snapshot> parse_snapshot(const std::string& text, int version) try
       .fingerprint = header.at("fingerprint"),
       .version = version};
   if (version == 1) {
+    if (order.value("revision", 0) > 1) return std::nullopt;  // No release has written a later one.
     migrate_version_1(snapshot, order.value("revision", 0));
   } else {
     header.at("decisions").get_to(snapshot.sizing.decisions->made);

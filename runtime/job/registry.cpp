@@ -58,7 +58,10 @@ std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pas
     fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, declared.inputs,
          declared.inputs == 1 ? "" : "s", job.inputs.size());
   }
-  for (const auto& [key, value] : job.options) find_option(options, key, job.command);
+  for (const auto& [key, value] : job.options) {
+    if (std::ranges::find(options, key, &Option::key) == options.end())
+      fail(ErrorKind::usage, OPTION("{}") " is not an option of {}", key, job.command);
+  }
   Invocation call{
       .command = declared.name, .options = job.options, .verify = job.verify, .is_fallback = job.is_fallback};
   for_each_input(job, [&](const InputRef& input) {

@@ -134,7 +134,8 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
       job.is_fallback = !fallback->tile;
       if (fallback->tile) job.limits.tile = fallback->tile;
       (job.is_fallback ? hooks.warn : hooks.notify)(fallback->message);
-      record = {.resumed = record.resumed, .iterations = fallback->iterations, .fallback = job.is_fallback};
+      const bool resumed = record.resumed && job.is_fallback;  // Smaller tiles start from nothing.
+      record = {.resumed = resumed, .iterations = fallback->iterations, .fallback = job.is_fallback};
     }
   }
 }

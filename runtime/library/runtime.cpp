@@ -87,8 +87,9 @@ Runtime Runtime::State::join(int communicator, const std::function<Limits()>& re
 
 Job Runtime::State::job_on(std::string_view command, const std::vector<MatrixRef>& inputs) const {
   Job job{.command = std::string(command), .limits = limits};
+  const char* const first = command == "gram" ? "x" : "a";
   for (const MatrixRef& input : inputs)
-    job.inputs.push_back(input_ref_of(input, job.inputs.empty() ? "a" : "b"));
+    job.inputs.push_back(input_ref_of(input, job.inputs.empty() ? first : "b"));
   return job;
 }
 

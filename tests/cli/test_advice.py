@@ -1,10 +1,13 @@
 """Each hint in a message, followed as a user would, leads to the right answer."""
 
+import json
 import os
 import re
+import signal
 
 import numpy as np
 import pytest
+from hazards import disk_fault
 
 
 def hinted(message, option):
@@ -124,6 +127,15 @@ def test_a_vendor_routine_that_does_not_converge_gets_another_method(
     )
     assert "did not converge (status 1), so the job runs again with Outcore's own method" in done.stderr
     np.testing.assert_allclose(np.load(outcore.folder / "x.npy"), expected(a), atol=1e-11)
+
+
+def test_a_job_that_starts_again_on_smaller_tiles_has_not_resumed(outcore, spd):
+    job = "eigh", outcore.save("a.npy", spd), "--gpus", 0, "--checkpoint", "saved"
+    killed = disk_fault(outcore, "saved", "rename", 2, "kill")
+    outcore(*job, "--checkpoint-every", 0, status=-signal.SIGKILL, env=killed)
+    done = outcore(*job, "--report", "report.json", env=failing(outcore, "syevd"))
+    assert "own method" in done.stderr
+    assert json.loads((outcore.folder / "report.json").read_text())["resumed"] is False
 
 
 def test_the_ranks_agree_to_take_another_method(outcore, spd, mpirun):

@@ -180,6 +180,13 @@ TEST(TaskOrder, TheIdentityOfVersion1IsMigrated) {
             (JobIdentity{{"command", "solve"}, {"assume", "spd"}, {"refine", "true"}, {"fallback", "true"}}));
 }
 
+TEST(TaskOrder, AnUnknownRevisionOfVersion1IsRefused) {
+  std::string text = to_text(fresh(4, false, MiB, MiB, 1));
+  const std::size_t place = text.find("\"tile\"");
+  EXPECT_TRUE(parse_snapshot(std::string(text).insert(place, "\"revision\":1,"), 1));
+  EXPECT_FALSE(parse_snapshot(text.insert(place, "\"revision\":2,"), 1));
+}
+
 /// Returns the sizes in the order of the sample file, whose first lines explain it.
 std::string sizes_for(const std::string& algorithm, Shape shape, DType dtype, bool with_vectors,
                       const SizingBasis& sizing) {

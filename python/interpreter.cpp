@@ -24,7 +24,7 @@ struct Calls {
 };
 
 // It is never deleted, since a thread may use it while the process ends. A forked child gets a new one.
-Calls* calls = new Calls;
+Calls* calls = new Calls;  // NOLINT(bugprone-throwing-static-initialization)
 
 [[noreturn]] void sleep_for_good() {
   for (;;) pause();

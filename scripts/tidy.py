@@ -5,12 +5,15 @@ import hashlib
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# Version 22 skips system headers, which halves the time of a run.
+CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 
 
 def fingerprint(command: str, directory: str, tool: bytes) -> str:
@@ -29,7 +32,7 @@ def main() -> int:
     parser.add_argument("cache", type=Path)
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    tool = subprocess.check_output(["clang-tidy", "--version"])
+    tool = subprocess.check_output([CLANG_TIDY, "--version"])
     tool += b"".join(path.read_bytes() for path in (ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy"))
 
     def passes(entry: dict[str, str]) -> bool:
@@ -37,7 +40,7 @@ def main() -> int:
         if stamp.exists():
             return True
         done = subprocess.run(
-            ["clang-tidy", "--quiet", "-p", options.build, entry["file"]], capture_output=True, text=True
+            [CLANG_TIDY, "--quiet", "-p", options.build, entry["file"]], capture_output=True, text=True
         )
         if done.returncode != 0:
             print(done.stdout, done.stderr, flush=True)

@@ -62,7 +62,7 @@ std::string first_line(std::string_view kind, int version, std::string_view text
 
 CheckpointFolder::CheckpointFolder(fs::path path, const Ranks& ranks) : path_(std::move(path)) {
   if (ranks.is_first()) {
-    lock_.reset(new File(lock()), [](const File* file) {
+    lock_ = std::shared_ptr<File>(new File(lock()), [](const File* file) {
       unlink(file->label().c_str());
       delete file;
     });

@@ -15,7 +15,7 @@ constexpr Bytes page = 4 * KiB;
 /// Memory of several pieces begins at a multiple of a piece, which is where cuda::copy_runs() cuts.
 std::shared_ptr<std::byte> map_pieces(Bytes size) {
   if (size <= cuda::pinned_piece) return map_pages(size);
-  const std::shared_ptr<std::byte> mapping = map_pages(size + cuda::pinned_piece);
+  std::shared_ptr<std::byte> mapping = map_pages(size + cuda::pinned_piece);
   return {mapping, mapping.get() + cuda::rest_of_piece(mapping.get())};
 }
 

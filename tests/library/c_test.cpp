@@ -109,7 +109,8 @@ TEST_F(C, FailuresAreStatuses) {
   EXPECT_EQ(outcore_matrix_open("absent.npy", nullptr, results.data()), OUTCORE_INPUT_ERROR);
   EXPECT_EQ(outcore_matrix_from_buffer(nullptr, OUTCORE_F64, 2, 2, 1, 2, OUTCORE_HOST, results.data()),
             OUTCORE_USAGE_ERROR);
-  EXPECT_EQ(outcore_matrix_from_buffer(&runtime, 99, 1, 1, 1, 1, OUTCORE_HOST, results.data()),
+  double entry = 1;
+  EXPECT_EQ(outcore_matrix_from_buffer(&entry, 99, 1, 1, 1, 1, OUTCORE_HOST, results.data()),
             OUTCORE_USAGE_ERROR);
   status_of_fill = 7;
   EXPECT_EQ(run("cholesky"), OUTCORE_INPUT_ERROR);

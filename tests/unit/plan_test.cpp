@@ -1,6 +1,7 @@
 // Traffic and peaks at full scale, from dry runs that allocate nothing.
 
 #include <cmath>
+#include <numbers>
 
 #include "job/registry.hpp"
 #include "linalg/common/check_tasks.hpp"
@@ -28,7 +29,7 @@ double lower_bound(Index n, double share, Bytes memory) {
   return 8 * share * volume(n, n, n) / std::sqrt(static_cast<double>(memory) / 8);
 }
 
-const double cholesky_share = 1 / (3 * std::sqrt(2.0));
+const double cholesky_share = 1 / (3 * std::numbers::sqrt2);
 
 TEST(Plan, GpuTrafficIsNearTheLowerBound) {
   constexpr Index n = 100'000;

@@ -61,6 +61,7 @@ void ShuffledExecutor::run(const Instruction& instruction) {
   tally.add(instruction);
   if (route_of(instruction).lane == Lane::gpu) flops_by_gpu[route_of(instruction).gpu] += instruction.flops;
   std::vector<TileView> views;
+  views.reserve(instruction.bindings.size());
   for (const Binding& binding : instruction.bindings) views.push_back(binding.tile.view(address(binding)));
   if (instruction.kernel)
     return instruction.kernel->run(route_of(instruction).on_gpu() ? gpu_ : host::device(), views);

@@ -98,7 +98,7 @@ class Step {
     T sum{};
     if (row_ < m_) {
       OUTCORE_UNROLL(8)
-      for (int j = group_; j < end; j += groups_) sum += a[row_ + j * ld_] * x[j];
+      for (int j = group_; j < end; j += groups_) sum += a[row_ + j * ld_] * x[j];  // NOLINT(*ArrayBound)
     }
     s_.partial[thread_] = sum;
   }

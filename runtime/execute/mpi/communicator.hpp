@@ -24,8 +24,10 @@ class Communicator final : public Ranks {
   void check() const override;
   [[nodiscard]] std::vector<std::string> gather(std::string_view own) const override;
 
- private:
+ protected:
   [[nodiscard]] std::vector<std::string> gather_failures(std::string_view own) const override;
+
+ private:
   [[nodiscard]] std::vector<std::string> exchange(std::string_view own, int tag) const;
   [[nodiscard]] std::string receive(int source, int tag) const;
 

@@ -101,7 +101,7 @@ class StarpuNetwork final : public Network {
       StarpuNetwork& self = *flight.network;
       const std::lock_guard lock(self.mutex_);
       if (--flight.pieces_left > 0) return;
-      self.flights_.erase(Index{flight.trip.number});
+      self.flights_.erase(self.flights_.find(flight.trip.number));
     }
     starpu_task_end_dep_release(task);
   }

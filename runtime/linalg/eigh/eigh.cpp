@@ -144,7 +144,7 @@ std::optional<TiledMatrix> eigh(Graph& graph, TiledMatrix a, const EighProblem& 
 }
 
 Tile band_eigenvalues(Graph& graph, Tile band, Tile largest, const EighProblem& problem) {
-  const EighOutlets unused{[](Tile /*values*/) {}};
+  static const EighOutlets unused{[](Tile /*values*/) {}};
   return Eigensolver(graph, problem, unused).solve_band(band, largest);
 }
 

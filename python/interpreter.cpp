@@ -23,7 +23,7 @@ struct Calls {
   std::atomic<std::thread::id> exiting_thread;
 };
 
-// It is never deleted, since a thread may use it while the process ends. A forked child gets a new one.
+// `calls` is never deleted, since a thread may use it while the process ends. A forked child gets a new one.
 Calls* calls = new Calls;  // NOLINT(bugprone-throwing-static-initialization)
 
 [[noreturn]] void sleep_for_good() {

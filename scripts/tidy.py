@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# Version 22 skips system headers, which halves the time of a run.
+# clang-tidy 22 skips system headers, which halves the time of a run.
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 
 

@@ -93,7 +93,7 @@ class Step {
   }
 
  private:
-  /// Computes this thread's part of Σ_{j<end} a(row, j) x(j).
+  /// Computes this thread's part of Σ_{j<end} a(row, j) x(j). clang-tidy cannot see that thread_ ≥ 0.
   __device__ void multiply_rows(const T* a, int end, const T* x) {
     T sum{};
     if (row_ < m_) {

@@ -27,6 +27,7 @@ class Replay final : public Graph {
   void enqueue(Task task) override;
   void discard(Tile tile) override;
   void release(Tile tile) override;
+  void vacate() override { behind_.vacate(); }
   void wait() override;
 
   /// The tiles of the matrices that exist now are kept, for a last save.

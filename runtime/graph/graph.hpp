@@ -95,6 +95,10 @@ class Graph {
   /// A hint: if the memory where the arithmetic runs is short, this tile should be the next to leave it.
   virtual void release(Tile tile) = 0;
 
+  /// A hint: panels are about to fill that memory. Every tile may leave it, so that they can lie side by
+  /// side.
+  virtual void vacate() {}
+
   void discard_all(const TiledMatrix& a) {
     for_each_tile(a, [&](Tile tile) { discard(tile); });
   }

@@ -141,18 +141,6 @@ void DistributedGraph::release(Tile tile) {
   if (const auto& graph = ranks_[found->second.holder].graph) graph->release(tile);
 }
 
-void DistributedGraph::save_point(const std::shared_ptr<const SavePoint>& save_point) {
-  for (const Rank& rank : ranks_) {
-    if (rank.graph) rank.graph->save_point(save_point);
-  }
-}
-
-void DistributedGraph::wait() {
-  for (const Rank& rank : ranks_) {
-    if (rank.graph) rank.graph->wait();
-  }
-}
-
 std::unique_ptr<Graph> make_graph(const Residency& residency,
                                   const std::map<int, InstructionSink*>& executors) {
   if (residency.grid.size() == 1) return std::make_unique<TieredGraph>(residency, *executors.at(0));

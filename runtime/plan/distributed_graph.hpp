@@ -18,10 +18,11 @@ class DistributedGraph final : public Graph {
   DistributedGraph(const Residency& residency, const std::map<int, InstructionSink*>& executors);
 
   void enqueue(Task task) override;
-  void save_point(const std::shared_ptr<const SavePoint>& save_point) override;
   void discard(Tile tile) override;
   void release(Tile tile) override;
-  void wait() override;
+  void save_point(const std::shared_ptr<const SavePoint>& point) override { tell(&Graph::save_point, point); }
+  void vacate() override { tell(&Graph::vacate); }
+  void wait() override { tell(&Graph::wait); }
 
  private:
   struct Rank {
@@ -40,6 +41,13 @@ class DistributedGraph final : public Graph {
     bool is_written = false;
     std::vector<Copy> copies;
   };
+
+  /// Calls a method of each rank's graph that this process has.
+  void tell(auto method, const auto&... arguments) const {
+    for (const Rank& rank : ranks_) {
+      if (rank.graph) (*rank.graph.*method)(arguments...);
+    }
+  }
 
   int home_of(Tile tile);
   TileLocations& locations_of(Tile tile);

@@ -44,9 +44,9 @@ struct Binding {
 /// Its only dependencies are on earlier instructions that use its buffers, or the buffers that it overwrites.
 /// So the oldest unfinished instruction can always run: no budget and no schedule can make a run hang.
 struct Instruction {
-  enum class Kind : std::uint8_t { task, load, copy, discard, release, save_point };
+  enum class Kind : std::uint8_t { task, load, copy, discard, release, vacate, save_point };
 
-  Kind kind = Kind::task;  ///< A load runs a matrix's origin. The last three never reach an executor.
+  Kind kind = Kind::task;  ///< A load runs a matrix's origin. The last four never reach an executor.
   std::shared_ptr<const Kernel> kernel;
   std::vector<Binding> bindings;
   std::vector<BufferId> overwrites;  ///< This is the first to write where these older buffers were.

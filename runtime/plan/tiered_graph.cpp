@@ -31,9 +31,7 @@ TieredGraph::TieredGraph(const Residency& residency, InstructionSink& executor)
 }
 
 void TieredGraph::tell_caches(Instruction::Kind kind, Tile tile) {
-  Instruction instruction{.kind = kind};
-  instruction.bindings = {{.tile = tile}};
-  caches_.front().push(std::move(instruction));
+  caches_.front().push({.kind = kind, .bindings = {{.tile = tile}}});
 }
 
 void TieredGraph::save_point(const std::shared_ptr<const SavePoint>& save_point) {

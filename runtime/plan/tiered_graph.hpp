@@ -55,6 +55,7 @@ class TieredGraph final : public Graph {
   void save_point(const std::shared_ptr<const SavePoint>& save_point) override;
   void discard(Tile tile) override { tell_caches(Instruction::Kind::discard, tile); }
   void release(Tile tile) override { tell_caches(Instruction::Kind::release, tile); }
+  void vacate() override { caches_.front().push({.kind = Instruction::Kind::vacate}); }
   void wait() override { caches_.front().drain(); }
 
  private:

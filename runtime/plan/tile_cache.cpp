@@ -8,9 +8,8 @@ namespace outcore {
 namespace {
 
 Instruction copy_command(Tile tile, Memory from, Buffer source, Memory to, Buffer target) {
-  Instruction copy{.kind = Instruction::Kind::copy};
-  copy.bindings = {{tile, Access::read, from, source}, {tile, Access::write, to, target}};
-  return copy;
+  return {.kind = Instruction::Kind::copy,
+          .bindings = {{tile, Access::read, from, source}, {tile, Access::write, to, target}}};
 }
 
 /// Gives each memory a range of ids of its own.
@@ -66,6 +65,10 @@ void TileCache::pass_on_oldest() {
   ++passed_;
   if (instruction.kind == Instruction::Kind::release)
     return expect_use(instruction.bindings.front().tile, never);
+  if (instruction.kind == Instruction::Kind::vacate) {
+    while (!victims_.empty()) retire_best_victim();
+    return;
+  }
   if (instruction.kind == Instruction::Kind::save_point) {
     if (memory_.tier == Tier::scratch) return next_.save_point(*instruction.save_point);
   } else if (instruction.kind == Instruction::Kind::discard) {
@@ -186,9 +189,7 @@ Instruction TileCache::fetch_instruction(Tile tile, Buffer target) const {
     fail(ErrorKind::internal, "tile ({}, {}) of matrix {} is read before it has a value", tile.i, tile.j,
          tile.matrix->id);
   }
-  Instruction load{.kind = Instruction::Kind::load, .kernel = tile.matrix->origin};
-  load.bindings = {{tile, Access::write, memory_, target}};
-  return load;
+  return {Instruction::Kind::load, tile.matrix->origin, {{tile, Access::write, memory_, target}}};
 }
 
 void TileCache::write_back(Tile tile, Resident& resident) {

@@ -24,3 +24,10 @@ def test_an_output_that_no_disk_holds_is_refused_before_the_plan(outcore):
 def test_a_matrix_that_no_scratch_folder_holds_is_refused_before_the_plan(outcore, command):
     message = outcore.refusal(5, command, "gen:spd:100000000", "--tile", 2, "--scratch", ".")
     assert "too little scratch space: this run needs at least" in message
+
+
+def test_the_slices_of_an_inverse_do_not_evict_each_other(outcore):
+    machine = "--gpu-memory", "8GiB", "--host-memory", "100GiB", "--cpus", 16, "--dry-run", "--ranks", 1
+    report = outcore.report("inverse", "gen:random:65536", *machine)
+    # The factors and the inverse each leave the GPU once.
+    assert report["bytes"]["from_gpu"] < 2.1 * 8 * 65536**2

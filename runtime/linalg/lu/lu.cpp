@@ -196,6 +196,7 @@ TiledMatrix LuFactors::substitute(const TiledMatrix& b, const Outlet& outlet, bo
 TiledMatrix LuFactors::invert_adjoint(const Outlet& outlet) {
   TiledMatrix x = graph_.zeros(a_.shape(), a_.dtype());
   const Slices slices(graph_, sizes_, sizes_.order, sizes_.width);
+  if (std::ssize(slices.all()) > sizes_.resident) graph_.vacate();
   slices.for_each_group(slices.all(), [&](SliceSpan group) {
     for (const Slice& slice : group) graph_.submit(SelectColumns{slice.first}, slice.tile);
     const Index top = group.front().column;

@@ -61,8 +61,9 @@ void for_each_part(TileView tile, Structure structure, int threads, Body body) {
 }
 
 /// Calls body(part(i, j), patch(j, i), i, j) for each element, in an order that suits both layouts.
+/// Inlined into a large caller, the loop loses its registers and runs at half the speed.
 template <class T, class Body>
-void zip_transposed(TileView part, TileView patch, Body body) {
+[[gnu::noinline]] void zip_transposed(TileView part, TileView patch, Body body) {
   // Columns a power of two apart share a cache set, which holds about this many lines.
   constexpr Index side = 8;
   for (Index j0 = 0; j0 < part.cols; j0 += 2 * side) {

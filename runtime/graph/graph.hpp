@@ -95,8 +95,7 @@ class Graph {
   /// A hint: if the memory where the arithmetic runs is short, this tile should be the next to leave it.
   virtual void release(Tile tile) = 0;
 
-  /// A hint: panels are about to fill that memory. Every tile may leave it, so that they can lie side by
-  /// side.
+  /// A hint: panels are about to fill that memory. Any tile may leave it, so that they lie side by side.
   virtual void vacate() {}
 
   void discard_all(const TiledMatrix& a) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "apps/command_line.hpp"
+#include "job/option_text.hpp"
 
 namespace outcore::cli {
 namespace {
@@ -111,6 +112,14 @@ class Reader {
     refuse(node, fmt::format("{} takes one string, number, true or false", key));
   }
 
+  /// Returns the numbers with commas between them, as the command line has them.
+  [[nodiscard]] std::string list_of(const toml::array& numbers, std::string_view key) const {
+    std::string text;
+    for (const toml::node& number : numbers)
+      text.append(text.empty() ? "" : ",").append(text_of(number, key));
+    return text;
+  }
+
   [[nodiscard]] std::string beside_file(const std::string& name) const {
     return name.empty() ? name : (path_.parent_path() / name).string();
   }
@@ -121,15 +130,20 @@ class Reader {
 
   void set(const Options& options, std::string_view owner, std::string_view key, const toml::node& value,
            Request& request) const {
-    std::string text = text_of(value, key);
     try {
       const Option& option = find_option(options, key, owner);
-      if (option.role == Option::Role::input) text = input_name(text);
+      const bool may_be_vector = option.is_side_input && option.role == Option::Role::value;
+      std::string text =
+          may_be_vector && value.is_array() ? list_of(*value.as_array(), key) : text_of(value, key);
+      if (option.role == Option::Role::input || (may_be_vector && names_matrix(text)))
+        text = input_name(text);
       if (option.value_name == "FILE" || option.value_name == "DIR") text = beside_file(text);
       if (owner != "[runtime]" && is_for_whole_batch(option))
         fail(ErrorKind::usage, "{} applies to the whole batch: move it to [runtime]", key);
       set_option(option, request, text);
       request.given[flag_of(option.key)] = text;
+    } catch (const Located&) {
+      throw;
     } catch (const Error& error) {
       refuse(value, in_keys(error.what()));
     }
@@ -187,6 +201,7 @@ class Reader {
       if (!table.contains(key)) set(batch_options(), "[runtime]", key.str(), value, request);
     }
     override_with_command_line(common_options(), request, table);
+    request.job.limits.keep_on_gpu = batch_.common.job.limits.keep_on_gpu;
     for (const auto& [key, value] : table) {
       if (std::count(own_keys.begin(), own_keys.end(), key.str()) == 0)
         set(info->options, info->declared.name, key.str(), value, request);

@@ -1,4 +1,5 @@
 #include "apps/batch_ledger.hpp"
+#include "job/option_text.hpp"
 
 #include "job/checkpointing.hpp"
 
@@ -62,15 +63,17 @@ std::string signature_of(const BatchJob& entry, const Batch& batch) {
     return is_held(name) || name.starts_with("gen:") ? name : fs::absolute(name).lexically_normal().string();
   };
   Names ignored{"checkpoint", "checkpoint-every", "report", "trace", "quiet", "keep-going"};
-  for (const Option& option : limit_options()) ignored.insert(flag_of(option.key));
+  for (const Option& option : runtime_options()) ignored.insert(flag_of(option.key));
   std::string text = entry.job.command;
   for (const InputRef& input : entry.job.inputs) text += '\0' + in_full(input.name);
   for (const auto& [name, value] : entry.options) {
     if (ignored.contains(name)) continue;
     const Options& options = find_operation(entry.job.command).options;
-    const bool is_matrix = std::any_of(options.begin(), options.end(), [&name = name](const Option& option) {
-      return flag_of(option.key) == name && option.role >= Option::Role::input;
-    });
+    const bool is_matrix =
+        std::any_of(options.begin(), options.end(), [&name = name, &value = value](const Option& option) {
+          return flag_of(option.key) == name &&
+                 (option.role >= Option::Role::input || (option.is_side_input && names_matrix(value)));
+        });
     text += '\0' + name + '=' + (is_matrix ? in_full(value) : value);
   }
   for (const std::string& file : uses_of(entry)) {

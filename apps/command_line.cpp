@@ -100,6 +100,7 @@ const Options& batch_options() {
       request.keep_going = parse_switch("keep_going", text);
     };
     Options options{{{"keep_going", "", "after a job fails, run those that do not need it"}, set}};
+    options.push_back(runtime_options().back());
     options.insert(options.end(), common_options().begin(), common_options().end());
     return options;
   }();

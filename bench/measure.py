@@ -116,10 +116,10 @@ class Bench:
     def python_peer(self, *arguments: object) -> float:
         return float(output_of(sys.executable, Path(__file__).with_name("python_peers.py"), *arguments))
 
-    def python(self, *arguments: object) -> Any:
+    def python(self, *arguments: object, script: str = "python_runs.py") -> Any:
         package = f"PYTHONPATH={self.binaries.parent / 'python'}"
         return json.loads(
-            output_of("env", package, sys.executable, Path(__file__).with_name("python_runs.py"), *arguments)
+            output_of("env", package, sys.executable, Path(__file__).with_name(script), *arguments)
         )
 
     def disk_rates(self) -> tuple[float, float]:

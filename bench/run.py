@@ -18,6 +18,7 @@ from mixed_cases import MixedCases
 from python_cases import PythonCases
 from rank_cases import RankCases
 from reliability_cases import ReliabilityCases
+from resident_cases import ResidentCases
 from sweep_cases import SweepCases
 
 SUITES = (
@@ -27,6 +28,7 @@ SUITES = (
     EighCases,
     GeneralCases,
     PythonCases,
+    ResidentCases,
     FileCases,
     ReliabilityCases,
     RankCases,

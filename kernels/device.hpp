@@ -7,6 +7,10 @@
 
 namespace outcore {
 
+struct Findings;
+struct TileEvaluation;
+struct TileExport;
+
 enum class Side : std::uint8_t { left, right };
 
 /// The triangle of a square block that an operand is. A unit one has ones on its diagonal, whatever is
@@ -97,6 +101,12 @@ class Device {
   virtual void measure_columns(TileView a, Index height, TileView largest) = 0;
   virtual void fill(double value, TileView a) = 0;
   virtual void copy(TileView from, TileView to) = 0;
+
+  // kernels/portable/formula.hpp and gpu_array.hpp describe these two jobs. What they notice goes to
+  // findings(), where the host can read it once they have run.
+  virtual void evaluate(const TileEvaluation& job) = 0;
+  virtual void export_tile(const TileExport& job) = 0;
+  virtual Findings& findings() = 0;
 
   // The eigensolver's steps. A reflector is I − v vᴴ with ‖v‖² = 2 or v = 0, and the entries of the matrix
   // are scaled to about 1.

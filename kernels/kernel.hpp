@@ -12,6 +12,7 @@
 //   operator()(Device&, TileView...)  the work
 //   parameters()                      optional: the fields that decide what it writes, for checkpoints
 //   flops(TileView...)                optional: its count in real arithmetic, from the shapes alone
+//   conclude(const Findings&)         optional: acts on what a GPU has noticed, once the kernel has run
 //   rank_scope()                      optional: the ranks that run it, if it acts outside its tiles
 
 namespace outcore {
@@ -48,6 +49,8 @@ struct KernelTraits {
   bool urgent = false;           ///< It is on the critical path, and runs ahead of older tasks.
   bool slow = false;             ///< It is far from GEMM's rate, and gets no trial run to load its code.
   bool follows_indices = false;  ///< An operand holds positions, so made-up entries would not do.
+  bool acts_outside =
+      false;  ///< It uses GPU memory outside its tiles, or the findings, and gets no trial run.
 };
 
 /// A hash of a kernel's fields. Thread counts, and numbers that come from the entries, must stay out of it.

@@ -22,8 +22,10 @@ struct DeviceProfile {
   Index best_tile = 0;
   Index best_double_tile = 0;
   Index best_half_tile = 0;
+  Index best_resident_tile = 0;  ///< This is for operands that come from the GPU's own memory.
   // Up to these orders, one tile beats many.
   Index one_tile_order = 0;
+  Index one_tile_resident = 0;
   Index one_tile_lu = 2048;
   Index one_tile_eigh = 0;
   Index one_tile_svd = 4096;

@@ -3,7 +3,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS dlpack.cpp interpreter.cpp module.cpp)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS algebra.cpp dlpack.cpp interpreter.cpp module.cpp)
 target_link_libraries(_core PRIVATE outcore::outcore)
 # Its own sources are not ours to lint.
 target_compile_options(nanobind-static PRIVATE -w)

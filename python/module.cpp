@@ -9,6 +9,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "algebra.hpp"
 #include "dlpack.hpp"
 #include "interpreter.hpp"
 #include "outcore/outcore.h"
@@ -30,17 +31,12 @@ Extents extents_of(Shape shape, bool is_vector) {
 Shape shape_of(const Extents& extents) { return {extents.at(0), extents.size() == 1 ? 1 : extents.at(1)}; }
 
 View make_view(std::uintptr_t address, int type, const Extents& extents, const Extents& strides,
-               bool read_only, bool swapped, int gpu) {
+               bool read_only, bool swapped, int gpu, std::optional<std::uintptr_t> stream) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {reinterpret_cast<void*>(address),
-          static_cast<ElementType>(type),
-          shape_of(extents),
-          strides.at(0),
-          strides.back(),
-          extents.size() == 1,
-          read_only,
-          swapped,
-          gpu};
+  return {reinterpret_cast<void*>(address), static_cast<ElementType>(type), shape_of(extents), strides.at(0),
+          strides.back(), extents.size() == 1, read_only, swapped, gpu,
+          // NOLINTNEXTLINE(performance-no-int-to-ptr)
+          stream ? std::optional(reinterpret_cast<void*>(*stream)) : std::nullopt};
 }
 
 Matrix from_callback(int dtype, const Extents& extents, bool is_hermitian,
@@ -142,7 +138,10 @@ NB_MODULE(_core, module) {
   module.def("describe_tensor", &describe_tensor);
   stop_calls_at_exit();
 
-  nb::class_<View>(module, "View").def(nb::new_(&make_view));
+  nb::class_<View>(module, "View")
+      .def(nb::new_(&make_view), "address"_a, "type"_a, "shape"_a, "strides"_a, "read_only"_a, "swapped"_a,
+           "gpu"_a, "stream"_a = nb::none());
+  bind_algebra(module);
 
   nb::class_<Matrix>(module, "Matrix")
       .def_static("open", &open_file)
@@ -152,6 +151,7 @@ NB_MODULE(_core, module) {
       .def_prop_ro("shape",
                    [](const Matrix& matrix) { return extents_of(matrix.shape(), matrix.is_vector()); })
       .def_prop_ro("dtype", [](const Matrix& matrix) { return static_cast<int>(matrix.dtype()); })
+      .def_prop_ro("is_hermitian", &Matrix::is_hermitian)
       .def_prop_ro("report", [](const Matrix& matrix) { return matrix.report().json; })
       .def_prop_ro("warnings", [](const Matrix& matrix) { return decode_all(matrix.warnings()); })
       .def_prop_ro("input_warnings",

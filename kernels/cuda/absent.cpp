@@ -44,6 +44,15 @@ void synchronize(Stream /*stream*/) { refuse(); }
 
 void check_health(Stream /*stream*/) { refuse(); }
 
+std::shared_ptr<void> make_stream(bool /*is_urgent*/) { refuse(); }
+
+// NOLINTBEGIN(readability-convert-member-functions-to-static)
+Event::Event() { refuse(); }
+void Event::record(Stream /*stream*/) { refuse(); }
+void Event::hold_back(Stream /*other*/) const { refuse(); }
+void Event::wait() const { refuse(); }
+// NOLINTEND(readability-convert-member-functions-to-static)
+
 void copy_runs(Direction /*direction*/, std::byte* /*target*/, Bytes /*target_pitch*/,
                const std::byte* /*source*/, Bytes /*source_pitch*/, Bytes /*bytes*/, Index /*count*/) {
   refuse();

@@ -7,6 +7,7 @@
 #include "kernels/cuda/environment.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/own_kernels.hpp"
+#include "kernels/portable/gpu_array.hpp"
 #include "kernels/tile/scalar.hpp"
 #include "support/sizes.hpp"
 
@@ -45,6 +46,14 @@ auto make_handle(Status (*create)(Handle*), Status (*destroy)(Handle), std::stri
   Handle handle = nullptr;
   check(create(&handle), call);
   return std::shared_ptr<std::remove_pointer_t<Handle>>(handle, destroy);
+}
+
+/// Kernels reach this host memory under the same address.
+std::shared_ptr<Findings> map_findings() {
+  void* memory = nullptr;
+  check(cudaHostAlloc(&memory, sizeof(Findings), cudaHostAllocMapped | cudaHostAllocPortable),
+        "cudaHostAlloc");
+  return {new (memory) Findings, cudaFreeHost};
 }
 
 constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
@@ -192,6 +201,10 @@ class CudaDevice final : public GpuDevice {
 
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
 
+  void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
+  void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
+  Findings& findings() override { return *findings_; }
+
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
 
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
@@ -311,6 +324,7 @@ class CudaDevice final : public GpuDevice {
   std::map<cudaStream_t, std::pair<std::shared_ptr<std::byte>, std::size_t>> overflows_;
   std::span<std::byte> workspace_;  // The kernels of the stream use it in turn.
   std::vector<std::byte> host_workspace_;
+  std::shared_ptr<Findings> findings_ = map_findings();
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
   std::shared_ptr<cusolverDnContext> solver_ =
       make_handle(cusolverDnCreate, cusolverDnDestroy, "cusolverDnCreate");

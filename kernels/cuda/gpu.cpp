@@ -76,6 +76,33 @@ void check_health(Stream stream) {
   if (status != cudaErrorNotReady) check(status, "work on the GPU");
 }
 
+std::shared_ptr<void> make_stream(bool is_urgent) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, is_urgent ? -1 : 0),
+        "creating a stream");
+  return {stream, cudaStreamDestroy};
+}
+
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  event_ = {event, cudaEventDestroy};
+}
+
+void Event::record(Stream stream) {
+  check(cudaEventRecord(static_cast<cudaEvent_t>(event_.get()), static_cast<cudaStream_t>(stream)),
+        "work on the GPU");
+}
+
+void Event::hold_back(Stream other) const {
+  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(other), static_cast<cudaEvent_t>(event_.get()), 0),
+        "work on the GPU");
+}
+
+void Event::wait() const {
+  check(cudaEventSynchronize(static_cast<cudaEvent_t>(event_.get())), "work on the GPU");
+}
+
 void copy_runs(Direction direction, std::byte* target, Bytes target_pitch, const std::byte* source,
                Bytes source_pitch, Bytes bytes, Index count) {
   const bool takes_pitches =

@@ -76,6 +76,24 @@ void synchronize(Stream stream);
 /// Throws if work that was queued earlier has faulted. It does not wait.
 void check_health(Stream stream);
 
+/// Returns a stream of the current GPU that does not wait for the default one. The blocks of an urgent
+/// stream's kernels start ahead of those of the others.
+std::shared_ptr<void> make_stream(bool is_urgent);
+
+/// A point in a stream, for which other streams and the host can wait.
+class Event {
+ public:
+  Event();
+
+  void record(Stream stream);
+  void hold_back(Stream other) const;
+  /// Throws if the work before the point has faulted.
+  void wait() const;
+
+ private:
+  std::shared_ptr<void> event_;
+};
+
 /// The driver refuses a copy that straddles the edge of a pinned range. So such ranges begin and end on
 /// addresses that are multiples of this, wherever tiles lie on both sides, and copy_runs() cuts its copies
 /// there. Pinning stops every launch of the process, and a GPU's queue outlasts a piece of this size.

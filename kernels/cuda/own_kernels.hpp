@@ -14,6 +14,8 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+void evaluate(Queue queue, const TileEvaluation& job);
+void export_tile(Queue queue, const TileExport& job);
 /// sum ← the sum of the columns of `terms`, each of which holds a packed matrix of sum's shape.
 void add_up(Queue queue, TileView terms, TileView sum);
 void measure_columns(Queue queue, TileView a, Index height, TileView largest);

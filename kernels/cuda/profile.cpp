@@ -17,7 +17,9 @@ DeviceProfile reference_gpu_profile() {
       .best_tile = 4096,
       .best_double_tile = 2048,  // At the card's power limit, these are a tenth faster than tiles of 4,096.
       .best_half_tile = 8192,
+      .best_resident_tile = 4096,
       .one_tile_order = 2048,
+      .one_tile_resident = 4096,
       .one_tile_eigh = 4096,
       .lu_slice_width = 1024,
       .qr_panel_width = 512,

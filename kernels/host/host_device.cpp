@@ -7,6 +7,7 @@
 #include "kernels/host/careful.hpp"
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
+#include "kernels/portable/formula.hpp"
 #include "kernels/profile.hpp"
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
@@ -157,6 +158,25 @@ class HostDevice final : public Device {
     });
   }
 
+  void evaluate(const TileEvaluation& job) override {
+    for (Index j = 0; j < job.target.cols; ++j) {
+      for (Index i = 0; i < job.target.rows; ++i)
+        job.formula.is_complex ? job.handle<portable::Complex<double>>(i, j) : job.handle<double>(i, j);
+    }
+  }
+
+  void export_tile(const TileExport& job) override {
+    portable::dispatch(job.tile.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < job.tile.cols; ++j) {
+        for (Index i = 0; i < job.tile.rows; ++i) {
+          if (job.handle<T>(i, j) && job.looks_for_digits) job.findings->has_digits = 1;
+        }
+      }
+    });
+  }
+
+  Findings& findings() override { return findings_; }
+
   void householder(TileView a, TileView r) override { host::householder(a, r); }
 
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
@@ -176,6 +196,9 @@ class HostDevice final : public Device {
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {
     *status = host::eigh(a, with_vectors, values, work);
   }
+
+ private:
+  Findings findings_;
 };
 
 }  // namespace

@@ -11,11 +11,13 @@ from .errors import (
     InternalError,
     NumericalError,
     ResourceError,
+    ShapeError,
     UsageError,
 )
 from .factorizations import LUResult, QRResult, SVDResult, lstsq, lu, pinv, qr, svd, svdvals
+from .factors import CholeskyFactor, LUFactor
+from .lazy import asmatrix, diag, kernel
 from .linalg import (
-    CholeskyFactor,
     EighResult,
     SlogdetResult,
     cholesky,
@@ -28,9 +30,12 @@ from .linalg import (
     power,
     slogdet,
     solve,
+    solve_triangular,
 )
-from .matrices import Matrix, from_function
+from .matrices import from_function
 from .matrices import open as open  # not in __all__, where it would hide the built-in
+from .matrix import Matrix
+from .reductions import norm, vdot
 from .runtime import Runtime, last_report, plan
 
 __all__ = [
@@ -42,6 +47,7 @@ __all__ = [
     "InputError",
     "InputWarning",
     "InternalError",
+    "LUFactor",
     "LUResult",
     "Matrix",
     "NumericalError",
@@ -50,26 +56,33 @@ __all__ = [
     "ResourceError",
     "Runtime",
     "SVDResult",
+    "ShapeError",
     "SlogdetResult",
     "UsageError",
     "__version__",
+    "asmatrix",
     "cholesky",
     "convert",
+    "diag",
     "eigh",
     "eigvalsh",
     "from_function",
     "gram",
     "inv",
+    "kernel",
     "last_report",
     "lstsq",
     "lu",
     "matmul",
+    "norm",
     "pinv",
     "plan",
     "power",
     "qr",
     "slogdet",
     "solve",
+    "solve_triangular",
     "svd",
     "svdvals",
+    "vdot",
 ]

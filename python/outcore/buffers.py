@@ -53,6 +53,14 @@ class Buffer:
         return range(lowest, lowest + sum(map(abs, reach)) + self.item_size)
 
 
+@dataclass(slots=True, eq=False)
+class Store:
+    """A place in which some entries of an input or a result lie. A memmap has both a buffer and a file."""
+
+    buffer: Buffer | None = None
+    file: str | None = None
+
+
 def of_array(array: Array, name: str) -> Buffer:
     check_dimensions(array.shape, name)
     dtype = array.dtype
@@ -87,7 +95,7 @@ def _export(value: Any) -> object:
             return value.__dlpack__()
 
 
-def of_tensor(value: Any, name: str, *, is_input: bool) -> Buffer:
+def of_tensor(value: Any, name: str, *, is_input: bool, stream: int | None = None) -> Buffer:
     if hasattr(value, "detach"):  # PyTorch exports neither gradients nor a pending conjugation
         value = value.detach().resolve_conj().resolve_neg() if is_input else value.detach()
     capsule = _export(value)
@@ -99,11 +107,11 @@ def of_tensor(value: Any, name: str, *, is_input: bool) -> Buffer:
     kind = _DLPACK_KINDS.get(tensor["kind"]) if tensor["lanes"] == 1 else None
     number = type_number(f"{kind}{size}", getattr(value, "dtype", tensor["kind"]), name)
     gpu = tensor["gpu"] if tensor["device"] in _DLPACK_CUDA else _HOST
-    view = _core.View(address, number, shape, strides, tensor["read_only"], False, gpu)
+    view = _core.View(address, number, shape, strides, tensor["read_only"], False, gpu, stream)
     return Buffer(view, capsule, address, shape, strides, size)
 
 
-def buffer_of(value: object, name: str, *, is_input: bool) -> Buffer | None:
+def buffer_of(value: object, name: str, *, is_input: bool, stream: int | None = None) -> Buffer | None:
     if isinstance(value, np.ndarray):
         return of_array(value, name)
-    return of_tensor(value, name, is_input=is_input) if hasattr(value, "__dlpack__") else None
+    return of_tensor(value, name, is_input=is_input, stream=stream) if hasattr(value, "__dlpack__") else None

@@ -22,6 +22,10 @@ class InputError(Error, ValueError):
     """Unreadable or invalid data: NaN, Inf, mismatched shapes, not Hermitian."""
 
 
+class ShapeError(InputError, np.linalg.LinAlgError):
+    """An array is not square, for which NumPy raises LinAlgError."""
+
+
 class NumericalError(Error, np.linalg.LinAlgError):
     """Not positive definite, singular, an overflow or a failed check."""
 

@@ -2,7 +2,7 @@
 
 An input is an array, a DLPack tensor, a path, a `Matrix`, or anything with `shape`, `dtype` and slicing. A
 function returns a new array, or else `out`: an array, a tensor, a path or an empty `Matrix`. Options mean
-what the command line's of the same names do.
+what the command line's of the same names do. A `jitter` is a number, a vector or "auto".
 """
 
 from __future__ import annotations
@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, c
 import numpy as np
 
 from . import _core
-from .calls import DISCARD, Options, call, call_for_one, file_settings, parts_of
+from .calls import Options, call, call_for_one, file_settings, parts_of
 from .errors import UsageError
-from .matrices import Matrix
-from .runtime import current, last_report
+from .operands import DISCARD
+from .runtime import last_report
+from .stacks import over_stacks
 
 if TYPE_CHECKING:
     from .calls import Out
 
 Triangle: TypeAlias = Literal["lower", "upper"]
-Assume: TypeAlias = Literal["general", "spd", "cholesky"]
+Assume: TypeAlias = Literal["general", "spd", "cholesky", "lower", "upper", "lu"]
 Op: TypeAlias = Literal["n", "t", "h"]
 Math: TypeAlias = Literal["strict", "tf32", "bf16", "fp16"]
 Uplo: TypeAlias = Literal["L", "U", "l", "u"]
@@ -38,12 +39,13 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
+@over_stacks("a", square=True)
 def cholesky(
     a: object,
     /,
     *,
     upper: bool = False,
-    jitter: float | None = None,
+    jitter: object = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: Out | None = None,
@@ -54,53 +56,102 @@ def cholesky(
     return call_for_one("cholesky", [a], out, options, spare=a, upper=upper, triangle=triangle, **jitters)
 
 
+@over_stacks("a", square=True)
 def inv(
     a: object,
     *,
     assume: Assume = "general",
     diagonal: bool = False,
-    jitter: float | None = None,
+    permutation: object = None,
+    unit_diagonal: bool = False,
+    jitter: object = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
     """The inverse, or with `diagonal` only its diagonal."""
+    form = {
+        "assume": assume,
+        "permutation": permutation,
+        "unit_diagonal": unit_diagonal,
+        "triangle": triangle,
+    }
     jitters = {"jitter": jitter, "jitter_relative": jitter_relative}
-    return call_for_one(
-        "inverse", [a], out, options, spare=a, assume=assume, diagonal=diagonal, triangle=triangle, **jitters
-    )
+    return call_for_one("inverse", [a], out, options, spare=a, diagonal=diagonal, **form, **jitters)
 
 
+@over_stacks("a", "b", square=True)
 def solve(
     a: object,
     b: object,
     *,
     assume: Assume = "general",
-    jitter: float | None = None,
+    jitter: object = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     refine: bool = False,
+    op_a: Op = "n",
+    permutation: object = None,
+    unit_diagonal: bool = False,
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
-    """x with a x = b."""
-    settings = {"jitter": jitter, "jitter_relative": jitter_relative, "triangle": triangle, "refine": refine}
-    return call_for_one("solve", [a, b], out, options, spare=b, assume=assume, **settings)
+    """x with op(a) x = b."""
+    form = {
+        "assume": assume,
+        "permutation": permutation,
+        "unit_diagonal": unit_diagonal,
+        "triangle": triangle,
+    }
+    settings = {"jitter": jitter, "jitter_relative": jitter_relative, "refine": refine, "op_a": op_a}
+    return call_for_one("solve", [a, b], out, options, spare=b, **form, **settings)
 
 
+def op_of(trans: int | str) -> Op:
+    """Takes SciPy's names as well as Outcore's."""
+    names: dict[int | str, Op] = {0: "n", 1: "t", 2: "h", "N": "n", "T": "t", "C": "h", "H": "h"}
+    if (op := names.get(trans.upper() if isinstance(trans, str) else trans)) is None:
+        raise UsageError(f"trans takes 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
+    return op
+
+
+def solve_triangular(
+    a: object,
+    b: object,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    out: Out | None = None,
+    **options: Unpack[Options],
+) -> Out:
+    """As in SciPy, the other triangle is ignored. The entries are checked whatever `check_finite` says."""
+    side: Triangle = "lower" if lower else "upper"
+    options.setdefault("overwrite", overwrite_b)
+    return solve(
+        a, b, assume=side, triangle=side, op_a=op_of(trans), unit_diagonal=unit_diagonal, out=out, **options
+    )
+
+
+@over_stacks("a", square=True)
 def slogdet(
     a: object,
     *,
     assume: Literal["general", "spd"] = "general",
+    jitter: object = None,
+    jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     **options: Unpack[Options],
 ) -> SlogdetResult:
     """The determinant's sign, and the logarithm of its magnitude."""
+    settings = {"jitter": jitter, "jitter_relative": jitter_relative, "triangle": triangle}
     if assume == "spd":
-        call_for_one("cholesky", [a], DISCARD, options, triangle=triangle)
+        call_for_one("cholesky", [a], DISCARD, options, **settings)
     elif assume == "general":
-        call_for_one("lu", [a], DISCARD, options, allow_singular=True, triangle=triangle)
+        call_for_one("lu", [a], DISCARD, options, allow_singular=True, **settings)
     else:
         raise UsageError(f"assume takes general or spd, not {assume!r}")
     report = last_report()
@@ -119,6 +170,7 @@ def shape_of(a: Any, options: Options) -> tuple[int, ...]:
     return tuple(_core.Matrix.open(a, file_settings(options)).shape if is_path else np.shape(a))
 
 
+@over_stacks("a", "b")
 def matmul(
     a: object,
     b: object,
@@ -140,16 +192,25 @@ def matmul(
     return cast("Out", product[0] if is_dot else product)
 
 
+@over_stacks("x")
 def gram(
     x: object,
     *,
     rows: bool = False,
+    center: bool = False,
+    standardize: bool = False,
+    alpha: float | None = None,
+    add: object = None,
+    beta: float | None = None,
+    triangle: Triangle | None = None,
     math: Math = "strict",
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
-    """xᴴ x, or with `rows` x xᴴ."""
-    return call_for_one("gram", [x], out, options, rows=rows, math=math)
+    """alpha xᴴ x + beta add, or with `rows` the same of x xᴴ. `triangle` is that of `add`."""
+    columns = {"center": center, "standardize": standardize}
+    settings = {"rows": rows, "alpha": alpha, "beta": beta, "triangle": triangle, "math": math}
+    return call_for_one("gram", [x], out, options, further={"add": add}, spare=add, **columns, **settings)
 
 
 def _spectrum(
@@ -171,6 +232,7 @@ def _spectrum(
     }
 
 
+@over_stacks("a", square=True)
 def eigh(
     a: object,
     UPLO: Uplo | None = None,
@@ -179,6 +241,8 @@ def eigh(
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
     metric: object = None,
+    jitter: object = None,
+    jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: tuple[object, object] = (None, None),
     **options: Unpack[Options],
@@ -197,11 +261,14 @@ def eigh(
             further={"metric": metric},
             spare=a,
             spare_for="vectors",
+            jitter=jitter,
+            jitter_relative=jitter_relative,
             **settings,
         )
     )
 
 
+@over_stacks("a", square=True)
 def eigvalsh(
     a: object,
     UPLO: Uplo | None = None,
@@ -210,6 +277,8 @@ def eigvalsh(
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
     metric: object = None,
+    jitter: object = None,
+    jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: Out | None = None,
     **options: Unpack[Options],
@@ -221,52 +290,39 @@ def eigvalsh(
         out,
         options,
         further={"metric": metric},
+        jitter=jitter,
+        jitter_relative=jitter_relative,
         **_spectrum(UPLO, triangle, largest, smallest, index),
     )
 
 
+@over_stacks("a", square=True)
 def power(
     a: object,
     exponent: float,
     *,
     rcond: float | None = None,
+    jitter: object = None,
+    jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: Out | None = None,
     **options: Unpack[Options],
 ) -> Out:
     """A real power of a Hermitian matrix, such as -0.5."""
     return call_for_one(
-        "power", [a], out, options, spare=a, exponent=exponent, rcond=rcond, triangle=triangle
+        "power",
+        [a],
+        out,
+        options,
+        spare=a,
+        exponent=exponent,
+        rcond=rcond,
+        triangle=triangle,
+        jitter=jitter,
+        jitter_relative=jitter_relative,
     )
 
 
 def convert(a: object, out: Out | None = None, **options: Unpack[Options]) -> Out:
     """A copy: of a file or a `Matrix` as an array, or of anything as a file."""
     return call_for_one("convert", [a], out, options)
-
-
-class CholeskyFactor:
-    """a = L Lᴴ, kept in tiles to solve again and again, under the runtime that made it."""
-
-    def __init__(
-        self,
-        a: object,
-        *,
-        jitter: float | None = None,
-        jitter_relative: float | None = None,
-        triangle: Triangle | None = None,
-        **options: Unpack[Options],
-    ) -> None:
-        self._runtime = options.setdefault("runtime", current())
-        self.matrix = cholesky(
-            a, jitter=jitter, jitter_relative=jitter_relative, triangle=triangle, out=Matrix(), **options
-        )
-        self.logdet: float = last_report()["result"]["logdet"]
-
-    def solve(self, b: object, *, out: Out | None = None, **options: Unpack[Options]) -> Out:
-        options.setdefault("runtime", self._runtime)
-        return solve(self.matrix, b, assume="cholesky", out=out, **options)
-
-    def inv(self, *, diagonal: bool = False, out: Out | None = None, **options: Unpack[Options]) -> Out:
-        options.setdefault("runtime", self._runtime)
-        return inv(self.matrix, assume="cholesky", diagonal=diagonal, out=out, **options)

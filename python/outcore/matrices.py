@@ -1,4 +1,4 @@
-"""Matrices that are not arrays: files, functions, and results that stay in tiles."""
+"""Matrices that are not arrays: files and functions."""
 
 import ctypes
 import os
@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from .buffers import DTYPES, Array, check_dimensions, type_number
+from .buffers import DTYPES, Array, Store, check_dimensions, type_number
 from .errors import InputError, InputWarning, UsageError, warn
 from .masks import refuse_masked
+from .matrix import Matrix
 
 # The largest block that a function is asked for is this on a side, since its temporaries are outside the
 # budget.
@@ -20,38 +21,13 @@ _SIDE = 512
 _STRIP = 256
 
 
-class Matrix:
-    """A matrix for any function of Outcore. An empty `Matrix()`, passed as `out`, receives the result,
-    which then stays in tiles within the runtime's budgets. `convert` makes an array of it."""
-
-    def __init__(self) -> None:
-        self._native: _core.Matrix | None = None
-        self._path: str | None = None
-
-    def _open(self) -> _core.Matrix:
-        if self._native is None:
-            raise UsageError("this Matrix is empty: it has not been the out of any call")
-        return self._native
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self._open().shape)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return DTYPES[self._open().dtype]
-
-    def __repr__(self) -> str:
-        return "Matrix()" if self._native is None else f"<outcore.Matrix {self.shape} {self.dtype}>"
-
-
 def settings_of(options: Mapping[str, object]) -> dict[str, str]:
     """The library takes options as text. None leaves one at its default."""
 
     def text(value: object) -> str:
         if isinstance(value, bool | np.bool_):
             return "true" if value else "false"
-        if isinstance(value, np.generic):
+        if getattr(value, "shape", None) == () and hasattr(value, "item"):
             value = value.item()
         return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
 
@@ -61,10 +37,8 @@ def settings_of(options: Mapping[str, object]) -> dict[str, str]:
 def open(name: str | os.PathLike[str], **options: object) -> Matrix:
     """A file, read only when a function needs it. The options are the command line's for files, with _ for
     -."""
-    matrix = Matrix()
-    matrix._native = _core.Matrix.open(name, settings_of(options))
-    matrix._path = os.fspath(name)
-    for doubt in matrix._native.warnings:
+    matrix = Matrix._of(_core.Matrix.open(name, settings_of(options)), [Store(file=os.fspath(name))])
+    for doubt in matrix._open().warnings:
         warn(doubt, InputWarning)
     return matrix
 
@@ -115,6 +89,6 @@ def from_function(
                 part = tile[i : i + side, j : j + side] if len(shape) == 2 else tile[i : i + side, 0]
                 fill_part(part, (first_row + i, first_col + j))
 
-    matrix = Matrix()
-    matrix._native = _core.Matrix.from_callback(DTYPES.index(computed), shape, hermitian, chunks, name, fill)
-    return matrix
+    return Matrix._of(
+        _core.Matrix.from_callback(DTYPES.index(computed), shape, hermitian, chunks, name, fill)
+    )

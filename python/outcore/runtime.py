@@ -16,7 +16,8 @@ P = ParamSpec("P")
 
 class Runtime:
     """Budgets for the calls inside its `with` block, or that name it as `runtime`. Sizes are bytes, or
-    text such as "4GiB". What is left out comes from the machine."""
+    text such as "4GiB". What is left out comes from the machine. With `keep_on_gpu`, a result in a `Matrix`
+    stays within the GPU's budget between calls."""
 
     def __init__(
         self,
@@ -27,6 +28,7 @@ class Runtime:
         gpus: int | None = None,
         cpus: int | None = None,
         tile: int | None = None,
+        keep_on_gpu: bool = False,
     ) -> None:
         limits = {
             "gpu_memory": gpu_memory,
@@ -35,6 +37,7 @@ class Runtime:
             "gpus": gpus,
             "cpus": cpus,
             "tile": tile,
+            "keep_on_gpu": keep_on_gpu,
         }
         self._native = _core.Runtime(settings_of(limits))
 

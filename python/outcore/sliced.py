@@ -9,7 +9,8 @@ import numpy as np
 from .buffers import check_dimensions
 from .errors import InputError
 from .masks import refuse_masked
-from .matrices import Matrix, from_function
+from .matrices import from_function
+from .matrix import Matrix
 
 
 def is_sparse(value: object) -> bool:

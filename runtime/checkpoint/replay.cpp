@@ -11,6 +11,7 @@ SizingBasis sizing_for(const Graph& behind, const Snapshot* saved) {
   SizingBasis sizing = saved != nullptr ? saved->sizing : behind.sizing();
   sizing.threads = behind.sizing().threads;
   sizing.task_threads = behind.sizing().task_threads;
+  sizing.gpu = behind.sizing().gpu;
   return sizing;
 }
 

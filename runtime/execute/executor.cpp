@@ -21,6 +21,7 @@ class SerialExecutor final : public Executor {
       cuda::select(gpu_ids_.front());  // A source may have selected another GPU.
       memory_.queue_on_gpu(instruction, nullptr, 0);
       cuda::synchronize(nullptr);
+      memory_.conclude(instruction);
     } else {
       memory_.run_on_core(instruction);
     }
@@ -40,6 +41,7 @@ class SerialExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> start_executor(const Plan& plan, ExecutorOptions options) {
+  if (plan.workers.on_streams) return start_stream_executor(plan, std::move(options));
   if (plan.workers.serial) return std::make_unique<SerialExecutor>(plan, std::move(options));
   return start_starpu_executor(plan, std::move(options));
 }

@@ -46,6 +46,9 @@ std::unique_ptr<Executor> start_executor(const Plan& plan, ExecutorOptions optio
 /// data handle from which StarPU infers the dependencies.
 std::unique_ptr<Executor> start_starpu_executor(const Plan& plan, ExecutorOptions options);
 
+/// Starts the executor for a plan whose Workers::on_streams is set.
+std::unique_ptr<Executor> start_stream_executor(const Plan& plan, ExecutorOptions options);
+
 /// StarPU indexes its arrays by CUDA's number for a GPU, so it can only drive those numbered below this.
 int starpu_gpu_limit();
 

@@ -29,8 +29,16 @@ struct Candidate {
   Bytes free = 0;
 };
 
-bool wants_gpus(const Limits& limits, double flops, bool warm) {
+/// On the cores, to evaluate an entry or to fetch it from a GPU takes about as long as 200 flops.
+double work_of(const Workload& workload) { return workload.flops + 200 * workload.derived_entries; }
+
+bool wants_gpus(const Limits& limits, const Workload& workload, bool warm) {
+  constexpr double tiny = 1 << 14;
   if (limits.gpus) return *limits.gpus > 0;
+  if ((workload.gpu_with_data || limits.keep_on_gpu) &&
+      std::max(workload.elements, workload.derived_entries) >= tiny)
+    return true;
+  const double flops = work_of(workload);
   return flops >= (warm ? flops_worth_a_warm_gpu : flops_worth_a_cold_gpu) ||
          (flops > 0 && limits.gpu_memory);
 }
@@ -158,7 +166,7 @@ GpuShare deal_out_gpus(const std::vector<std::vector<std::string>>& seen, int ra
 
 GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_are_warm,
                       const Notify& notify, const Ranks& ranks) {
-  const bool is_wanted = wants_gpus(limits, workload.flops, gpus_are_warm);
+  const bool is_wanted = wants_gpus(limits, workload, gpus_are_warm);
   const cuda::GpuSurvey survey = is_wanted ? cuda::survey_gpus() : cuda::GpuSurvey{};
   Obstacles obstacles;
   GpuShare share{supported_gpus(survey.gpus, obstacles)};
@@ -170,18 +178,24 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   } else if (survey.gpus == 0 && limits.gpus) {  // A machine that simply has no GPU needs no note.
     obstacles.push_back(survey.why_none);
   }
-  const int wanted = workload.revisits_matrix && !limits.gpus ? 1 : limits.gpus.value_or(most_gpus);
-  std::vector<Candidate> gpus = gpus_with_room(share.places, wanted, obstacles);
+  const int wanted = limits.gpus.value_or(workload.revisits_matrix || limits.keep_on_gpu ? 1 : most_gpus);
+  // Only the GPU that has the data can reach it without the host, so it works alone if it has room.
+  std::vector<Candidate> gpus;
+  if (workload.gpu_with_data && limits.gpus.value_or(1) == 1 &&
+      std::erase(share.places, *workload.gpu_with_data) > 0)
+    gpus = gpus_with_room({*workload.gpu_with_data}, 1, obstacles);
+  if (gpus.empty()) gpus = gpus_with_room(share.places, wanted, obstacles);
   if (limits.gpus > std::ssize(gpus)) refuse_demand(*limits.gpus, gpus.size(), obstacles, ranks);
   if (!limits.gpus || share.sharers > 1) {
     for (const std::string& obstacle : obstacles) notify(obstacle + ", so the run does without it");
   }
-  if (gpus.empty() || workload.flops == 0) return {};
+  if (gpus.empty() || (work_of(workload) == 0 && !limits.keep_on_gpu)) return {};
 
   // All GPUs get the same budget, so one that is mostly taken would shrink the others' blocks.
   const Bytes enough = std::min(gpus.front().free / 2, limits.gpu_memory.value_or(gpus.front().free));
-  gpus.resize(limits.gpus ? *limits.gpus
-                          : std::ranges::count_if(gpus, [&](Candidate gpu) { return gpu.free >= enough; }));
+  gpus.resize(limits.gpus || limits.keep_on_gpu ? wanted : std::ranges::count_if(gpus, [&](Candidate gpu) {
+    return gpu.free >= enough;
+  }));
   return take(gpus, share.sharers, notify);
 }
 

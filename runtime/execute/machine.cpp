@@ -1,10 +1,8 @@
 #include "execute/machine.hpp"
 
 #include <hwloc.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include <memory>
 #include <vector>
 
+#include "support/mapped_output.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
@@ -120,11 +119,6 @@ fs::path default_scratch_directory() {
       return directory;
   }
   return "/tmp";
-}
-
-bool is_in_memory(const fs::path& directory) {
-  struct statfs info {};
-  return statfs(directory.c_str(), &info) == 0 && (info.f_type == TMPFS_MAGIC || info.f_type == RAMFS_MAGIC);
 }
 
 }  // namespace outcore

@@ -27,7 +27,4 @@ std::optional<Bytes> address_space_left();
 /// $TMPDIR, /tmp, /var/tmp or the working directory: the first that is writable and on a real disk.
 std::filesystem::path default_scratch_directory();
 
-/// Tells whether files in the directory take RAM, as on tmpfs.
-bool is_in_memory(const std::filesystem::path& directory);
-
 }  // namespace outcore

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "kernels/host/host_device.hpp"
+#include "kernels/portable/gpu_array.hpp"
 #include "support/parallel.hpp"
 
 namespace outcore {
@@ -33,7 +34,8 @@ constexpr Bytes largest_kept_arena = 256 * MiB;
 std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmStart* warm) {
   if (warm != nullptr && warm->arena) {
     const Bytes size = warm->arena->size();
-    if (plan.workers.serial && plan.tally.host_extent <= size && size <= plan.residency.host.capacity)
+    if (!plan.workers.needs_starpu() && plan.tally.host_extent <= size &&
+        size <= plan.residency.host.capacity)
       return warm->arena;
     warm->arena.reset();
   }
@@ -80,7 +82,7 @@ RunMemory::RunMemory(const Plan& plan, const std::filesystem::path& scratch_dire
   if (plan.tally.scratch_extent > 0 || plan.may_exceed_dry_run) {
     disk_.emplace(scratch_directory, plan.tally.scratch_extent, plan.residency.host.alignment);
   }
-  const bool is_kept = warm != nullptr && plan.workers.serial && host_->size() <= largest_kept_arena;
+  const bool is_kept = warm != nullptr && !plan.workers.needs_starpu() && host_->size() <= largest_kept_arena;
   if (is_kept) warm->arena = host_;
   if (gpus_.empty()) return;
   for (std::size_t gpu = 0; gpu < gpus_.size(); ++gpu)
@@ -126,14 +128,15 @@ void RunMemory::pin_ahead(const Plan& plan, Clock::time_point deadline) {
 void RunMemory::start_gpu(int gpu, const Plan& plan) {
   Gpu& state = gpus_.at(gpu);
   state.id = plan.workers.gpu_ids.at(gpu);
-  state.memory = cuda::allocate(state.id, plan.peak_gpu(plan.tally));
+  state.memory = cuda::allocate(state.id, plan.peak_gpu(plan.tally) - plan.held_on_gpu);
   if (!state.warm->device) state.warm->device = cuda::make_device(state.id);
+  state.warm->device->findings() = {};
   // CUDA loads a kernel's code at its first launch, and stalls every stream meanwhile. Running each kind once
   // moves that into the time that the cores spend on the host arena. Equal entries would take short cuts.
   static const std::vector<std::uint32_t> entries = sample_entries();
   if (state.warm->loaded.size() > most_remembered) state.warm->loaded.clear();
-  // A job of one tile has no streams to stall, and this warm-up would take as long as its run.
-  if (plan.workers.serial) return;
+  // Without an arena to prepare there is nothing to hide this warm-up behind.
+  if (!plan.workers.needs_starpu()) return;
   const std::set<std::string> known = state.warm->loaded;
   for (Instruction sample : plan.samples) {
     if (known.contains(kind_and_shape(sample))) continue;
@@ -173,6 +176,11 @@ void RunMemory::queue_on_gpu(const Instruction& instruction, cuda::Stream stream
   host_->pin({first, first + from.tile.view().bytes()}, [&](Range part) {
     copy(stream, address(to) + (part.first - first), address(from) + (part.first - first), part.size());
   });
+}
+
+void RunMemory::conclude(const Instruction& instruction) const {
+  if (const Route route = route_of(instruction); route.lane == Lane::gpu)
+    instruction.kernel->conclude(gpus_.at(route.gpu).warm->device->findings());
 }
 
 void RunMemory::read_out(const Binding& place, const TakePiece& take) const {

@@ -30,6 +30,8 @@ class RunMemory {
 
   /// Queues an instruction of a GPU's lanes. `stream_index` picks the workspace of a compute stream.
   void queue_on_gpu(const Instruction& instruction, cuda::Stream stream, int stream_index) const;
+  /// Must follow such an instruction once it has run, and throws if its kernel has found a fault in the data.
+  void conclude(const Instruction& instruction) const;
   [[nodiscard]] std::span<std::byte> on_host(const Binding& place) const {
     return {address(place), static_cast<std::size_t>(place.tile.view().bytes())};
   }

@@ -15,6 +15,9 @@ struct WarmStart {
   struct Gpu {
     std::unique_ptr<cuda::GpuDevice> device;
     std::set<std::string> loaded;  ///< It has loaded the code for these kinds and shapes of task.
+    // A run that does without StarPU uses these.
+    std::vector<std::shared_ptr<void>> streams;
+    std::vector<cuda::Event> events;
   };
   std::map<int, Gpu> devices;  ///< The key is CUDA's number for the GPU.
   /// A small run keeps its arena, or it would spend a third of its time on page faults and unpinned copies.

@@ -6,6 +6,7 @@
 
 #include "graph/basic_tasks.hpp"
 #include "graph/blocking.hpp"
+#include "graph/derivation.hpp"
 #include "graph/sizing.hpp"
 #include "graph/task.hpp"
 #include "graph/tiled_matrix.hpp"
@@ -44,6 +45,13 @@ class Graph {
     matrices_->back().is_workspace = true;
     return tile;
   }
+
+  /// Lets a GPU make the tiles of the matrix that was created last.
+  void derive_latest(std::shared_ptr<const Derivation> derivation) {
+    if (derives_) matrices_->back().derivation = std::move(derivation);
+  }
+  /// Says whether a GPU may do so for the matrices that follow.
+  void allow_deriving(bool allowed) { derives_ = allowed; }
 
   TiledMatrix zeros(Shape shape, DType dtype) {
     return create(shape, dtype, erase(SetIdentity{.diagonal = 0}));
@@ -98,6 +106,10 @@ class Graph {
   /// A hint: panels are about to fill that memory. Any tile may leave it, so that they lie side by side.
   virtual void vacate() {}
 
+  /// Offers the only GPU more room, or with an empty annex takes it back, and with it any tiles that lie
+  /// there. No task may be waiting to run.
+  virtual void lend(const Annex& /*annex*/) {}
+
   void discard_all(const TiledMatrix& a) {
     for_each_tile(a, [&](Tile tile) { discard(tile); });
   }
@@ -134,6 +146,7 @@ class Graph {
   SizingBasis sizing_;
   std::string_view stage_;
   bool tf32_ = false;
+  bool derives_ = true;
   Blocking blocking_;
   std::shared_ptr<std::deque<MatrixLayout>> matrices_ = std::make_shared<std::deque<MatrixLayout>>();
 };

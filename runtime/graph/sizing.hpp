@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "kernels/profile.hpp"
@@ -22,6 +23,12 @@ struct Decisions {
   std::function<Sizes(std::string_view algorithm, const std::vector<Index>& problem)> derive;
 };
 
+/// Says what the GPUs of a run can do with memory outside their tiles.
+struct GpuAccess {
+  Bytes room = 0;           ///< One instruction's tiles may take this much. It is 0 without a GPU.
+  std::optional<int> only;  ///< This is CUDA's number for the GPU, if the run has one GPU and one rank.
+};
+
 /// What an algorithm chooses its panels and its work space from.
 struct SizingBasis {
   Index tile = 1;
@@ -33,6 +40,8 @@ struct SizingBasis {
   // The thread counts never change which tasks there are, so a resumed run has its own.
   int threads = 1;       ///< A kernel beside which nothing else can run may use this many.
   int task_threads = 1;  ///< Any other kernel may use this many.
+  GpuAccess
+      gpu;  ///< A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
 
   /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
   /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.

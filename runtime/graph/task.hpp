@@ -18,6 +18,7 @@ class Kernel {
   [[nodiscard]] virtual const KernelTraits& traits() const = 0;
   [[nodiscard]] virtual Parameters parameters() const = 0;
   virtual void run(Device& device, std::span<const TileView> tiles) const = 0;
+  virtual void conclude(const Findings& /*findings*/) const {}
 };
 
 template <class Body>
@@ -35,6 +36,9 @@ std::shared_ptr<const Kernel> erase(Body body) {
       std::array<TileView, access.size()> views;
       std::copy(tiles.begin(), tiles.end(), views.begin());
       std::apply([&](auto... view) { body_(device, view...); }, views);
+    }
+    void conclude(const Findings& findings) const override {
+      if constexpr (requires { body_.conclude(findings); }) body_.conclude(findings);
     }
 
    private:

@@ -11,6 +11,7 @@
 namespace outcore {
 
 class Kernel;
+class Derivation;
 
 /// A Graph's record of a matrix, which outlives every task.
 struct MatrixLayout {
@@ -22,6 +23,8 @@ struct MatrixLayout {
   /// Without it, a tile's first task must write it.
   std::shared_ptr<const Kernel> origin;
   bool is_workspace = false;  ///< No task reads what another has left in it.
+  /// With this, a GPU makes the origin's tiles itself, instead of fetching them from the host.
+  std::shared_ptr<const Derivation> derivation;
 
   [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
   [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }

@@ -31,6 +31,10 @@ struct Workload {
   double least_held = 0;               ///< No order of its tasks holds fewer entries at its peak.
   double flops = 0;
 
+  std::optional<int> gpu_with_data;  ///< An input or a result lies in the memory of the GPU of this number.
+  double derived_entries = 0;        ///< A GPU can make or store this many of the entries without the host.
+  bool stays_on_gpu = false;         ///< That covers nearly all of them, so the link sets no limit.
+
   bool revisits_matrix = false;  ///< It passes over its matrix often, so one GPU should keep all that it can.
   bool has_half_operands = false;
   bool iterates = false;    ///< It repeats tasks that a dry run submits once, as often as the data asks.

@@ -96,6 +96,30 @@ class Generated final : public Source {
   RandomField imaginary_;
 };
 
+class ListedVector final : public Source {
+ public:
+  ListedVector(std::string name, std::vector<double> entries)
+      : entries_(std::move(entries)),
+        info_{.name = std::move(name),
+              .format = "list",
+              .shape = {std::ssize(entries_), 1},
+              .is_vector = true,
+              .stored_type = "float64"} {}
+
+  [[nodiscard]] const SourceInfo& info() const override { return info_; }
+
+  void read(TileView block) const override {
+    dispatch(block.dtype, [&]<class T>(T) {
+      for (Index i = 0; i < block.rows * block.cols; ++i)
+        block.at<T>(i, 0) = scalar_cast<T>(entries_[block.first_row + i]);
+    });
+  }
+
+ private:
+  std::vector<double> entries_;
+  SourceInfo info_;
+};
+
 /// Cuts off and returns what comes before the first `separator`; `rest` is empty if there was none.
 std::string_view cut(std::optional<std::string_view>& rest, char separator) {
   const std::string_view text = rest.value_or("");
@@ -116,7 +140,11 @@ Index parse_count(std::string_view text, const std::string& name) {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_generated(const std::string& name) {
+SourcePtr listed_vector(std::string name, std::vector<double> entries) {
+  return std::make_shared<ListedVector>(std::move(name), std::move(entries));
+}
+
+std::shared_ptr<const Source> open_generated(const std::string& name, DType dtype) {
   std::optional<std::string_view> rest = name;
   cut(rest, ':');
   const std::string_view kind_name = cut(rest, ':');
@@ -141,6 +169,7 @@ std::shared_ptr<const Source> open_generated(const std::string& name) {
                   .format = "generated",
                   .shape = shape,
                   .stored_type = "float64",
+                  .dtype = dtype,
                   .bytes = shape.rows * shape.cols * size_of(DType::f64),
                   .is_hermitian = kind != Kind::random,
                   .is_finite = true};

@@ -12,6 +12,13 @@
 #include "support/shared_file.hpp"
 
 namespace outcore {
+namespace {
+
+TileView as_column(std::span<std::byte> bytes) {
+  return TileView::packed(bytes.data(), DType::f32, {std::ssize(bytes) / size_of(DType::f32), 1});
+}
+
+}  // namespace
 
 HeldMatrix::HeldMatrix(std::string name, const MatrixSpec& spec)
     : lower_only_(spec.structure != Structure::general) {
@@ -71,7 +78,9 @@ void HeldMatrix::finish(const PassContext& pass) {
 }
 
 void HeldMatrix::open(const PassContext& pass) {
-  if (shared_path_) {
+  if (gpu_) {
+    memory_ = gpu_->allocate(std::max<Bytes>(info_.bytes, 1));
+  } else if (shared_path_) {
     // The file is never published under that name, and lives for as long as it is open.
     const std::unique_ptr<PendingFile> shared = create_shared(*pass.ranks, *shared_path_);
     shared_file_.emplace(fcntl(shared->file().descriptor(), F_DUPFD_CLOEXEC, 0),
@@ -87,18 +96,55 @@ void HeldMatrix::open(const PassContext& pass) {
 }
 
 void HeldMatrix::spill(const PassContext& pass) {
+  if (!gpu_) move_to_scratch(pass);
+}
+
+void HeldMatrix::move_to_scratch(const PassContext& pass) {
   if (memory_) {
     auto space = std::make_unique<HeldSpace>(pass.scratch, info_.bytes, info_.name);
-    constexpr Bytes piece = 64 * MiB;
+    const Bytes piece = gpu_ ? staging_limit : 64 * MiB;
+    std::vector<std::byte> staging(gpu_ ? piece : 0);
     for (Bytes done = 0; done < info_.bytes; done += piece) {
       pass.cancellation.check();
-      const std::span bytes(memory_.get() + done, std::min(piece, info_.bytes - done));
+      const std::span bytes(gpu_ ? staging.data() : memory_.get() + done,
+                            std::min(piece, info_.bytes - done));
+      if (gpu_) gpu_->fetch(memory_.get() + done, piece, as_column(bytes));
       space->count(space->offset() + done, bytes);
       space->file().write(space->offset() + done, bytes.data(), std::ssize(bytes));
     }
     take_space(std::move(space));
   }
   leave_memory();
+}
+
+void HeldMatrix::start_on(const GpuSpace& gpu) {
+  if (total_in_memory_) *total_in_memory_ -= bytes_in_memory();
+  total_in_memory_.reset();
+  gpu_ = gpu;
+}
+
+void HeldMatrix::leave_gpu(bool to_scratch, const PassContext& pass) {
+  if (to_scratch) {
+    move_to_scratch(pass);
+  } else if (memory_) {
+    std::shared_ptr<std::byte> in_ram = map_pages(info_.bytes);
+    gpu_.value().fetch(memory_.get(), info_.bytes,
+                       as_column({in_ram.get(), static_cast<std::size_t>(info_.bytes)}));
+    memory_ = std::move(in_ram);
+  }
+  gpu_.reset();
+}
+
+std::optional<GpuArray> HeldMatrix::gpu_array() const {
+  if (!gpu_) return std::nullopt;
+  const Bytes size = size_of(info_.dtype);
+  const Structure packed = info_.is_hermitian ? Structure::hermitian : Structure::triangular;
+  return GpuArray{memory_.get(),
+                  size,
+                  info_.shape.rows * size,
+                  gpu_->gpu,
+                  static_cast<ElementType>(info_.dtype),
+                  lower_only_ ? packed : Structure::general};
 }
 
 void HeldMatrix::check_copy(const PassContext& pass) const {
@@ -132,6 +178,7 @@ std::byte* HeldMatrix::address(const BinaryArray& panel, TileView part) const {
 }
 
 void HeldMatrix::write(TileView block) const {
+  if (gpu_) fail(ErrorKind::internal, "{} lies on a GPU, and the host was asked to write it", info_.name);
   for_each_stored(block, [&](const BinaryArray& panel, TileView part) {
     for (Index j = 0; space_ && j < part.cols; ++j) {
       const TileView column = part.columns(j, 1);
@@ -146,8 +193,24 @@ void HeldMatrix::write(TileView block) const {
   });
 }
 
+void HeldMatrix::fetch(const BinaryArray& panel, TileView part) const {
+  const Bytes pitch = panel.rows * panel.type.size;
+  if (part.dtype == info_.dtype) return gpu_.value().fetch(address(panel, part), pitch, part);
+  std::vector<std::byte> staging(staging_limit);
+  const Index rows = std::min(part.rows, staging_limit / panel.type.size / part.cols);
+  for (Index i = 0; i < part.rows; i += rows) {
+    const TileView piece = part.block(i, 0, {std::min(rows, part.rows - i), part.cols});
+    const TileView stored = TileView::packed(staging.data(), info_.dtype, {piece.rows, piece.cols});
+    gpu_.value().fetch(address(panel, piece), pitch, stored);
+    for (Index j = 0; j < piece.cols; ++j)
+      panel.type.decode(stored.columns(j, 1).data, panel.type.size, piece.rows, piece.dtype,
+                        piece.columns(j, 1).data);
+  }
+}
+
 void HeldMatrix::read_stored(TileView block) const {
   for_each_stored(block, [&](const BinaryArray& panel, TileView part) {
+    if (gpu_) return fetch(panel, part);
     if (!memory_) return panel.read(*file(), part);
     for (Index j = 0; j < part.cols; ++j) {
       const TileView column = part.columns(j, 1);
@@ -186,6 +249,45 @@ void HeldResults::add(const std::shared_ptr<HeldMatrix>& matrix) {
   matrix->count_in(bytes_in_memory_);
   in_memory_.push_back(matrix);
   ++unfitted_;
+}
+
+Bytes HeldResults::bytes_on_gpu() const {
+  Bytes total = 0;
+  for (const auto& held : on_gpu_) {
+    if (const auto matrix = held.lock(); matrix && matrix->is_open() && matrix->gpu_array())
+      total += matrix->info().bytes;
+  }
+  return total;
+}
+
+Bytes HeldResults::fit_on_gpu(const GpuSpace& gpu, Bytes most, Bytes most_in_memory, bool dry_run,
+                              const PassContext& pass) {
+  Bytes room = most;
+  auto newest = in_memory_.rbegin();
+  for (std::size_t left = unfitted_; left > 0; --left, ++newest) {
+    const auto matrix = newest->lock();
+    if (!matrix || matrix->is_open() || matrix->bytes_in_memory() == 0 || matrix->bytes_in_memory() > room)
+      continue;
+    room -= matrix->bytes_in_memory();
+    matrix->start_on(gpu);
+    on_gpu_.push_back(matrix);
+  }
+
+  std::vector<std::shared_ptr<HeldMatrix>> all;
+  Bytes kept = 0;
+  for (const auto& held : on_gpu_) {
+    if (const auto matrix = held.lock(); matrix && matrix->gpu_array())
+      kept += all.emplace_back(matrix)->info().bytes;
+  }
+  on_gpu_.assign(all.begin(), all.end());
+  for (auto oldest = all.begin(); kept > most; ++oldest) {
+    const Bytes bytes = (*oldest)->info().bytes;
+    kept -= bytes;
+    if (dry_run && (*oldest)->is_open()) continue;
+    (*oldest)->leave_gpu(*bytes_in_memory_ + bytes > most_in_memory, pass);
+    add(*oldest);
+  }
+  return kept;
 }
 
 Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {

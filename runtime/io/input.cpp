@@ -57,7 +57,7 @@ void Input::load(TileView tile, int threads) const {
 
 std::optional<Input::Defect> Input::fill(TileView tile) const {
   std::optional<Defect> defect;
-  if (reading_.structure == Structure::general || reading_.triangle) {
+  if (!compares()) {
     read_trusted(tile);
   } else {
     defect = read_and_compare(tile);
@@ -67,6 +67,7 @@ std::optional<Input::Defect> Input::fill(TileView tile) const {
       for (Index j = 0; j < tile.cols; ++j) {
         std::fill_n(&tile.at<T>(0, j), j, T{});
         T& pivot = tile.at<T>(j, j);
+        if (reading_.has_unit_diagonal) pivot = 1;
         if (reading_.structure == Structure::hermitian && is_finite(pivot)) {
           pivot = scalar_cast<T>(std::real(pivot) + reading_.jitter);
         }
@@ -158,8 +159,10 @@ std::optional<Input::Defect> Input::find_non_finite(TileView tile) const {
 }
 
 void Input::refuse(Defect defect) const {
+  const bool is_turned = reading_.side == Triangle::upper;
   const auto check_entry = [&](Index row, Index col) {
     const Scalar value = entry(row, col);
+    if (is_turned) std::swap(row, col);
     if (!is_finite(value)) {
       fail(ErrorKind::input,
            "{} has {} at row {}, column {}. Replace or remove the entries that are not finite", info().name,
@@ -179,6 +182,13 @@ void Input::refuse(Defect defect) const {
 
   if (!uses_upper || reading_.triangle)
     fail(ErrorKind::input, "{} changed while it was being read", info().name);
+  if (reading_.side) {
+    fail(ErrorKind::input,
+         "{0} is not {1} triangular: it has {2} at row {3}, column {4}. Pass " OPTION(
+             "triangle=") "{1} to ignore the other triangle",
+         info().name, is_turned ? "upper" : "lower", show(is_turned ? std::conj(upper) : upper),
+         is_turned ? row : col, is_turned ? col : row);
+  }
   if (reading_.structure == Structure::triangular) {
     fail(ErrorKind::input,
          "{} is not a lower Cholesky factor: it has {} above the diagonal, at row {}, column {}. "
@@ -209,8 +219,7 @@ void Input::refuse(Defect defect) const {
 }
 
 void Input::check_all(const PassContext& pass) const {
-  const bool compares = reading_.structure != Structure::general && !reading_.triangle;
-  if (!info().is_finite || compares) scan(pass, [](TileView /*block*/) {});
+  if (!info().is_finite || compares()) scan(pass, [](TileView /*block*/) {});
 }
 
 std::uint64_t Input::digest(const PassContext& pass) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,10 @@ struct Reading {
   bool as_adjoint = false;        ///< The tiles are those of a general matrix's adjoint.
   /// How to do the same job with a matrix that turns out not to be Hermitian, if there is a way. A literal.
   std::string_view if_general;
+  bool has_unit_diagonal = false;  ///< A triangular matrix has ones there, whatever is stored.
+  /// A triangular matrix is no Cholesky factor, but this side of a system. For the upper, the source is its
+  /// adjoint.
+  std::optional<Triangle> side;
 };
 
 /// Fills tiles from a source, and checks each on the way.
@@ -33,6 +38,13 @@ class Input {
   [[nodiscard]] const std::shared_ptr<const Source>& source() const { return source_; }
   [[nodiscard]] const SourceInfo& info() const { return source_->info(); }
   [[nodiscard]] const Reading& reading() const { return reading_; }
+  /// Tells whether loading a tile compares it with its mirror image, and within which tolerance.
+  [[nodiscard]] bool compares() const {
+    return reading_.structure != Structure::general && !reading_.triangle && !is_compared_;
+  }
+  [[nodiscard]] double tolerance() const { return tolerance_; }
+  /// Says that the whole matrix has passed that comparison, so that its upper triangle is never read again.
+  void note_compared() const { is_compared_ = true; }
 
   /// Throws at an invalid entry. A structured matrix has only tiles on and below the diagonal.
   void load(TileView tile, int threads = 1) const;
@@ -71,6 +83,7 @@ class Input {
   std::shared_ptr<const Source> source_;
   Reading reading_;
   double tolerance_;
+  mutable std::atomic<bool> is_compared_ = false;
   // The diagonal is read on demand, since each entry costs a seek.
   mutable std::vector<std::vector<double>> diagonal_;
   mutable std::vector<std::once_flag> diagonal_read_;

@@ -19,6 +19,13 @@ class AsRow : public Base {
   void prepare(const PassContext& pass) const override { column->prepare(pass); }
   void check_copy(const PassContext& pass) const override { column->check_copy(pass); }
   void read(TileView block) const override { column->read(block); }
+  [[nodiscard]] std::optional<GpuArray> gpu_array() const override {
+    const auto array = column->gpu_array();
+    return array ? std::optional(array->transposed()) : std::nullopt;
+  }
+  void for_each_store(const std::function<void(const Source&)>& visit) const override {
+    column->for_each_store(visit);
+  }
 
  protected:
   std::shared_ptr<Column> column;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "kernels/kernel.hpp"
+#include "kernels/portable/gpu_array.hpp"
 #include "support/pending_file.hpp"
 
 namespace outcore {
@@ -78,7 +80,22 @@ class Source {
   /// Fills `block`, converting to its type, from the place that it names: in the matrix, or if the source is
   /// row-major in its transpose. So a format only ever copies runs, and never transposes.
   virtual void read(TileView block) const = 0;
+
+  /// Says where the entries are, if a GPU's kernels can reach them.
+  [[nodiscard]] virtual std::optional<GpuArray> gpu_array() const { return std::nullopt; }
+
+  /// Calls `visit` for each source that stores some of its entries. That is itself, unless it is made of
+  /// others.
+  virtual void for_each_store(const std::function<void(const Source&)>& visit) const { visit(*this); }
 };
+
+using SourcePtr = std::shared_ptr<const Source>;
+
+/// Returns a text such as "3 x 4" or "a vector of 3".
+inline std::string describe_shape(const SourceInfo& info) {
+  return info.is_vector ? fmt::format("a vector of {}", info.shape.rows)
+                        : fmt::format("{} x {}", info.shape.rows, info.shape.cols);
+}
 
 /// A result being written. It reads back as a Source. Blocks that were never written are zero, except in the
 /// caller's memory.
@@ -91,6 +108,8 @@ class Sink : public Source {
   virtual void open(const PassContext& pass) = 0;
   /// Stores a block in the place from which read() would take it.
   virtual void write(TileView block) const = 0;
+  /// Tells whether write() only copies into memory, so that all the cores may call it.
+  [[nodiscard]] virtual bool never_waits() const { return !info().memory.empty(); }
 
   /// Writes zeros in the block's place, if the sink can do so without being given them.
   [[nodiscard]] virtual bool try_to_clear(TileView /*block*/) const { return false; }

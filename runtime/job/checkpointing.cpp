@@ -39,11 +39,14 @@ Checkpointing::Checkpointing(const Job& job, const Operation& operation, const H
         store_.folder().path().string()));
   }
   JobIdentity saved = start_.job;
-  const bool is_of_fallback = saved.erase("fallback") > 0;
+  // The number of methods that had failed is "true" for one.
+  const auto marker = saved.extract("fallback");
+  const int fallbacks = marker ? std::max(std::atoi(marker.mapped().c_str()), 1)
+                               : 0;  // NOLINT(bugprone-unchecked-string-to-number-conversion)
   if (const std::string change = first_difference(saved, identity_of(job, operation)); !change.empty())
     store_.folder().refuse("is of another command: " + change);
-  if (is_of_fallback && !job.is_fallback) throw MethodFailed("it failed before the checkpoint was saved", 0);
-  if (job.is_fallback) start_.job["fallback"] = "true";
+  if (fallbacks > job.fallbacks) throw MethodFailed("it failed before the checkpoint was saved", 0);
+  if (job.fallbacks > 0) start_.job["fallback"] = job.fallbacks == 1 ? "true" : std::to_string(job.fallbacks);
 }
 
 void Checkpointing::constrain(Resources& resources, Workload& workload) const {

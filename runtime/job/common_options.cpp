@@ -71,6 +71,14 @@ const Options& limit_options() {
   return all;
 }
 
+const Options& runtime_options() {
+  static const Options all =
+      join(limit_options(),
+           {field("keep_on_gpu", "", "keep the results that later jobs read within the GPU's budget",
+                  &Limits::keep_on_gpu, parse_switch)});
+  return all;
+}
+
 const Options& file_options() {
   using Files = FileOptions;
   static const Options all{

@@ -8,6 +8,7 @@
 #include "execute/mpi/join.hpp"
 #include "job/run.hpp"
 #include "kernels/host/openblas.hpp"
+#include "support/mapped_output.hpp"
 
 namespace outcore {
 namespace {
@@ -46,7 +47,7 @@ int examine_devices(const Limits& limits, const Tell& tell) {
   attempt("budgets", tell, [&] {
     for (int gpu = 0; gpu < survey.gpus; ++gpu) examine_gpu(gpu, tell);
     const Resources resources = choose_resources(limits, {.flops = std::numeric_limits<double>::max()}, false,
-                                                 [&](const std::string& note) {
+                                                 0, [&](const std::string& note) {
                                                    tell({"budgets", note, Status::warning});
                                                  });
     gpus = resources.gpus;

@@ -51,7 +51,7 @@ struct Job {
   std::optional<double> checkpoint_every;
   bool keeps_checkpoint = false;  ///< The checkpoint stays after success too, until the caller removes it.
   bool overwrite = false;  ///< A result's buffer may share memory with an input, though its address differs.
-  bool is_fallback = false;  ///< The method that the options ask for has failed on these inputs.
+  int fallbacks = 0;       ///< This many methods have failed on these inputs.
 };
 
 /// Calls body(input) for each input of a Job, which may be const.

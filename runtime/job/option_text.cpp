@@ -96,8 +96,28 @@ bool parse_switch(std::string_view key, std::string_view text) {
   return parse_choice(key, text, "true|false") == 0;
 }
 
+std::optional<std::vector<double>> parse_list(std::string_view text) {
+  std::vector<double> numbers;
+  for (;; text.remove_prefix(1)) {
+    while (text.starts_with(' ')) text.remove_prefix(1);
+    const std::optional<double> number = take_number(text);
+    if (!number || (!text.empty() && text.front() != ',')) return std::nullopt;
+    numbers.push_back(*number);
+    if (text.empty()) return numbers;
+  }
+}
+
+bool names_matrix(std::string_view text) {
+  if (text == "auto" || parse_list(text)) return false;
+  const std::size_t dot = text.rfind('.');
+  const bool has_extension = dot != std::string_view::npos && dot + 1 < text.size() &&
+                             std::isalpha(static_cast<unsigned char>(text[dot + 1])) != 0;
+  return has_extension || text.find_first_of("@:/") != std::string_view::npos;
+}
+
 OptionValue parse_value(const OptionSpec& option, std::string_view text) {
   const std::string_view key = option.key;
+  if (text == "auto" && option.value_name.ends_with("|auto")) return Automatic{};
   const auto index = [&](std::string_view part) { return parse_count(key, part, 0, Index{1} << 32); };
   const auto parse = [&]<class T>(T) -> OptionValue {
     if constexpr (std::is_enum_v<T>) return static_cast<T>(parse_choice(key, text, option.value_name));
@@ -120,7 +140,7 @@ std::string format_value(const OptionSpec& option, const OptionValue& value) {
     if constexpr (std::is_enum_v<T>)
       return std::string(split_names(option.value_name).at(static_cast<std::size_t>(given)));
     if constexpr (std::is_arithmetic_v<T>) return fmt::format("{}", given);
-    return {};
+    return "auto";
   };
   return std::visit(format, value);
 }

@@ -17,6 +17,11 @@ std::size_t parse_choice(std::string_view key, std::string_view text, std::strin
 bool parse_switch(std::string_view key, std::string_view text);
 
 /// Parses a value of the option's own type.
+/// Reads numbers with commas between them, and gives nothing for any other text.
+std::optional<std::vector<double>> parse_list(std::string_view text);
+/// Tells whether the value of an option that takes a number or a vector is the name of an input.
+bool names_matrix(std::string_view text);
+
 OptionValue parse_value(const OptionSpec& option, std::string_view text);
 /// Returns a text from which parse_value() gives the same value.
 std::string format_value(const OptionSpec& option, const OptionValue& value);

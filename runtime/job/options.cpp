@@ -6,6 +6,7 @@
 #include <cctype>
 #include <numeric>
 
+#include "io/generated.hpp"
 #include "job/option_text.hpp"
 
 namespace outcore {
@@ -61,7 +62,10 @@ void set_option(const Option& option, Request& request, std::string_view text) {
   const std::string key(option.key);
   if (option.set) {
     option.set(request, text);
-  } else if (option.role == Option::Role::input) {
+  } else if (const auto list = parse_list(text);
+             option.value_name.starts_with("L,") && list && list->size() > 1) {
+    request.job.further_inputs.insert_or_assign(key, listed_vector(std::string(text), *list));
+  } else if (option.role == Option::Role::input || (option.is_side_input && names_matrix(text))) {
     request.job.further_inputs.insert_or_assign(key, std::string(text));
   } else if (option.role == Option::Role::result) {
     request.job.outputs[key].file = text;

@@ -23,9 +23,11 @@ using Options = std::vector<Option>;
 
 // These sets of options belong to no single operation.
 const Options& machine_options();
-const Options& limit_options();  ///< These are the machine's options and the tile size.
+const Options& limit_options();    ///< These are the machine's options and the tile size.
+const Options& runtime_options();  ///< A runtime or a batch, which runs several jobs, also takes keep_on_gpu.
 const Options& file_options();
-const Options& common_options();  ///< Every operation takes these, which include all the others.
+const Options&
+common_options();  ///< Every operation takes these, which include the limits and those for files.
 
 /// Returns the key with - for _, as the command line has it after its two dashes.
 std::string flag_of(std::string_view key);

@@ -2,6 +2,7 @@
 #include "execute/machine.hpp"
 #include "job/attempt.hpp"
 #include "kernels/cuda/environment.hpp"
+#include "support/mapped_output.hpp"
 
 namespace outcore {
 namespace {
@@ -25,14 +26,23 @@ std::optional<std::string> remark_on_gpu_environment(DType dtype) {
 Resources resources_for(const Attempt& attempt, Workload& workload) {
   const Job& job = attempt.job;
   const Notify& notify = attempt.hooks.notify;
-  Resources resources = job.ranks
-                            ? model_resources(job.limits, *job.ranks)
-                            : choose_resources(job.limits, workload, !attempt.context.warm.devices.empty(),
-                                               notify, *attempt.context.ranks);
+  Resources resources =
+      job.ranks
+          ? model_resources(job.limits, *job.ranks)
+          : choose_resources(job.limits, workload, !attempt.context.warm.devices.empty(),
+                             attempt.context.held_results.bytes_on_gpu(), notify, *attempt.context.ranks);
   if (workload.revisits_matrix && resources.gpus > 1) {
     if (job.limits.gpus)
       notify(job.command + " uses only one GPU" + (resources.ranks > 1 ? " of each rank" : ""));
     resources.gpu_ids.resize(resources.gpus = 1);
+  }
+  // A Cholesky factor in its input's place needs only its diagonal tiles and a block beside that.
+  if (const auto& spare = attempt.program.spare_triangle();
+      spare && attempt.program.overwrites() &&
+      attempt.program.operation().results.front().structure == Structure::triangular &&
+      resources.gpu_ids == std::vector{spare->array.gpu} && !job.limits.tile) {
+    const Bytes enough = std::max(896 * MiB, 2 * spare->order * 2048 * size_of(workload.dtype));
+    resources.gpu_budget = std::min(resources.gpu_budget, enough);
   }
   if (attempt.checkpoint) attempt.checkpoint->constrain(resources, workload);
   if (const auto remark = remark_on_gpu_environment(workload.tile_dtype()); remark && resources.gpus > 0)
@@ -61,16 +71,40 @@ void refuse_what_cannot_fit(const Program& program, const Workload& workload, co
                           "at least ");
 }
 
-/// Held results take `held` bytes of the host budget.
-Plan plan_beside(Bytes held, const Attempt& attempt, const Workload& workload) {
+struct HeldBytes {
+  Bytes host = 0;
+  Bytes gpu = 0;
+};
+
+/// Moves held results until they take at most that share of the host's budget, and 1.5 times it of the GPU's.
+HeldBytes hold_at_most(double share, const Attempt& attempt) {
+  const Resources& resources = attempt.record.resources;
+  const auto part_of = [&](Bytes budget) { return static_cast<Bytes>(share * static_cast<double>(budget)); };
+  HeldResults& results = attempt.context.held_results;
+  const PassContext pass = attempt.program.pass("spilling");
+  HeldBytes held;
+  if (attempt.job.limits.keep_on_gpu && resources.gpus > 0) {
+    const Bytes most =
+        resources.gpus == 1 && resources.ranks == 1 ? part_of(resources.gpu_budget) / 2 * 3 : 0;
+    held.gpu = results.fit_on_gpu(space_on_gpu(resources.gpu_ids.front()), most,
+                                  part_of(resources.host_budget), attempt.record.dry_run, pass);
+  }
+  held.host = std::ranges::max(attempt.context.ranks->join(
+      std::vector{results.fit(part_of(resources.host_budget), attempt.record.dry_run, pass)}));
+  return held;
+}
+
+Plan plan_beside(HeldBytes held, const Attempt& attempt, const Workload& workload) {
   Resources left = attempt.record.resources;
-  left.host_budget -= held;
+  left.host_budget -= held.host;
+  left.gpu_budget -= held.gpu;
   const auto submit = [&](Graph& graph) {
     RunRecord unused;
     attempt.submit(graph, unused, {});
   };
   Plan plan = make_plan(workload, left, submit, attempt.hooks.cancellation, *attempt.context.ranks);
-  plan.host_overhead += held;
+  plan.host_overhead += held.host;
+  plan.held_on_gpu = held.gpu;
   return plan;
 }
 
@@ -95,17 +129,15 @@ void plan_attempt(Attempt& attempt) {
   record.resources = resources_for(attempt, workload);
   if (!record.dry_run) refuse_what_cannot_fit(attempt.program, workload, record);
 
-  const auto hold_at_most = [&](Bytes bytes) {
-    return attempt.context.held_results.fit(bytes, record.dry_run, attempt.program.pass("spilling"));
-  };
-  const Bytes held = std::ranges::max(
-      attempt.context.ranks->join(std::vector{hold_at_most(record.resources.host_budget / 2)}));
+  const HeldBytes held = hold_at_most(0.5, attempt);
   try {
     record.plan = plan_beside(held, attempt, workload);
   } catch (const Error& error) {
-    if (held == 0 || error.kind() != ErrorKind::resources) throw;
-    record.plan = plan_beside(0, attempt, workload);
-    hold_at_most(0);
+    if (held.host + held.gpu == 0 || error.kind() != ErrorKind::resources) throw;
+    record.plan = plan_beside({}, attempt, workload);
+    hold_at_most(0, attempt);
+    // Without the results on the GPU, the tasks are others.
+    if (held.gpu > 0) record.plan = plan_beside({}, attempt, workload);
   }
   record.set_tallies(record.plan.rank_tallies);
   check_scratch(attempt);

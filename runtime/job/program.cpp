@@ -1,6 +1,7 @@
 #include "job/program.hpp"
 
 #include "io/formats.hpp"
+#include "io/lazy/derivation.hpp"
 #include "job/identity.hpp"
 
 namespace outcore {
@@ -40,19 +41,73 @@ Program::Program(const Job& job, const Hooks& hooks, RuntimeContext& context,
     writers_.emplace_back(form, given == job.outputs.end() ? Destination{} : given->second,
                           operation_->workload.dtype, job.dry_run, context.held_results, pass_);
     for (const auto& input : operation_->inputs)
-      overlaps = overlaps || writers_.back().overlaps(input->info());
+      overlaps = overlaps || writers_.back().overlaps(*input->source());
   }
   overwrites_ = pass_.ranks->any(overlaps);
   writes_last_ = overwrites_ || job.checkpoint ||
                  (job.verify && !std::ranges::all_of(writers_, &ResultWriter::can_read_back));
   if (overwrites_ && !operation_->can_overwrite)
     fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own", job.command);
+  spare_ = find_spare_triangle();
+}
+
+// An input can only spare a triangle that the other one would restore.
+std::optional<SpareTriangle> Program::find_spare_triangle() const {
+  if (!operation_->holds_one_triangle || job_.checkpoint) return std::nullopt;
+  const std::optional<SpareTriangle> spare = writers_.front().spare_triangle();
+  if (!spare || !overwrites_) return spare;
+  const Input& input = *operation_->inputs.front();
+  const bool is_mirrored = input.compares() && input.reading().structure == Structure::hermitian;
+  return is_mirrored && input.source()->gpu_array() == spare->array ? spare : std::nullopt;
+}
+
+bool Program::lend_spare_triangle(Graph& graph, const RunMode& mode) const {
+  const SizingBasis& sizing = graph.sizing();
+  const double needed =
+      1.25 * operation_->workload.elements * static_cast<double>(size_of(operation_->workload.dtype));
+  if (!spare_ || spare_->array.gpu != sizing.gpu.only || needed < static_cast<double>(sizing.arithmetic))
+    return false;
+  if (overwrites_) {
+    const auto& input = operation_->inputs.front();
+    const TiledMatrix a = tiles_of(graph, input);
+    graph.for_each_tile(a, [&](Tile tile) {
+      graph.submit(StoreOnGpu{}, tile);
+      graph.discard(tile);
+    });
+    graph.wait();
+    if (mode.is_real) {
+      input->note_compared();
+      tile_in_input_ = sizing.tile;
+    }
+  }
+  graph.lend(spare_->annex(sizing.tile));
+  return true;
+}
+
+void Program::repair_input(WarmStart& warm) const {
+  if (const auto tile = std::exchange(tile_in_input_, std::nullopt))
+    spare_.value().mirror_lower_triangle(*tile, warm);
 }
 
 Workload Program::workload() const {
   Workload all = operation_->workload;
   if (job_.verify)
     all.shapes.push_back({std::max({all.extent.rows, all.extent.cols, all.extent.depth}), probe_columns});
+  double on_host = 0;
+  const auto count = [&](Shape shape, std::optional<int> gpu, bool needs_host) {
+    if (!all.gpu_with_data) all.gpu_with_data = gpu;
+    (needs_host ? on_host : all.derived_entries) += volume(shape.rows, shape.cols, 1);
+  };
+  for (const auto& input : operation_->inputs) {
+    const GpuShareOfSource share = gpu_share_of(*input->source());
+    if (share.is_computed) count(input->info().shape, share.gpu, false);
+    if (!share.is_computed || share.has_host_matrix) count(input->info().shape, std::nullopt, true);
+  }
+  for (const ResultWriter& writer : writers_) {
+    const bool may_stay = writer.is_held() && job_.limits.keep_on_gpu;
+    if (writer.has_sinks()) count(writer.outcome().spec.shape, writer.gpu(), !writer.gpu() && !may_stay);
+  }
+  all.stays_on_gpu = all.derived_entries > 16 * on_host && (all.gpu_with_data || job_.limits.keep_on_gpu);
   return all;
 }
 
@@ -77,10 +132,15 @@ void Program::prepare() {
 }
 
 void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) const {
+  auto start = Clock::now();
+  const bool has_annex = lend_spare_triangle(graph, mode);
+  const bool writes_last = writes_last_ || has_annex;
+  // A checkpoint counts the checks among its tasks, so they must not depend on where the data lies.
+  const bool checks_on_gpu = !job_.checkpoint && (workload().gpu_with_data || job_.limits.keep_on_gpu);
   std::vector<Outlet> outlets;
   outlets.reserve(writers_.size());
-  for (const ResultWriter& writer : writers_) outlets.push_back(writer.outlet(graph, writes_last_));
-  auto start = Clock::now();
+  for (const ResultWriter& writer : writers_)
+    outlets.push_back(writer.outlet(graph, writes_last, checks_on_gpu));
   auto [matrices, figures, iterations] = operation_->submit(graph, outlets);
   graph.begin_stage({});
   graph.seal();
@@ -88,32 +148,37 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) const
   static_cast<Figures&>(record) = await_figures(graph, std::move(figures));
   graph.wait();
   record.seconds.compute = seconds_since(start);
-  if (job_.verify) verify(graph, matrices, record);
+  if (job_.verify) verify(graph, matrices, writes_last, record);
   if (mode.is_real) {
     record.residual_limit = operation_->verify_limit;
     judge("residual", record.residual, operation_->verify_limit);
     judge("loss of orthogonality", record.orthogonality, residual_limit);
     warn(record);
   }
-  if (!writes_last_) return;
+  if (!writes_last) return;
 
   if (overwrites_) mode.before_overwriting();
   start = Clock::now();
-  for (std::size_t i = 0; i < writers_.size(); ++i) writers_[i].store_all(graph, matrices[i]);
+  tile_in_input_.reset();
+  if (has_annex) writers_.front().store_around_annex(graph, matrices.front());
+  for (std::size_t i = 0; i < writers_.size() && !has_annex; ++i) writers_[i].store_all(graph, matrices[i]);
   graph.wait();
   record.seconds.compute += seconds_since(start);
 }
 
-void Program::verify(Graph& graph, std::vector<TiledMatrix>& matrices, RunRecord& record) const {
+void Program::verify(Graph& graph, std::vector<TiledMatrix>& matrices, bool writes_last,
+                     RunRecord& record) const {
   const auto start = Clock::now();
+  graph.allow_deriving(false);  // A fault on a GPU must not vouch for itself.
   std::vector<ProductFactor> found;
   for (std::size_t i = 0; i < matrices.size(); ++i) {
     // Where a result has been written, it is that copy which is checked.
-    const bool is_written = i < writers_.size() && !writes_last_ && writers_[i].has_sinks();
+    const bool is_written = i < writers_.size() && !writes_last && writers_[i].has_sinks();
     if (is_written) matrices[i] = writers_[i].read_back(graph);
     found.push_back({.matrix = &matrices[i], .reloadable = is_written});
   }
   const Residuals residuals = operation_->verify(graph, found);
+  graph.allow_deriving(true);
   record.residual = residuals.residual;
   record.orthogonality = residuals.orthogonality;
   record.verify_seconds = seconds_since(start);

@@ -24,6 +24,8 @@ class Program {
   [[nodiscard]] Workload workload() const;
   /// Tells whether a result takes the place of an input.
   [[nodiscard]] bool overwrites() const { return overwrites_; }
+  /// Returns the room that the result's buffer on a GPU has for the operation's tiles, if it has any.
+  [[nodiscard]] const std::optional<SpareTriangle>& spare_triangle() const { return spare_; }
   [[nodiscard]] const std::vector<std::string>& input_warnings() const { return input_warnings_; }
 
   /// Returns the context for a pass over a file, whose progress is shown as `activity`.
@@ -35,9 +37,13 @@ class Program {
   void prepare();
   /// Submits the tasks, and puts the figures, the times and the warnings in `record`.
   void submit(Graph& graph, RunRecord& record, const RunMode& mode) const;
+  /// After a real run has failed, gives the input back the triangle in which tiles have waited.
+  void repair_input(WarmStart& warm) const;
 
  private:
-  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, RunRecord& record) const;
+  [[nodiscard]] std::optional<SpareTriangle> find_spare_triangle() const;
+  [[nodiscard]] bool lend_spare_triangle(Graph& graph, const RunMode& mode) const;
+  void verify(Graph& graph, std::vector<TiledMatrix>& matrices, bool writes_last, RunRecord& record) const;
   void judge(std::string_view what, std::optional<double> figure, double limit) const;
   void warn(RunRecord& record) const;
 
@@ -49,6 +55,8 @@ class Program {
   std::vector<ResultWriter> writers_;  // Each result has one.
   bool overwrites_ = false;
   bool writes_last_ = false;  // Then a failure leaves the inputs whole, and a checkpoint has the results.
+  std::optional<SpareTriangle> spare_;
+  mutable std::optional<Index> tile_in_input_;  // Tiles of this size may lie in the input's upper triangle.
 };
 
 }  // namespace outcore

@@ -1,6 +1,7 @@
 #include "job/registry.hpp"
 
 #include "io/formats.hpp"
+#include "io/generated.hpp"
 #include "linalg/operations.hpp"
 
 namespace outcore {
@@ -8,9 +9,9 @@ namespace {
 
 std::vector<Command> register_operations() {
   std::vector<Command> all;
-  for (Declare* const declare :
-       {declare_cholesky, declare_inverse, declare_solve, declare_gemm, declare_gram, declare_eigh,
-        declare_power, declare_lu, declare_qr, declare_svd, declare_lstsq, declare_pinv, declare_convert}) {
+  for (Declare* const declare : {declare_cholesky, declare_inverse, declare_solve, declare_gemm, declare_gram,
+                                 declare_eigh, declare_power, declare_lu, declare_qr, declare_svd,
+                                 declare_lstsq, declare_pinv, declare_kernel, declare_convert}) {
     Command& command = all.emplace_back(Command{declare()});
     for (const OptionSpec& spec : command.declared.options) command.options.push_back({spec});
     command.options.push_back({option::output});
@@ -54,24 +55,37 @@ const Command& find_operation(std::string_view name) {
 
 std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pass) {
   const auto& [declared, options] = find_operation(job.command);
-  if (job.inputs.size() != declared.inputs) {
-    fail(ErrorKind::usage, "{} takes {} input{}, and got {}", job.command, declared.inputs,
-         declared.inputs == 1 ? "" : "s", job.inputs.size());
+  if (job.inputs.size() != declared.inputs &&
+      (!declared.takes_one_more || job.inputs.size() != declared.inputs + 1)) {
+    const std::size_t most = declared.inputs + (declared.takes_one_more ? 1 : 0);
+    fail(ErrorKind::usage, "{} takes {}{} input{}, and got {}", job.command,
+         declared.takes_one_more ? fmt::format("{} or ", declared.inputs) : "", most, most == 1 ? "" : "s",
+         job.inputs.size());
   }
   for (const auto& [key, value] : job.options) {
     if (std::ranges::find(options, key, &Option::key) == options.end())
       fail(ErrorKind::usage, OPTION("{}") " is not an option of {}", key, job.command);
   }
   Invocation call{
-      .command = declared.name, .options = job.options, .verify = job.verify, .is_fallback = job.is_fallback};
-  for_each_input(job, [&](const InputRef& input) {
-    call.sources.push_back(input.source ? input.source : open_source(input.name, job.files, pass));
-  });
-  for (const auto& [key, input] : job.further_inputs) call.matrices.insert(key);
+      .command = declared.name, .options = job.options, .verify = job.verify, .fallbacks = job.fallbacks};
+  const auto open = [&](const InputRef& input) {
+    return input.source ? input.source : open_source(input.name, job.files, pass);
+  };
+  for (const InputRef& input : job.inputs) call.sources.push_back(open(input));
+  for (const auto& [key, input] : job.further_inputs) {
+    call.matrices.insert(key);
+    (find_option(options, key, job.command).is_side_input ? call.side_inputs[key]
+                                                          : call.sources.emplace_back()) = open(input);
+  }
   for (const auto& [key, destination] : job.outputs) {
     if (destination) call.matrices.insert(key);
   }
   call.dtype = choose_dtype(job, call);
+  for (SourcePtr& source : call.sources) {
+    // In a complex job a generator makes complex entries, and an expression of it has to know that.
+    if (is_complex(call.dtype) && source->info().format == "generated" && !declared.takes_one_more)
+      source = open_generated(source->info().name, DType::c128);
+  }
   return declared.infer(call);
 }
 

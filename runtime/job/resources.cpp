@@ -118,7 +118,7 @@ PassContext choose_pass_context(const Limits& limits, Cancellation cancellation,
 }
 
 Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
-                           const Notify& notify, const Ranks& ranks) {
+                           Bytes held_on_gpu, const Notify& notify, const Ranks& ranks) {
   Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
   fit_blas(notify, resources);
   if (const auto note = describe_idle_cores(ranks); note && !limits.cpus) notify(*note);
@@ -135,7 +135,8 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
     divide_unified_memory(limits, usual, most, notify, resources);
   } else {
     if (resources.gpus > 0)
-      resources.gpu_budget = within(limits.gpu_memory, gpus.share / 10 * 9, gpus.free, "gpu_memory", notify);
+      resources.gpu_budget = within(limits.gpu_memory, gpus.share / 10 * 9 + held_on_gpu,
+                                    gpus.free + held_on_gpu, "gpu_memory", notify);
     resources.host_budget = within(limits.host_memory, usual, most, "host_memory", notify);
   }
 

@@ -9,7 +9,7 @@ namespace outcore {
 /// Unless a GPU option is given, small jobs stay on the cores, which finish before a GPU has started.
 /// Collective: the ranks share out their machine, and all get the same amounts.
 Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
-                           const Notify& notify, const Ranks& ranks = Ranks::alone());
+                           Bytes held_on_gpu, const Notify& notify, const Ranks& ranks = Ranks::alone());
 
 /// Takes the limits as they are given, whatever this machine has, to plan for ranks that do not run.
 Resources model_resources(const Limits& limits, int ranks);

@@ -12,7 +12,7 @@ namespace outcore {
 
 ResultWriter::ResultWriter(const ResultForm& form, const Destination& destination, DType computed,
                            bool dry_run, HeldResults& held_results, const PassContext& pass)
-    : form_(form), outcome_{form_.spec_for(computed), destination.file} {
+    : form_(form), is_held_(destination.held_as), outcome_{form_.spec_for(computed), destination.file} {
   const MatrixSpec& spec = outcome_.spec;
 
   if (destination.file)
@@ -50,28 +50,61 @@ void ResultWriter::check_room() const {
   }
 }
 
-bool ResultWriter::overlaps(const SourceInfo& source) const {
-  const std::span<const std::byte> a = source.memory;
-  return std::any_of(sinks_.begin(), sinks_.end(), [&](const auto& sink) {
-    const std::span<const std::byte> b = sink->info().memory;
-    return std::less{}(a.data(), b.data() + b.size()) && std::less{}(b.data(), a.data() + a.size());
+bool ResultWriter::overlaps(const Source& source) const {
+  bool found = false;
+  source.for_each_store([&](const Source& store) {
+    const std::span<const std::byte> a = store.info().memory;
+    for (const auto& sink : sinks_) {
+      const std::span<const std::byte> b = sink->info().memory;
+      found =
+          found || (std::less{}(a.data(), b.data() + b.size()) && std::less{}(b.data(), a.data() + a.size()));
+    }
   });
+  return found;
 }
 
-void ResultWriter::store(Graph& graph, Tile tile) const {
+std::optional<int> ResultWriter::gpu() const {
+  const auto array = sinks_.size() == 1 ? sinks_.front()->gpu_array() : std::nullopt;
+  return array ? std::optional(array->gpu) : std::nullopt;
+}
+
+std::optional<SpareTriangle> ResultWriter::spare_triangle() const {
+  return gpu() && form_.structure != Structure::general ? SpareTriangle::of(*sinks_.front()) : std::nullopt;
+}
+
+StoreOnGpu ResultWriter::store_on_gpu(GpuArray target, const std::shared_ptr<ResultRange>& checked) const {
+  return {target,
+          form_.structure,
+          form_.as_adjoint,
+          true,
+          checked,
+          form_.key == option::output.key,
+          outcome_.spec.dtype};
+}
+
+void ResultWriter::store(Graph& graph, Tile tile, const std::shared_ptr<ResultRange>& checked) const {
   for (std::size_t i = 0; i < sinks_.size(); ++i) {
     const Store store{sinks_[i], form_.structure, form_.as_adjoint, graph.sizing().task_threads, writers_[i]};
-    // A copy into memory never waits, so it may have all the cores.
-    if (store.sink->info().memory.empty()) {
-      graph.submit(store, tile);
-    } else {
+    if (const auto array = sinks_[i]->gpu_array(); array && array->gpu == graph.sizing().gpu.only) {
+      graph.submit(store_on_gpu(*array, checked), tile);
+    } else if (store.sink->never_waits()) {
       graph.submit(OnHost<Store>{store}, tile);
+    } else {
+      graph.submit(store, tile);
     }
   }
 }
 
-Outlet ResultWriter::outlet(Graph& graph, bool last) const {
+Outlet ResultWriter::outlet(Graph& graph, bool last, bool checks_on_gpu) const {
   const bool writes = !sinks_.empty() && !last;
+  const std::optional<int> only = graph.sizing().gpu.only;
+  if (checks_on_gpu && only && (sinks_.empty() || gpu() == only) && !form_.is_by_product) {
+    const auto deliver = [this, &graph, writes, checked = form_.can_overflow ? range_ : nullptr](Tile tile) {
+      if (writes) store(graph, tile, checked);
+      if (!writes && checked) graph.submit(store_on_gpu({}, checked), tile);
+    };
+    return {.on_final = deliver, .keep = !writes};
+  }
   const auto deliver = [this, &graph, writes](Tile tile) {
     if (form_.can_overflow) graph.submit(CheckResult{form_.structure, range_, form_.is_by_product}, tile);
     if (writes) {
@@ -82,6 +115,19 @@ Outlet ResultWriter::outlet(Graph& graph, bool last) const {
     }
   };
   return {.on_final = deliver, .keep = !writes};
+}
+
+// The tiles go to the lower triangle first. Only once all have left their berths can the upper one be
+// written.
+void ResultWriter::store_around_annex(Graph& graph, const TiledMatrix& matrix) const {
+  graph.for_each_tile(matrix, [&](Tile tile) {
+    graph.submit(StoreOnGpu{sinks_.front()->gpu_array().value(), form_.structure, false, false}, tile);
+    graph.discard(tile);
+  });
+  graph.wait();
+  graph.lend({});
+  const Reading lower{outcome_.spec.dtype, form_.structure, Triangle::lower};
+  store_all(graph, tiles_of(graph, std::make_shared<const Input>(sinks_.front(), lower)));
 }
 
 void ResultWriter::store_all(Graph& graph, const TiledMatrix& matrix) const {

@@ -13,12 +13,21 @@ void check_copies(Program& program) {
 void execute_or_find_cause(Attempt& attempt, Clock::time_point start) {
   const Ranks& ranks = *attempt.context.ranks;
   try {
-    ranks.together([&] { execute_attempt(attempt, start); });
+    ranks.together([&] {
+      try {
+        execute_attempt(attempt, start);
+      } catch (...) {
+        attempt.program.repair_input(attempt.context.warm);
+        throw;
+      }
+    });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::input && error.kind() != ErrorKind::numerical) throw;
     // Tiles load only when needed, so a failure may hide its true cause: an invalid entry not yet seen.
     ranks.together([&] {
       check_copies(attempt.program);
+      if (error.kind() == ErrorKind::numerical && attempt.job.fallbacks > 0)
+        return;  // The first attempt has looked.
       for (const auto& input : attempt.program.operation().inputs)
         input->check_all(attempt.program.pass("checking"));
     });
@@ -94,7 +103,7 @@ void perform(Attempt attempt, Clock::time_point start, Clock::duration earlier) 
   RunRecord& record = attempt.record;
   record.command = job.command;
   record.dtype = operation.workload.dtype;
-  record.shape = operation.inputs.front()->info().shape;
+  record.shape = operation.reported_shape.value_or(operation.inputs.front()->info().shape);
   record.flops = operation.workload.flops;
   record.scratch_directory = attempt.program.pass({}).scratch;
   record.dry_run = job.dry_run;
@@ -118,6 +127,7 @@ void perform(Attempt attempt, Clock::time_point start, Clock::duration earlier) 
 RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context) {
   const auto start = Clock::now();
   RunRecord record;
+  bool has_smaller_tiles = false;
   for (bool is_first = true;; is_first = false) {
     const Clock::duration earlier = is_first ? Clock::duration{} : Clock::now() - start;
     Program program(job, hooks, context);
@@ -127,15 +137,18 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::numerical) throw;
       const Operation& operation = program.operation();
-      const auto fallback = is_first ? operation.fall_back(error, *context.ranks) : std::nullopt;
+      auto fallback = operation.fall_back(error, *context.ranks);
+      if (fallback && fallback->tile && std::exchange(has_smaller_tiles, true)) fallback.reset();
       if (!fallback && operation.underflows.empty()) throw;
       if (!fallback)
         fail(ErrorKind::numerical, "{}. That may be why {}", operation.underflows.front(), error.what());
-      job.is_fallback = !fallback->tile;
       if (fallback->tile) job.limits.tile = fallback->tile;
-      (job.is_fallback ? hooks.warn : hooks.notify)(fallback->message);
-      const bool resumed = record.resumed && job.is_fallback;  // Smaller tiles start from nothing.
-      record = {.resumed = resumed, .iterations = fallback->iterations, .fallback = job.is_fallback};
+      job.fallbacks += fallback->tile ? 0 : 1;
+      if (!fallback->message.empty()) (fallback->tile ? hooks.notify : hooks.warn)(fallback->message);
+      const bool resumed = record.resumed && !fallback->tile;  // Smaller tiles start from nothing.
+      record = {.resumed = resumed,
+                .iterations = fallback->iterations,
+                .fallback = fallback->iterations.has_value()};
     }
   }
 }

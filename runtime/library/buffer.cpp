@@ -6,7 +6,6 @@
 #include "io/limits.hpp"
 #include "io/stored_type.hpp"
 #include "kernels/cuda/gpu.hpp"
-#include "linalg/common/operation.hpp"
 
 namespace outcore {
 namespace {
@@ -37,7 +36,10 @@ StoredType stored_type_of(const View& view) {
 class CallersMemory final : public Sink {
  public:
   CallersMemory(const View& view, std::string name)
-      : data_(static_cast<std::byte*>(view.data)), type_(stored_type_of(view)), gpu_(view.gpu) {
+      : data_(static_cast<std::byte*>(view.data)),
+        type_(stored_type_of(view)),
+        gpu_(view.gpu),
+        stream_(view.stream) {
     const auto [rows, cols] = view.shape;
     if (rows < 0 || cols < 0 || (view.is_vector && cols != 1))
       fail(ErrorKind::usage, "{} cannot be {} x {}{}", name, rows, cols,
@@ -61,6 +63,11 @@ class CallersMemory final : public Sink {
              .row_major = row_major,
              .is_on_gpu = gpu_ != View::host};
     if (rows * cols == 0) return;
+    const bool is_aligned = (reinterpret_cast<std::uintptr_t>(data_) | static_cast<std::uintptr_t>(down) |
+                             static_cast<std::uintptr_t>(across)) %
+                                type_.size ==
+                            0;
+    if (gpu_ != View::host && is_aligned && !view.swapped) array_ = {data_, down, across, gpu_, view.type};
     const Bytes lowest = std::min<Bytes>(down * (rows - 1), 0) + std::min<Bytes>(across * (cols - 1), 0);
     info_.memory = {data_ + lowest, static_cast<std::size_t>(std::abs(down) * (rows - 1) +
                                                              std::abs(across) * (cols - 1) + type_.size)};
@@ -78,8 +85,13 @@ class CallersMemory final : public Sink {
 
   /// The caller's own kernels may still be writing it.
   void prepare(const PassContext& /*pass*/) const override {
-    if (gpu_ != View::host) cuda::synchronize_gpu(gpu_);
+    if (gpu_ == View::host) return;
+    if (!stream_) return cuda::synchronize_gpu(gpu_);
+    cuda::select(gpu_);
+    cuda::synchronize(*stream_);
   }
+
+  [[nodiscard]] std::optional<GpuArray> gpu_array() const override { return array_; }
 
   RankScope choose_writers(const PassContext& /*pass*/) override { return RankScope::every; }
   void open(const PassContext& pass) override { prepare(pass); }
@@ -168,6 +180,8 @@ class CallersMemory final : public Sink {
   std::byte* data_;
   StoredType type_;
   int gpu_;
+  std::optional<cuda::Stream> stream_;
+  std::optional<GpuArray> array_;
   Bytes step_ = 0;   // This is the distance between the entries of a run.
   Bytes pitch_ = 0;  // This is the distance between runs.
   SourceInfo info_;

@@ -173,6 +173,15 @@ int outcore_matrix_from_buffer(void* data, int type, std::int64_t rows, std::int
   });
 }
 
+int outcore_matrix_set_stream(outcore_matrix* buffer, void* stream) {
+  return status_of([&] {
+    if (!required(buffer, "buffer")->view)
+      throw UsageError("only a matrix from outcore_matrix_from_buffer() has a stream");
+    buffer->view->stream = stream;
+    buffer->matrix = Matrix::from_view(*buffer->view);
+  });
+}
+
 int outcore_matrix_from_callback(outcore_fill fill, void* user, int type, std::int64_t rows,
                                  std::int64_t cols, int is_hermitian, outcore_matrix** matrix) {
   return create(matrix, [&] {

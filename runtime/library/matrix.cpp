@@ -48,6 +48,11 @@ Shape Matrix::shape() const { return state().spec.shape; }
 
 bool Matrix::is_vector() const { return state().spec.is_vector; }
 
+bool Matrix::is_hermitian() const {
+  const SourcePtr& source = state().origin.source;
+  return source && source->info().is_hermitian && shape().rows == shape().cols;
+}
+
 DType Matrix::dtype() const { return state().spec.dtype; }
 
 const Report& Matrix::report() const {

@@ -2,6 +2,7 @@
 #include "job/registry.hpp"
 #include "library/spelling.hpp"
 #include "library/state.hpp"
+#include "outcore/algebra.hpp"
 
 namespace outcore {
 namespace {
@@ -58,7 +59,7 @@ struct TypedCall {
 }  // namespace
 
 Limits parse_limits(const Settings& settings) {
-  return at_boundary([&] { return parse(limit_options(), settings, "a runtime").job.limits; });
+  return at_boundary([&] { return parse(runtime_options(), settings, "a runtime").job.limits; });
 }
 
 FileOptions parse_file_options(const Settings& settings) {
@@ -87,9 +88,9 @@ Runtime Runtime::State::join(int communicator, const std::function<Limits()>& re
 
 Job Runtime::State::job_on(std::string_view command, const std::vector<MatrixRef>& inputs) const {
   Job job{.command = std::string(command), .limits = limits};
-  const char* const first = command == "gram" ? "x" : "a";
+  const char* const first = command == "gram" || command == "kernel" ? "x" : "a";
   for (const MatrixRef& input : inputs)
-    job.inputs.push_back(input_ref_of(input, job.inputs.empty() ? first : "b"));
+    job.inputs.push_back(input_ref_of(input, job.inputs.empty() ? first : (command == "kernel" ? "y" : "b")));
   return job;
 }
 
@@ -174,6 +175,15 @@ Matrix Runtime::pinv(const MatrixRef& a, const LstsqOptions& options, const Call
   return TypedCall{*state_, plans_, call}.main(spell_pinv(options), {a});
 }
 
+Matrix Runtime::kernel(const MatrixRef& x, const KernelOptions& options, const Call& call) {
+  return TypedCall{*state_, plans_, call}.main(spell_kernel(options), {x});
+}
+
+Matrix Runtime::cross_kernel(const MatrixRef& x, const MatrixRef& y, const KernelOptions& options,
+                             const Call& call) {
+  return TypedCall{*state_, plans_, call}.main(spell_kernel(options), {x, y});
+}
+
 Matrix Runtime::convert(const MatrixRef& a, const Call& call) {
   return TypedCall{*state_, plans_, call}.main({"convert"}, {a});
 }
@@ -186,7 +196,8 @@ std::vector<Matrix> Runtime::run(std::string_view command, const Arguments& argu
     if (request.report || request.trace)
       fail(ErrorKind::usage, "report and trace are options of the command line and of batches");
     for (const auto& [key, input] : arguments.further_inputs) {
-      if (find_option(options, key, command).role != Option::Role::input)
+      if (const Option& option = find_option(options, key, command);
+          option.role != Option::Role::input && !option.is_side_input)
         fail(ErrorKind::usage, "{} is not an input matrix of {}", key, command);
       request.job.further_inputs.insert_or_assign(key, input_ref_of(input, key));
     }
@@ -206,8 +217,12 @@ CholeskyFactor::CholeskyFactor(const Runtime& runtime, Matrix factor, Triangle t
       options_{.assume = Assume::cholesky, .triangle = triangle} {}
 
 double CholeskyFactor::logdet() const {
-  if (const auto logdet = factor_.report().logdet) return *logdet;
-  throw UsageError("this factor has no log determinant, since it was not computed here");
+  const auto& report = factor_.state().report;
+  if (report && report->logdet) return *report->logdet;
+  double sum = 0;
+  for (const Scalar pivot : Runtime(runtime_).to_vector<Scalar>(diag(factor_)))
+    sum += std::log(std::abs(pivot));
+  return 2 * sum;
 }
 
 Matrix CholeskyFactor::solve(const MatrixRef& b, const Call& call) {
@@ -218,6 +233,15 @@ Matrix CholeskyFactor::inverse(const Call& call) { return runtime_.inverse(facto
 
 Matrix CholeskyFactor::inverse_diagonal(const Call& call) {
   return runtime_.inverse_diagonal(factor_, options_, call);
+}
+
+Matrix LuFactor::solve(const MatrixRef& b, Op op, const Call& call) {
+  return runtime_.solve(result_.factors, b,
+                        {.assume = Assume::lu, .op_a = op, .permutation = result_.permutation}, call);
+}
+
+Matrix LuFactor::inverse(const Call& call) {
+  return runtime_.inverse(result_.factors, {.assume = Assume::lu, .permutation = result_.permutation}, call);
 }
 
 }  // namespace outcore

@@ -15,25 +15,43 @@ struct Spelled {
   std::map<std::string, std::optional<MatrixRef>> inputs;
 };
 
+/// An option that two methods share a struct for is only passed if it is set, so that the other can refuse
+/// it.
+template <class T>
+std::optional<OptionValue> unless_default(T value) {
+  return value == T{} ? std::nullopt : std::optional<OptionValue>(value);
+}
+
+template <class Options>
+Spelled with_jitter(Spelled spelled, const Options& o) {
+  spelled.values.insert({{"jitter", o.jitter}, {"jitter_relative", o.jitter_relative}});
+  spelled.inputs.emplace("jitter", o.jitter_vector);
+  if constexpr (requires { o.jitter_auto; }) {
+    if (o.jitter_auto && o.jitter != 0) throw UsageError("set only one of jitter and jitter_auto");
+    if (o.jitter_auto) spelled.values["jitter"] = Automatic{};
+  }
+  return spelled;
+}
+
 inline Spelled spell_cholesky(const CholeskyOptions& o) {
-  return {"cholesky",
-          {{"upper", o.upper},
-           {"triangle", o.triangle},
-           {"jitter", o.jitter},
-           {"jitter_relative", o.jitter_relative}}};
+  return with_jitter({"cholesky", {{"upper", o.upper}, {"triangle", o.triangle}}}, o);
 }
 
 inline Spelled spell_solve(const SolveOptions& o) {
-  return {"solve",
-          {{"assume", o.assume},
-           {"refine", o.refine ? std::optional(true) : std::nullopt},
-           {"triangle", o.triangle},
-           {"jitter", o.jitter},
-           {"jitter_relative", o.jitter_relative}}};
+  return with_jitter({"solve",
+                      {{"assume", o.assume},
+                       {"op_a", unless_default(o.op_a)},
+                       {"unit_diagonal", o.unit_diagonal},
+                       {"refine", unless_default(o.refine)},
+                       {"triangle", o.triangle}},
+                      {},
+                      {{"permutation", o.permutation}}},
+                     o);
 }
 
 inline Spelled spell_inverse(const SolveOptions& o, bool diagonal) {
-  Spelled spelled{"inverse", spell_solve(o).values};
+  Spelled spelled = spell_solve(o);
+  spelled.command = "inverse";
   spelled.values["diagonal"] = diagonal;
   return spelled;
 }
@@ -45,34 +63,65 @@ inline Spelled spell_gemm(const GemmOptions& o) {
           {{"add", o.add}}};
 }
 
-inline Spelled spell_gram(const GramOptions& o) { return {"gram", {{"rows", o.rows}, {"math", o.math}}}; }
+inline Spelled spell_gram(const GramOptions& o) {
+  return {"gram",
+          {{"rows", o.rows},
+           {"math", o.math},
+           {"center", o.center},
+           {"standardize", o.standardize},
+           {"alpha", Scalar(o.alpha)},
+           {"beta", std::optional<Scalar>(o.beta)},
+           {"triangle", o.triangle}},
+          {},
+          {{"add", o.add}}};
+}
+
+inline Spelled spell_kernel(const KernelOptions& o) {
+  return {"kernel",
+          {{"kind", o.kind}, {"lengthscale", o.lengthscale}, {"derivative", o.derivative}},
+          {},
+          {{"lengthscale", o.lengthscale_vector}}};
+}
 
 inline Spelled spell_eigh(const EighOptions& o) {
-  return {"eigh",
-          {{"largest", o.largest}, {"smallest", o.smallest}, {"index", o.index}, {"triangle", o.triangle}},
-          {{"vectors", o.vectors}},
-          {{"metric", o.metric}}};
+  return with_jitter(
+      {"eigh",
+       {{"largest", o.largest}, {"smallest", o.smallest}, {"index", o.index}, {"triangle", o.triangle}},
+       {{"vectors", o.vectors}},
+       {{"metric", o.metric}}},
+      o);
 }
 
 inline Spelled spell_power(const PowerOptions& o, double exponent) {
-  return {"power", {{"exponent", exponent}, {"rcond", o.rcond}, {"triangle", o.triangle}}};
+  return with_jitter({"power", {{"exponent", exponent}, {"rcond", o.rcond}, {"triangle", o.triangle}}}, o);
 }
 
 inline Spelled spell_lu(const LuOptions& o) {
-  return {"lu", {{"allow_singular", o.allow_singular}}, {{"permutation", o.permutation}}};
+  return with_jitter({"lu", {{"allow_singular", o.allow_singular}}, {{"permutation", o.permutation}}}, o);
 }
 
-inline Spelled spell_qr(const QrOptions& o) { return {"qr", {}, {{"q", o.q}}}; }
+inline Spelled spell_qr(const QrOptions& o) { return {"qr", {{"complete", o.complete}}, {{"q", o.q}}}; }
 
 inline Spelled spell_svd(const SvdOptions& o) {
-  return {"svd", {{"largest", o.largest}}, {{"u", o.u}, {"vh", o.vh}}};
+  return {"svd",
+          {{"largest", o.largest},
+           {"full_matrices", o.full_matrices},
+           {"center", o.center},
+           {"standardize", o.standardize},
+           {"hermitian", o.hermitian}},
+          {{"u", o.u}, {"vh", o.vh}}};
 }
 
 inline Spelled spell_lstsq(const LstsqOptions& o) {
-  return {
-      "lstsq", {{"rcond", o.rcond}}, {{"residuals", o.residuals}, {"singular_values", o.singular_values}}};
+  return {"lstsq",
+          {{"rcond", o.rcond},
+           {"ridge", unless_default(o.ridge)},
+           {"center", unless_default(o.center)},
+           {"standardize", unless_default(o.standardize)},
+           {"hermitian", unless_default(o.hermitian)}},
+          {{"residuals", o.residuals}, {"singular_values", o.singular_values}}};
 }
 
-inline Spelled spell_pinv(const LstsqOptions& o) { return {"pinv", {{"rcond", o.rcond}}}; }
+inline Spelled spell_pinv(const LstsqOptions& o) { return {"pinv", spell_lstsq(o).values}; }
 
 }  // namespace outcore

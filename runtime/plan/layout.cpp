@@ -172,6 +172,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   residency.grid = grid;
   residency.gpus = resources.gpus;
   residency.device = resources.device();
+  if (resources.gpu_ids.size() == 1 && resources.ranks == 1) residency.only_gpu = resources.gpu_ids.front();
 
   const Bytes above_least = resources.host_budget - tiling.least_host_budget();
   residency.lookahead =

@@ -22,13 +22,18 @@ class DryRun final : public InstructionSink {
     tally_.add(instruction);
     efforts_.at(static_cast<std::size_t>(route_of(instruction).lane)) += plan_.effort_of(instruction);
     plan_.effort += plan_.effort_of(instruction);
-    if (route_of(instruction).lane == Lane::gpu) plan_.gpu_effort += plan_.effort_of(instruction);
+    if (route_of(instruction).lane == Lane::gpu) {
+      plan_.gpu_effort += plan_.effort_of(instruction);
+    } else {
+      plan_.host_bytes += static_cast<double>(instruction.bindings.front().tile.view().bytes());
+    }
     if (!instruction.stage.empty() &&
         std::count(plan_.stages.begin(), plan_.stages.end(), instruction.stage) == 0) {
       plan_.stages.push_back(instruction.stage);
     }
     if (route_of(instruction).lane == Lane::gpu && !instruction.kernel->traits().slow &&
-        !instruction.kernel->traits().follows_indices && seen_.insert(signature(instruction)).second) {
+        !instruction.kernel->traits().follows_indices && !instruction.kernel->traits().acts_outside &&
+        seen_.insert(signature(instruction)).second) {
       plan_.samples.push_back(std::move(instruction));
     }
   }
@@ -88,6 +93,18 @@ Bytes disk_cost(const Plan& plan) {
 
 bool spills(const Plan& plan) { return Tally::total_of(plan.rank_tallies).scratch_extent > 0; }
 
+/// To start StarPU takes some tens of milliseconds, and pays only if the cores have work to overlap with the
+/// GPU's.
+bool can_run_on_streams(const Workload& workload, const Plan& plan) {
+  constexpr double start_seconds = 0.03;
+  constexpr double bytes_per_second = 2e9;
+  // The panels of LU and QR wait for the host at each step, and one thread would hold back all else
+  // meanwhile.
+  if (workload.revisits_matrix && plan.gpu_effort > start_seconds) return false;
+  return workload.stays_on_gpu && plan.residency.only_gpu &&
+         plan.host_bytes / bytes_per_second < start_seconds + plan.gpu_effort / 20;
+}
+
 }  // namespace
 
 Plan make_plan(const Workload& workload, const Resources& resources, const SubmitTasks& submit,
@@ -97,7 +114,10 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
     return dry_run(lay_out(workload, resources, tile, host_use), submit, cancellation, ranks);
   };
   Plan plan = try_out(HostUse::prefetch);
-  if (!spills(plan)) return plan;
+  if (!spills(plan)) {
+    plan.workers.on_streams = can_run_on_streams(workload, plan);
+    return plan;
+  }
 
   // The job spills. If it lacks only the bytes that are kept for prefetching, it gives those up.
   if (workload.elements * static_cast<double>(size_of(workload.tile_dtype())) <=

@@ -42,7 +42,9 @@ struct Workers {
   Bytes gpu_workspace = 0;  ///< Each computing stream has this much.
   Index window = 1;         ///< At most this many instructions are submitted and unfinished.
   bool serial = false;      ///< The problem is one tile, and the caller's thread does it all.
+  bool on_streams = false;  ///< The host has so little to do that the caller's thread drives the GPU itself.
 
+  [[nodiscard]] bool needs_starpu() const { return !serial && !on_streams; }
   /// Counts the threads that mostly wait.
   [[nodiscard]] int helpers() const { return output + disk + network; }
 };
@@ -51,6 +53,7 @@ struct Plan {
   Residency residency;
   Workers workers;
   Bytes host_overhead = 0;  ///< This allows for I/O buffers, BLAS's packing buffers and bookkeeping.
+  Bytes held_on_gpu = 0;
 
   bool may_exceed_dry_run = false;  ///< An iterating job may spill more than its dry run predicted.
 
@@ -60,12 +63,13 @@ struct Plan {
   double seconds = 0;                    ///< The modelled time is the effort of the busiest lane of any rank.
   double effort = 0;                     ///< This is the sum of effort_of() over all instructions.
   double gpu_effort = 0;                 ///< This is the part of that sum which the GPUs' arithmetic takes.
+  double host_bytes = 0;                 ///< The instructions of all other lanes handle this many bytes.
   std::vector<std::string_view> stages;  ///< They are in the order in which they begin.
   std::vector<Instruction> samples;      ///< A GPU task of each kind and shape runs early, to load its code.
   std::shared_ptr<const void> sampled_matrices;  ///< This keeps the samples' tiles valid.
 
   [[nodiscard]] Bytes peak_gpu(const Tally& counts) const {
-    return counts.gpu_extent + workers.streams * workers.gpu_workspace;
+    return held_on_gpu + counts.gpu_extent + workers.streams * workers.gpu_workspace;
   }
   [[nodiscard]] Bytes peak_host(const Tally& counts) const { return counts.host_extent + host_overhead; }
 

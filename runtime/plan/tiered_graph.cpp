@@ -16,7 +16,9 @@ SizingBasis Residency::sizing() const {
           .cores = cores,
           .decisions = decisions,
           .threads = cores,
-          .task_threads = task_threads};
+          .task_threads = task_threads,
+          .gpu = {gpus > 0 ? std::min(gpu.capacity, host.capacity) - 2 * most_operands * host.alignment : 0,
+                  only_gpu}};
 }
 
 TieredGraph::TieredGraph(const Residency& residency, InstructionSink& executor)
@@ -57,7 +59,7 @@ Memory TieredGraph::place(const Task& task) const {
   if (gpus_ == 0 || task.kernel->traits().placement != Placement::arithmetic) return {Tier::host};
   const auto result = std::find_if(task.operands.begin(), task.operands.end(),
                                    [](const Operand& operand) { return writes(operand.access); });
-  const Tile tile = result->tile;
+  const Tile tile = (result == task.operands.end() ? task.operands.front() : *result).tile;
   const Index row = tile.i / (tile.matrix->has_one_tile_column() ? grid_.size() : grid_.rows);
   return {Tier::gpu,
           static_cast<int>((tile.matrix->has_one_tile_row() ? tile.j / grid_.size() : row) % gpus_)};

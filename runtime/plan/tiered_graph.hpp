@@ -42,6 +42,7 @@ struct Residency {
   Bytes copies = 0;  ///< A rank keeps this much of other ranks' tiles.
   DeviceProfile device = core_profile();
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< The dry run fills them in.
+  std::optional<int> only_gpu;                                           ///< See GpuAccess.
 
   [[nodiscard]] SizingBasis sizing() const;
 };
@@ -56,6 +57,7 @@ class TieredGraph final : public Graph {
   void discard(Tile tile) override { tell_caches(Instruction::Kind::discard, tile); }
   void release(Tile tile) override { tell_caches(Instruction::Kind::release, tile); }
   void vacate() override { caches_.front().push({.kind = Instruction::Kind::vacate}); }
+  void lend(const Annex& annex) override { caches_.front().lend(annex); }
   void wait() override { caches_.front().drain(); }
 
  private:

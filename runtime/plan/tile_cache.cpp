@@ -74,14 +74,73 @@ void TileCache::pass_on_oldest() {
   } else if (instruction.kind == Instruction::Kind::discard) {
     drop(instruction.bindings.front().tile);
     spilled_.erase(instruction.bindings.front().tile);
+    berths_.free(instruction.bindings.front().tile);
+    discard_operands(instruction.bindings.front().tile);
+    derived_.erase(instruction.bindings.front().tile);
     if (memory_.tier == Tier::scratch) return next_.forget(instruction.bindings.front().tile);
   } else {
+    const bool is_seen_by_gpu = memory_.tier == Tier::gpu && instruction.kind == Instruction::Kind::task;
     for (const Binding& binding : instruction.bindings) {
+      if (is_seen_by_gpu && reads(binding.access)) supply(binding);
       if (binding.memory != memory_) keep_coherent(instruction, binding);
     }
     bind_operands(instruction);
+    if (is_seen_by_gpu) note_changes(instruction);
   }
   next_.push(std::move(instruction));
+}
+
+// If a derived tile is evicted again before its task has room, it comes from its origin on the host.
+void TileCache::supply(const Binding& binding) {
+  const Tile tile = binding.tile;
+  const bool is_for_host = binding.memory.tier == Tier::host && memory_.gpu == 0;
+  if (is_for_host && berths_.has(tile)) {
+    // The tile leaves its berth on the way to this reader, which never runs.
+    Instruction reader{.bindings = {{tile, Access::read, memory_, {}, passed_}}};
+    bind_operands(reader);
+    return expect_use(tile, never);
+  }
+  if (!tile.matrix->derivation || (binding.memory != memory_ && !is_for_host)) return;
+  DerivedState& state = derived_[tile];
+  if (state == DerivedState::written || (is_for_host && state == DerivedState::sent_to_host)) return;
+  const bool was_resident = residents_.contains(tile);
+  if (!was_resident) derive(tile);
+  if (!is_for_host) return;
+  state = DerivedState::sent_to_host;
+  Instruction copy = copy_command(tile, memory_, residents_.at(tile).buffer, behind_, {});
+  copy.copies_origin = true;
+  next_.push(std::move(copy));
+  if (!was_resident) expect_use(tile, never);
+}
+
+void TileCache::derive(Tile tile) {
+  const auto [shared, own] = tile.matrix->derivation->operands_of(tile);
+  Instruction load{
+      Instruction::Kind::load, tile.matrix->derivation, {{tile, Access::write, memory_, {}, passed_}}};
+  for (const auto* operands : {&shared, &own}) {
+    for (const Tile operand : *operands) load.bindings.push_back({operand, Access::read, memory_, {}, never});
+  }
+  bind_operands(load);
+  next_.push(std::move(load));
+  for (const Tile operand : own) drop(operand);
+}
+
+void TileCache::note_changes(const Instruction& instruction) {
+  for (const Binding& binding : instruction.bindings) {
+    if (!writes(binding.access)) continue;
+    berths_.free(binding.tile);
+    if (!binding.tile.matrix->derivation) continue;
+    discard_operands(binding.tile);
+    derived_[binding.tile] = DerivedState::written;
+  }
+}
+
+// Until now the host has kept them, in case the tile had to be made again.
+void TileCache::discard_operands(Tile tile) {
+  const auto found = derived_.find(tile);
+  if (found == derived_.end() || found->second == DerivedState::written) return;
+  for (const Tile operand : tile.matrix->derivation->operands_of(tile).own)
+    next_.push({.kind = Instruction::Kind::discard, .bindings = {{.tile = operand}}});
 }
 
 // An operand that is not bound yet will be fetched by a later cache, which must find the current value.
@@ -94,11 +153,12 @@ void TileCache::keep_coherent(const Instruction& instruction, const Binding& els
 
 void TileCache::bind_operands(Instruction& instruction) {
   if (!try_to_place(instruction)) repack(instruction);
+  const bool gives_origin = instruction.kind == Instruction::Kind::load || instruction.copies_origin;
   for (Binding& binding : instruction.bindings) {
     if (binding.memory != memory_) continue;
     Resident& resident = residents_.at(binding.tile);
     victims_.erase(rank_of(resident));  // An instruction may name a tile twice.
-    resident.dirty = resident.dirty || writes(binding.access);
+    resident.dirty = resident.dirty || (writes(binding.access) && !gives_origin);
     resident.next_use = binding.next_use;
     resident.last_use = passed_;
     victims_[rank_of(resident)] = resident.buffer.offset;
@@ -166,7 +226,7 @@ void TileCache::admit(const Binding& binding, Bytes offset, Instruction& user,
   for (const Buffer& old : replaced) {
     overwrites.push_back(old.id);
     if (const auto owner = owners_.extract(old.id)) {
-      write_back(owner.mapped(), residents_.at(owner.mapped()));
+      put_away(owner.mapped(), residents_.at(owner.mapped()));
       residents_.erase(owner.mapped());
     }
   }
@@ -182,7 +242,11 @@ void TileCache::admit(const Binding& binding, Bytes offset, Instruction& user,
   }
 }
 
-Instruction TileCache::fetch_instruction(Tile tile, Buffer target) const {
+Instruction TileCache::fetch_instruction(Tile tile, Buffer target) {
+  if (berths_.has(tile)) {
+    residents_.at(tile).dirty = true;
+    return berths_.restore({tile, Access::write, memory_, target});
+  }
   if (memory_.tier == Tier::gpu || spilled_.contains(tile))
     return copy_command(tile, behind_, {}, memory_, target);
   if (memory_.tier == Tier::scratch || !tile.matrix->origin) {
@@ -199,8 +263,13 @@ void TileCache::write_back(Tile tile, Resident& resident) {
   next_.push(copy_command(tile, memory_, resident.buffer, behind_, {}));
 }
 
+void TileCache::put_away(Tile tile, Resident& resident) {
+  auto saving = resident.dirty ? berths_.save({tile, Access::read, memory_, resident.buffer}) : std::nullopt;
+  saving ? next_.push(std::move(*saving)) : write_back(tile, resident);
+}
+
 void TileCache::evict(Tile tile) {
-  write_back(tile, residents_.at(tile));
+  put_away(tile, residents_.at(tile));
   drop(tile);
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "plan/berths.hpp"
 #include "plan/buffer_pool.hpp"
 #include "plan/instruction.hpp"
 
@@ -20,7 +21,8 @@ struct CacheLimits {
 };
 
 /// Decides which tiles one memory holds. It gives an address to each operand that belongs in its memory, and
-/// adds the copies from and to the memory behind it: host for a GPU, scratch for the host.
+/// adds the copies from and to the memory behind it: host for a GPU, scratch for the host. A GPU makes
+/// a derived tile itself, for its own tasks and for the host's.
 ///
 /// It holds back `lookahead` instructions, and gives up the tile whose next use is furthest away (Belady's
 /// rule). It moves no data itself, so the same code drives a real run and a dry one.
@@ -30,6 +32,7 @@ class TileCache final : public InstructionSink {
 
   void push(Instruction instruction) override;
   void drain() override;
+  void lend(const Annex& annex) { berths_ = Berths(annex); }
 
  private:
   static constexpr Index never = std::numeric_limits<Index>::max();
@@ -49,6 +52,10 @@ class TileCache final : public InstructionSink {
 
   void expect_use(Tile tile, Index position);
   void pass_on_oldest();
+  void supply(const Binding& binding);
+  void derive(Tile tile);
+  void note_changes(const Instruction& instruction);
+  void discard_operands(Tile tile);
   void keep_coherent(const Instruction& instruction, const Binding& elsewhere);
   void bind_operands(Instruction& instruction);
   bool try_to_place(Instruction& instruction);
@@ -56,8 +63,9 @@ class TileCache final : public InstructionSink {
   std::optional<Bytes> make_room(Bytes size);
   Bytes retire_best_victim();
   void admit(const Binding& binding, Bytes offset, Instruction& user, std::vector<BufferId> overwrites = {});
-  [[nodiscard]] Instruction fetch_instruction(Tile tile, Buffer target) const;
+  Instruction fetch_instruction(Tile tile, Buffer target);
   void write_back(Tile tile, Resident& resident);
+  void put_away(Tile tile, Resident& resident);
   void evict(Tile tile);
   void drop(Tile tile);
   [[nodiscard]] Bytes footprint(Tile tile) const;
@@ -79,6 +87,11 @@ class TileCache final : public InstructionSink {
   // These are the offsets of residents that are neither retired nor in the current instruction.
   std::map<Rank, Bytes> victims_;
   std::unordered_set<Tile, TileHash> spilled_;  // Their values no longer come from their origin.
+
+  // Only a GPU uses these members. A derived tile is listed once it has been made, or a task has written it.
+  enum class DerivedState : std::uint8_t { made, sent_to_host, written };
+  std::unordered_map<Tile, DerivedState, TileHash> derived_;
+  Berths berths_;
 };
 
 }  // namespace outcore

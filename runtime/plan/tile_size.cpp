@@ -34,6 +34,11 @@ bool fits(const Tiling& tiling, const Resources& resources) {
          (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
 }
 
+/// Such a job's tiles come and go at the speed of the GPU's memory, so it needs fewer of them.
+bool is_resident(const Workload& workload, const Resources& resources) {
+  return workload.stays_on_gpu && !workload.revisits_matrix && resources.gpus == 1 && resources.ranks == 1;
+}
+
 /// Returns whether tiles this large leave enough of them in each memory, and enough tasks for the workers.
 bool is_small_enough(const Workload& workload, const Resources& resources, Index tile) {
   const Tiling tiling(workload, tile, resources);
@@ -46,6 +51,10 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
       resources.gpus > 0 ? std::min(resources.gpu_budget, resources.host_budget) : resources.host_budget;
   if (3 * tiling.largest_task() > smallest_budget) return false;
   const DeviceProfile device = resources.device();
+  if (is_resident(workload, resources)) {
+    return side <= static_cast<double>(device.best_resident_tile) &&
+           resources.gpu_budget / tiling.slot() >= 48 && (tiles >= 24 || side <= 2048);
+  }
   if (resources.gpus > 0) {
     Index fastest = workload.has_half_operands ? device.best_half_tile : device.best_tile;
     if (is_double_precision(workload.tile_dtype()) && (!workload.revisits_matrix || workload.has_panels))
@@ -124,9 +133,9 @@ Index choose_tile(const Workload& workload, const Resources& resources) {
   if (feasible.empty()) refuse(workload, resources, all);
 
   const Index extent = longest_extent(workload);
-  if (extent <= resources.device().*workload.one_tile_order && feasible.back() >= extent) {
-    return feasible.back();
-  }
+  const auto one_tile_order =
+      is_resident(workload, resources) ? &DeviceProfile::one_tile_resident : workload.one_tile_order;
+  if (extent <= resources.device().*one_tile_order && feasible.back() >= extent) return feasible.back();
   const auto largest = std::find_if(feasible.rbegin(), feasible.rend(),
                                     [&](Index tile) { return is_small_enough(workload, resources, tile); });
   if (largest == feasible.rend()) return feasible.front();

@@ -9,6 +9,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __shared__ static
 #define __launch_bounds__(threads)
 #define __syncthreads emulated::synchronize_block

@@ -58,6 +58,9 @@ class EmulatedGpu final : public Device {
   }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
+  void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
+  void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
+  Findings& findings() override { return host_.findings(); }
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     own::chase(queue(), band, sweeps, reflectors);

@@ -33,6 +33,13 @@ def runtime(request, gpus):
         yield entered
 
 
+@pytest.fixture(params=["float32", "float64", "complex64", "complex128"])
+def dtype(request):
+    if "SIMULATED_GPUS" in os.environ and request.param != "float64":
+        pytest.skip("the simulated GPU has only f64")
+    return np.dtype(request.param)
+
+
 @pytest.fixture
 def random():
     generator = np.random.default_rng(1)

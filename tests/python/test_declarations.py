@@ -26,6 +26,7 @@ CALLS = {
     "svd": lambda: outcore.svd(A),
     "lstsq": lambda: outcore.lstsq(A, A),
     "pinv": lambda: outcore.pinv(A),
+    "kernel": lambda: outcore.kernel(A, out=outcore.Matrix()),
     "convert": lambda: outcore.convert(A),
 }
 

@@ -10,7 +10,6 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/cuda/own/trsm.hpp"
 #include "kernels/host/host_device.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
@@ -76,20 +75,6 @@ cublasStatus_t cublasDsyrk(cublasHandle_t /*handle*/, cublasFillMode_t /*lower*/
     device.herk(from_cublas(op), scale, view(a, apply(from_cublas(op), {n, k}), lda), keep,
                 view(c, {n, n}, ldc));
   });
-}
-
-// Of our own kernels, the simulated operations launch only trsm's.
-cudaError_t cudaLaunchKernel(const void* /*kernel*/, dim3 /*blocks*/, dim3 /*threads*/, void** arguments,
-                             std::size_t /*shared*/, cudaStream_t stream) {
-  simulated::Stream::enqueue(stream, [system = *static_cast<portable::System<double>*>(arguments[0])] {
-    for (Index v = 0; v < system.vectors; ++v) {
-      for (Index j = 0; j < system.order; ++j) {
-        system.x(j, v) /= system.t(j, j);
-        for (Index i = j + 1; i < system.order; ++i) system.x(i, v) -= system.t(i, j) * system.x(j, v);
-      }
-    }
-  });
-  return cudaSuccess;
 }
 
 cublasStatus_t cublasDtrmm(cublasHandle_t /*handle*/, cublasSideMode_t side, cublasFillMode_t /*lower*/,

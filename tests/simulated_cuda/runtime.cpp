@@ -18,7 +18,8 @@
 namespace {
 
 using simulated::Stream;
-using PendingRecords = std::atomic<int>;
+/// An event is its latest record, which becomes ready when its stream reaches it.
+using Record = std::shared_future<void>;
 
 std::atomic<long> tasks = 0;
 
@@ -49,6 +50,12 @@ cudaError_t cudaFree(void* data) {
   std::free(data);
   return cudaSuccess;
 }
+
+cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
+  return cudaMalloc(data, bytes);
+}
+
+cudaError_t cudaFreeHost(void* data) { return cudaFree(data); }
 
 cudaError_t cudaHostRegister(void* /*data*/, std::size_t /*bytes*/, unsigned /*flags*/) {
   return std::getenv("SIMULATED_PIN_REFUSED") == nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
@@ -95,6 +102,10 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   return cudaSuccess;
 }
 
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   delete reinterpret_cast<Stream*>(stream);
   return cudaSuccess;
@@ -111,25 +122,36 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) { return health(); }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = reinterpret_cast<cudaEvent_t>(new PendingRecords(0));
+  *event = reinterpret_cast<cudaEvent_t>(new Record);
   return cudaSuccess;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete reinterpret_cast<PendingRecords*>(event);
+  delete reinterpret_cast<Record*>(event);
   return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  auto* const pending = reinterpret_cast<PendingRecords*>(event);
-  ++*pending;
+  const auto reached = std::make_shared<std::promise<void>>();
+  *reinterpret_cast<Record*>(event) = reached->get_future();
   ++tasks;
-  enqueue(stream, [pending] { --*pending; });
+  enqueue(stream, [reached] { reached->set_value(); });
+  return health();
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  return enqueue(stream, [record = *reinterpret_cast<Record*>(event)] { record.wait(); });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  reinterpret_cast<Record*>(event)->wait();
   return health();
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  if (*reinterpret_cast<PendingRecords*>(event) == 0) return health();
+  const Record& record = *reinterpret_cast<Record*>(event);
+  if (!record.valid() || record.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    return health();
   std::this_thread::yield();  // the poller shares its core with the work that it waits for
   return cudaErrorNotReady;
 }

@@ -48,8 +48,9 @@ class ClosedForms : public OnEachDevice {
       found_logdet = graph.await_scalar(std::move(submitted.figures.logdet.value()));
     };
     const Limits limits{.gpu_memory = 4 * GiB, .gpus = on_gpu() ? 1 : 0};
-    const Plan plan = make_plan(
-        operation->workload, choose_resources(limits, operation->workload, false, Hooks{}.notify), program);
+    const Plan plan =
+        make_plan(operation->workload,
+                  choose_resources(limits, operation->workload, false, 0, Hooks{}.notify), program);
     WarmStart gpus;
     const auto executor = start_executor(plan, {folder.path(), [](const Completion& /*done*/) {}, {}, &gpus});
     TieredGraph graph(plan.residency, *executor);

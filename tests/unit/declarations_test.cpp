@@ -20,16 +20,18 @@ std::vector<std::string> lacking(const Declaration& declared, const Spelled& spe
         value != spelled.values.end() && value->second.value_or(spec.blank).index() == spec.blank.index();
     // A request is made by the choice between two methods, such as eigh() and eigenvalues().
     const std::array is_spelled{has_value, true, spelled.inputs.contains(key), spelled.results.contains(key)};
-    if (!is_spelled.at(static_cast<std::size_t>(spec.role))) keys.push_back(key);
+    if (!is_spelled.at(static_cast<std::size_t>(spec.role)) ||
+        (spec.is_side_input && !spelled.inputs.contains(key)))
+      keys.push_back(key);
   }
   return keys;
 }
 
 TEST(Declarations, TheCppMethodsSpellEveryOptionAndResult) {
   const std::vector<Spelled> all{
-      spell_cholesky({}), spell_inverse({}, false), spell_solve({}), spell_gemm({}), spell_gram({}),
-      spell_eigh({}),     spell_power({}, 1),       spell_lu({}),    spell_qr({}),   spell_svd({}),
-      spell_lstsq({}),    spell_pinv({}),           {"convert"}};
+      spell_cholesky({}), spell_inverse({}, false), spell_solve({}),  spell_gemm({}), spell_gram({}),
+      spell_eigh({}),     spell_power({}, 1),       spell_lu({}),     spell_qr({}),   spell_svd({}),
+      spell_lstsq({}),    spell_pinv({}),           spell_kernel({}), {"convert"}};
   for (const Command& command : operations()) {
     const auto spelled = std::ranges::find(all, command.declared.name, &Spelled::command);
     ASSERT_NE(spelled, all.end()) << command.declared.name;
@@ -45,6 +47,7 @@ TEST(Declarations, EveryValueIsInTheIdentityUnlessItIsTheDefault) {
     for (const OptionSpec& spec : command.declared.options) {
       if (spec.role != Role::value) continue;
       std::string_view text = spec.value_name.substr(spec.value_name.rfind('|') + 1);
+      if (text == "FILE") text = "3";
       if (text == spec.value_name) text = text.empty() ? "true" : (text == "LO:HI" ? "1:2" : "3");
       const Job plain{.command = std::string(command.declared.name)};
       const auto difference_with = [&](const OptionValue& value) {

@@ -164,10 +164,12 @@ class StarpuExecutor final : public Executor {
 
   /// This runs before any dependent instruction, which would read rubbish after a fault of the GPU.
   static void check_gpu(void* argument) {
+    Item& item = item_of(argument);
     try {
       cuda::check_health(current_stream());
+      if (item.ran) item.executor->memory_.value().conclude(item.instruction);
     } catch (...) {
-      item_of(argument).executor->note_failure(item_of(argument));
+      item.executor->note_failure(item);
     }
   }
 

@@ -15,6 +15,7 @@ struct Limits {
   std::optional<int> gpus{};
   std::optional<int> cpus{};
   std::optional<Index> tile{};
+  bool keep_on_gpu = false;  ///< Held results stay within the GPU's budget between calls, where they fit.
 };
 
 }  // namespace outcore

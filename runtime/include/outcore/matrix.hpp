@@ -25,7 +25,8 @@ struct Recipe {
   Shape chunk{};
 };
 
-/// A matrix in a file, in the caller's memory, behind a callback, or held by a runtime as a result.
+/// A matrix in a file, in the caller's memory, behind a callback, held by a runtime as a result, or computed
+/// from others as <outcore/algebra.hpp> describes.
 class OUTCORE_API Matrix {
  public:
   /// Any name that the command line takes: K.npy, weights.h5:/layer, gen:spd:1000.
@@ -54,6 +55,8 @@ class OUTCORE_API Matrix {
 
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] bool is_vector() const;
+  /// Tells whether it is Hermitian by its construction, so that operations read and check only one triangle.
+  [[nodiscard]] bool is_hermitian() const;
   /// Returns the type that it is computed in by default.
   [[nodiscard]] DType dtype() const;
   /// Returns the report of the call whose result it is, and throws for any other matrix.

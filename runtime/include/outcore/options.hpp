@@ -11,7 +11,8 @@
 #include "outcore/limits.hpp"
 #include "outcore/matrix.hpp"
 
-// Each field means what the command line's option of that name does.
+// Each field means what the command line's option of that name does. Where that takes a number, a file or
+// "auto", each of those has a field of its own.
 
 namespace outcore {
 
@@ -41,6 +42,8 @@ struct CholeskyOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<Triangle> triangle{};
+  std::optional<MatrixRef> jitter_vector{};
+  bool jitter_auto = false;
 };
 
 struct SolveOptions {
@@ -49,6 +52,11 @@ struct SolveOptions {
   double jitter_relative = 0;
   std::optional<Triangle> triangle{};
   bool refine = false;  ///< Only solve() takes this.
+  Op op_a = Op::none;   ///< Only solve() takes this too.
+  std::optional<MatrixRef> permutation{};
+  bool unit_diagonal = false;
+  std::optional<MatrixRef> jitter_vector{};
+  bool jitter_auto = false;
 };
 
 struct GemmOptions {
@@ -63,6 +71,19 @@ struct GemmOptions {
 struct GramOptions {
   bool rows = false;
   Math math = Math::strict;
+  bool center = false;
+  bool standardize = false;
+  double alpha = 1;
+  std::optional<MatrixRef> add{};
+  std::optional<double> beta{};
+  std::optional<Triangle> triangle{};
+};
+
+struct KernelOptions {
+  KernelKind kind = KernelKind::rbf;
+  double lengthscale = 1;
+  std::optional<MatrixRef> lengthscale_vector{};
+  bool derivative = false;
 };
 
 struct EighOptions {
@@ -72,20 +93,30 @@ struct EighOptions {
   std::optional<MatrixRef> metric{};
   std::optional<Triangle> triangle{};
   Output vectors{};  ///< Only eigh() uses this.
+  double jitter = 0;
+  double jitter_relative = 0;
+  std::optional<MatrixRef> jitter_vector{};
 };
 
 struct PowerOptions {
   std::optional<double> rcond{};
   std::optional<Triangle> triangle{};
+  double jitter = 0;
+  double jitter_relative = 0;
+  std::optional<MatrixRef> jitter_vector{};
 };
 
 struct LuOptions {
   bool allow_singular = false;
   Output permutation{};
+  double jitter = 0;
+  double jitter_relative = 0;
+  std::optional<MatrixRef> jitter_vector{};
 };
 
 struct QrOptions {
   Output q{};
+  bool complete = false;
 };
 
 struct SvdOptions {
@@ -93,6 +124,10 @@ struct SvdOptions {
   // Only svd() uses these two.
   Output u{};
   Output vh{};
+  bool full_matrices = false;
+  bool center = false;
+  bool standardize = false;
+  bool hermitian = false;
 };
 
 struct LstsqOptions {
@@ -100,6 +135,11 @@ struct LstsqOptions {
   // Only least_squares() uses these two.
   Output residuals{};
   Output singular_values{};
+  // Least squares takes the first three of these, and pinv() takes the last.
+  double ridge = 0;
+  bool center = false;
+  bool standardize = false;
+  bool hermitian = false;
 };
 
 /// Options as text, under a batch file's keys. A switch takes "true" or "false".

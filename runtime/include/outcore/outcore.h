@@ -78,7 +78,7 @@ OUTCORE_API int outcore_options_set_progress(outcore_options* options, outcore_p
 OUTCORE_API void outcore_options_cancel(outcore_options* options);
 OUTCORE_API void outcore_options_destroy(outcore_options* options);
 
-/* The keys are gpu_memory, host_memory, scratch, gpus, cpus and tile. */
+/* The keys are gpu_memory, host_memory, scratch, gpus, cpus, tile and keep_on_gpu. */
 OUTCORE_API int outcore_runtime_create(const outcore_options* limits, outcore_runtime** runtime);
 /* outcore_runtime_create_mpi() of <outcore/outcore_mpi.h>, for a communicator as Fortran names it. */
 OUTCORE_API int outcore_runtime_create_fortran(int communicator, const outcore_options* limits,
@@ -91,6 +91,9 @@ OUTCORE_API int outcore_matrix_open(const char* name, const outcore_options* fil
 OUTCORE_API int outcore_matrix_from_buffer(void* data, int type, int64_t rows, int64_t cols,
                                            int64_t row_stride, int64_t col_stride, int gpu,
                                            outcore_matrix** matrix);
+/* Says that the work on a GPU buffer is queued on this cudaStream_t. A run then waits for that stream, and
+ * not for the whole GPU. */
+OUTCORE_API int outcore_matrix_set_stream(outcore_matrix* buffer, void* stream);
 OUTCORE_API int outcore_matrix_from_callback(outcore_fill fill, void* user, int type, int64_t rows,
                                              int64_t cols, int is_hermitian, outcore_matrix** matrix);
 /* For entries that are stored in chunks, of which a part costs as much as the whole. `fill` is asked for

@@ -2,5 +2,6 @@
 
 // The whole C++ interface. docs/cpp.md is its manual.
 
+#include "outcore/algebra.hpp"
 #include "outcore/error.hpp"
 #include "outcore/runtime.hpp"

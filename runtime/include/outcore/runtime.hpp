@@ -9,6 +9,11 @@ namespace outcore {
 
 class CholeskyFactor;
 
+/// A sum down the columns has an entry for each column, like NumPy's axis 0.
+enum class Axis : std::uint8_t { down_columns, along_rows };
+
+enum class Norm : std::uint8_t { frobenius, one, infinity, two, nuclear };
+
 struct Eigenpairs {
   Matrix values;   ///< They ascend.
   Matrix vectors;  ///< Each is a column.
@@ -74,10 +79,23 @@ class OUTCORE_API Runtime {
   LstsqResult least_squares(const MatrixRef& a, const MatrixRef& b, const LstsqOptions& options = {},
                             const Call& call = {});
   Matrix pinv(const MatrixRef& a, const LstsqOptions& options = {}, const Call& call = {});
+  /// These two store what kernel_matrix() only describes.
+  Matrix kernel(const MatrixRef& x, const KernelOptions& options = {}, const Call& call = {});
+  Matrix cross_kernel(const MatrixRef& x, const MatrixRef& y, const KernelOptions& options = {},
+                      const Call& call = {});
   Matrix convert(const MatrixRef& a, const Call& call = {});
 
   /// Any of the above, by the command line's name for it. The main result comes first.
   std::vector<Matrix> run(std::string_view command, const Arguments& arguments, const Call& call = {});
+
+  // The reductions add up in double precision, and give that. A vector counts as one column.
+  Matrix sum(const MatrixRef& a, Axis axis, const Call& call = {});
+  Matrix mean(const MatrixRef& a, Axis axis, const Call& call = {});
+  Scalar sum(const MatrixRef& a, const Call& call = {});
+  Scalar trace(const MatrixRef& a, const Call& call = {});
+  /// Returns the sum of conj(a(i, j)) b(i, j).
+  Scalar vdot(const MatrixRef& a, const MatrixRef& b, const Call& call = {});
+  double norm(const MatrixRef& a, Norm kind = Norm::frobenius, const Call& call = {});
 
   /// Returns a copy of the entries, column by column.
   template <class T>
@@ -107,7 +125,7 @@ class OUTCORE_API CholeskyFactor {
   CholeskyFactor(const Runtime& runtime, Matrix factor, Triangle triangle = Triangle::lower);
 
   [[nodiscard]] const Matrix& matrix() const { return factor_; }
-  /// log det A, if Runtime::cholesky() made the factor.
+  /// Returns log det A. Unless Runtime::cholesky() made the factor, this reads its diagonal.
   [[nodiscard]] double logdet() const;
 
   Matrix solve(const MatrixRef& b, const Call& call = {});
@@ -118,6 +136,22 @@ class OUTCORE_API CholeskyFactor {
   Runtime runtime_;
   Matrix factor_;
   SolveOptions options_;
+};
+
+/// A(p, :) = L U, ready to solve again and again.
+class OUTCORE_API LuFactor {
+ public:
+  LuFactor(const Runtime& runtime, LuResult result) : runtime_(runtime), result_(std::move(result)) {}
+
+  [[nodiscard]] const LuResult& result() const { return result_; }
+
+  /// Returns X with op(A) X = B.
+  Matrix solve(const MatrixRef& b, Op op = Op::none, const Call& call = {});
+  Matrix inverse(const Call& call = {});
+
+ private:
+  Runtime runtime_;
+  LuResult result_;
 };
 
 }  // namespace outcore

@@ -78,8 +78,12 @@ enum class Op : std::uint8_t { none, transpose, adjoint };
 
 enum class Triangle : std::uint8_t { lower, upper };
 
-/// A system's matrix is any matrix, a positive definite one, or the lower Cholesky factor of one.
-enum class Assume : std::uint8_t { general, spd, cholesky };
+/// A system's matrix is any matrix, a positive definite one, the lower Cholesky factor of one, a triangular
+/// matrix, or the packed factors of an LU factorization.
+enum class Assume : std::uint8_t { general, spd, cholesky, lower, upper, lu };
+
+/// A kernel matrix holds one of these functions of the distance between two points.
+enum class KernelKind : std::uint8_t { rbf, matern12, matern32, matern52 };
 
 /// A product rounds its operands to one of these. All but `strict` add up in single precision.
 enum class Math : std::uint8_t { strict, tf32, bf16, fp16 };

@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "outcore/types.hpp"
@@ -60,6 +61,8 @@ struct View {
   bool read_only = false;
   bool swapped = false;  ///< Its byte order is not this machine's.
   int gpu = host;        ///< This is CUDA's number for the GPU that has the memory.
+  /// The work on that memory is queued on this cudaStream_t. Without one, a call waits for the whole GPU.
+  std::optional<void*> stream{};
 
   /// The strides count elements.
   template <class T>
@@ -91,6 +94,12 @@ struct View {
   [[nodiscard]] View on_gpu(int number = 0) const {
     View view = *this;
     view.gpu = number;
+    return view;
+  }
+
+  [[nodiscard]] View on_stream(void* cuda_stream) const {
+    View view = *this;
+    view.stream = cuda_stream;
     return view;
   }
 };

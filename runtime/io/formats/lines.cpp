@@ -117,7 +117,7 @@ bool TextFile::is_blank_or_comment(std::string_view line) const {
 
 LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line, const PassContext& pass,
                       const LineVisitor& counts) {
-  struct Findings {
+  struct SegmentFindings {
     Index lines = 0;
     Index counted = 0;
     Bytes longest = 0;
@@ -125,7 +125,7 @@ LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line,
   const Index extent = text.size() - start.position;
   const Index step = std::max(2 * MiB, ceil_div(extent, 16384));
   LineIndex index{std::vector<Segment>(ceil_div(extent, step))};
-  std::vector<Findings> findings(index.segments.size());
+  std::vector<SegmentFindings> findings(index.segments.size());
   const Shares shares(pass, typical_line);
 
   run_pass(std::ssize(findings), shares.threads, pass, [&](Index i) {
@@ -134,7 +134,7 @@ LineIndex index_lines(const TextFile& text, LinePlace start, Bytes typical_line,
     LineReader reader(text, {i == 0 ? begin : begin - 1}, segment.end, shares.buffer);
     if (i > 0) reader.skip_line();
     segment.start = reader.next_place();
-    Findings found;
+    SegmentFindings found;
     for (; reader.next(); ++found.lines) {
       found.longest = std::max(found.longest, std::ssize(reader.line()));
       const bool is_record = !text.is_ignored(reader.line());

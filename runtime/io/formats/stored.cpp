@@ -6,6 +6,7 @@
 #include "io/limits.hpp"
 #include "kernels/tile/patches.hpp"
 #include "kernels/tile/scalar.hpp"
+#include "support/mapped_output.hpp"
 #include "support/shared_file.hpp"
 
 namespace outcore {
@@ -69,6 +70,10 @@ class BinarySink final : public Sink {
   RankScope choose_writers(const PassContext& pass) override {
     if (!can_share(*pass.ranks, path_)) return RankScope::first;
     is_shared_ = true;
+    constexpr Bytes worth_a_mapping = 64 * MiB;
+    std::error_code unknown;
+    is_mapped_ = info_.bytes >= worth_a_mapping && pass.plans_for_one_rank() && !format_.as_integers &&
+                 is_in_memory(std::filesystem::absolute(path_, unknown).parent_path());
     return RankScope::holder;
   }
 
@@ -80,7 +85,9 @@ class BinarySink final : public Sink {
     if (writers.is_first()) {
       format_.check_replaceable();
       offset = format_.write_header(file);
-      if (const Bytes size = offset + info_.bytes; size > 0) file.allocate(size);
+      const Bytes size = offset + info_.bytes;
+      if (is_mapped_) mapping_ = MappedOutput::of(file, size);
+      if (size > 0 && !mapping_) file.allocate(size);
     }
     const StoredType type =
         format_.as_integers ? StoredType{StoredType::Kind::signed_integer} : StoredType::of(info_.dtype);
@@ -90,7 +97,13 @@ class BinarySink final : public Sink {
   [[nodiscard]] const SourceInfo& info() const override { return info_; }
   void read(TileView block) const override { array_.read(pending_->file(), block); }
 
+  [[nodiscard]] bool never_waits() const override { return is_mapped_; }
+
   void write(TileView block) const override {
+    if (const Bytes size = array_.type.size; mapping_) {
+      return mapping_->write(array_.position(block.first_row, block.first_col), array_.rows * size,
+                             block.data, block.ld * size, block.rows * size, block.cols);
+    }
     if (!format_.as_integers) return array_.write(pending_->file(), block);
     for_each_patch(block, false, [&](TileView part, TileView patch) {
       for (Index j = 0; j < part.cols; ++j) {
@@ -116,7 +129,9 @@ class BinarySink final : public Sink {
   BinaryFormat format_;
   BinaryArray array_;
   bool is_shared_ = false;
+  bool is_mapped_ = false;
   std::unique_ptr<PendingFile> pending_;
+  std::unique_ptr<MappedOutput> mapping_;
 };
 
 }  // namespace

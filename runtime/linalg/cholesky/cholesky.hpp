@@ -5,6 +5,10 @@
 
 namespace outcore {
 
+/// Version 2 estimates the condition number in the 2-norm. Version 3 checks the pivots from a copy of the
+/// diagonal, so that no tile leaves a GPU for that.
+inline Index cholesky_version(const Graph& graph) { return graph.sizing().version_of("cholesky", 3); }
+
 struct TiledFactor {
   TiledMatrix l;
   TiledMatrix logdet;  ///< This 1×1 f64 matrix holds log det(L Lᴴ).
@@ -18,6 +22,6 @@ struct TiledFactor {
 TiledFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet = {}, const CheckPotrf& check = {});
 
 /// Takes a triangular L as a factor. A task fails at the first zero on its diagonal.
-TiledFactor adopt_factor(Graph& graph, TiledMatrix l);
+TiledFactor adopt_factor(Graph& graph, TiledMatrix l, const CheckFactor& check);
 
 }  // namespace outcore

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/workload.hpp"
+#include "linalg/cholesky/cholesky.hpp"
 #include "linalg/common/condition.hpp"
 
 namespace outcore {
@@ -20,7 +21,7 @@ class CholeskyCondition {
  private:
   Graph& graph_;
   /// Version 1 neither balances its probes nor estimates the condition number in the 2-norm.
-  bool estimates_two_norm_ = graph_.sizing().version_of("cholesky", 2) >= 2;
+  bool estimates_two_norm_ = cholesky_version(graph_) >= 2;
   ConditionEstimate estimate_;
   TiledMatrix z_;
   TiledMatrix y_;

@@ -13,16 +13,43 @@ namespace {
 
 constexpr TypedOption<bool> upper{"upper", "", "write the upper factor U, with A = U^H U"};
 
+/// With "auto", the first attempt has no jitter. The next ones have these powers of ten times the mean
+/// diagonal entry: from one that rounding all but swallows, up to 1.
+std::optional<int> automatic_exponent(const Invocation& call) {
+  if (!call.is_automatic(option::jitter)) return std::nullopt;
+  return (is_double_precision(call.dtype) ? -17 : -9) + call.fallbacks;
+}
+
 /// The first input of these operations is a positive definite A, or A's Cholesky factor.
 class SpdOperation : public Operation {
+ public:
+  [[nodiscard]] std::optional<Fallback> fall_back(const Error& error, const Ranks& ranks) const override {
+    const bool is_indefinite = dynamic_cast<const NotPositiveDefinite*>(&error) != nullptr ||
+                               dynamic_cast<const MethodFailed*>(&error) != nullptr;
+    return ranks.any(is_indefinite) && jitter_exponent_.value_or(0) < 0 ? std::optional(Fallback{})
+                                                                        : std::nullopt;
+  }
+
  protected:
   SpdOperation(const Invocation& call, bool inverts)
-      : order(order_of(call)), is_factored_(call[option::assume] == Assume::cholesky) {
+      : order(order_of(call)),
+        is_factored_(call[option::assume] == Assume::cholesky),
+        jitter_exponent_(automatic_exponent(call)) {
+    const double share = jitter_exponent_ && call.fallbacks > 0 ? std::pow(10.0, *jitter_exponent_) : 0;
+    if (share > 100 * static_cast<double>(order) * epsilon_of(call.dtype)) {
+      doubt = fmt::format(
+          "the matrix needed a jitter of {:.0e} times its mean diagonal entry, which is more than rounding "
+          "explains: it is "
+          "indefinite, and the result is that of another matrix",
+          share);
+    }
     applies_inverse = needs_conditioning = inverts;
-    add_system(call, {.dtype = call.dtype,
-                      .structure = is_factored_ ? Structure::triangular : Structure::hermitian,
-                      .triangle = call[option::triangle],
-                      .if_general = inverts ? "pass " OPTION("assume=") "general" : "factor it with lu"});
+    add_system(call,
+               {.dtype = call.dtype,
+                .structure = is_factored_ ? Structure::triangular : Structure::hermitian,
+                .triangle = call[option::triangle],
+                .if_general = inverts ? "pass " OPTION("assume=") "general" : "factor it with lu"},
+               share);
     // Half way through a factorization, a quarter of the matrix is still to be used.
     workload.least_held = is_factored_ ? 0 : volume(order, order, 1) / 5;
     if (!is_factored_) workload.demand = std::bind_front(CholeskyCondition::demand, order, call.dtype);
@@ -36,7 +63,8 @@ class SpdOperation : public Operation {
 
   TiledMatrix factor(Graph& graph, FigureTiles& figures, const Outlet& outlet = {}) const {
     TiledFactor result =
-        is_factored_ ? adopt_factor(graph, load(graph, 0)) : factor_and_estimate(graph, figures, outlet);
+        is_factored_ ? adopt_factor(graph, load(graph, 0), {"Factor the matrix again with " OPTION("jitter")})
+                     : factor_and_estimate(graph, figures, outlet);
     figures.logdet = std::move(result.logdet);
     return std::move(result.l);
   }
@@ -63,13 +91,15 @@ class SpdOperation : public Operation {
     // A general solver does not take one triangle for the whole matrix.
     const Reading& reading = inputs[0]->reading();
     const bool is_whole = !reading.triangle || inputs[0]->info().is_hermitian;
-    const CheckPotrf check{.if_indefinite = is_whole ? reading.if_general : ""};
+    const CheckPotrf check{.if_indefinite = is_whole ? reading.if_general : "",
+                           .has_largest_jitter = jitter_exponent_ == 0};
     TiledFactor result = cholesky(graph, load(graph, 0), {on_final, outlet.keep}, check);
     figures = condition.finish();
     return result;
   }
 
   bool is_factored_;
+  std::optional<int> jitter_exponent_;
 };
 
 class Cholesky final : public SpdOperation {
@@ -81,6 +111,7 @@ class Cholesky final : public SpdOperation {
                        .structure = Structure::triangular,
                        .as_adjoint = call[upper],
                        .can_overflow = false});
+    holds_one_triangle = true;
     // The residual is scaled by n ε, but rounding errors add up like √n. With the general limit, a factor of
     // order 1,000 would pass in f32 with three correct digits.
     const auto n = static_cast<double>(std::max<Index>(order, 1));
@@ -102,6 +133,7 @@ class Inverse final : public SpdOperation {
  public:
   explicit Inverse(const Invocation& call) : SpdOperation(call, true) {
     results.push_back({.shape = {order, order}, .structure = Structure::hermitian});
+    holds_one_triangle = true;
     workload.flops += 2 * third_of_cube();
   }
 

@@ -5,6 +5,23 @@
 namespace outcore {
 namespace {
 
+// Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))
+TiledMatrix forward(Graph& graph, const TiledMatrix& l, TiledMatrix b, const Outlet& outlet, bool keeps_l) {
+  const Index n = l.tile_rows();
+  graph.for_each({n, b.tile_cols(), n}, [&](Index i, Index j, Index k) {
+    if (k > i) return;
+    if (k < i) {
+      graph.submit(Gemm{.alpha = -1}, l(i, k), b(k, j), b(i, j));
+    } else {
+      graph.submit(Trsm{}, l(i, i), b(i, j));
+      outlet.on_final(b(i, j));
+    }
+    if (j == b.tile_cols() - 1 && !keeps_l) graph.discard(l(i, k));
+    if (i == n - 1) outlet.after_last_use(graph, b(k, j));
+  });
+  return b;
+}
+
 // X(i, j) = L(i, i)⁻ᴴ (B(i, j) − Σ_{k>i} L(k, i)ᴴ X(k, j)), from the bottom up
 TiledMatrix backward(Graph& graph, const TiledMatrix& l, TiledMatrix b, const Outlet& outlet, bool keeps_l) {
   const Index n = l.tile_rows();
@@ -26,17 +43,12 @@ TiledMatrix backward(Graph& graph, const TiledMatrix& l, TiledMatrix b, const Ou
 
 }  // namespace
 
-// Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))
 TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b) {
-  graph.for_each({l.tile_rows(), b.tile_cols(), l.tile_rows()}, [&](Index i, Index j, Index k) {
-    if (k < i) graph.submit(Gemm{.alpha = -1}, l(i, k), b(k, j), b(i, j));
-    if (k == i) graph.submit(Trsm{}, l(i, i), b(i, j));
-  });
-  return b;
+  return forward(graph, l, std::move(b), {}, true);
 }
 
-TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
-  return backward(graph, l, std::move(b), outlet, false);
+TiledMatrix substitute(Graph& graph, TiledMatrix l, Op op, TiledMatrix b, const Outlet& outlet) {
+  return (op == Op::none ? forward : backward)(graph, l, std::move(b), outlet, false);
 }
 
 TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix b) {
@@ -45,7 +57,7 @@ TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix
 
 TiledMatrix solve_with_factor(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet) {
   TiledMatrix y = substitute_forward(graph, l, std::move(b));
-  return substitute_backward(graph, std::move(l), std::move(y), outlet);
+  return substitute(graph, std::move(l), Op::adjoint, std::move(y), outlet);
 }
 
 }  // namespace outcore

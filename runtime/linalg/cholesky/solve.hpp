@@ -6,11 +6,11 @@
 
 namespace outcore {
 
-/// Returns Y with L Y = B.
+/// Returns Y with L Y = B, for an L that is needed again.
 TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b);
 
-/// Returns X with Lᴴ X = B.
-TiledMatrix substitute_backward(Graph& graph, TiledMatrix l, TiledMatrix b, const Outlet& outlet = {});
+/// Returns X with op(L) X = B for op none or adjoint, as BLAS's trsm does.
+TiledMatrix substitute(Graph& graph, TiledMatrix l, Op op, TiledMatrix b, const Outlet& outlet = {});
 
 /// X with L Lᴴ X = B, for an L that is needed again.
 TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix b);

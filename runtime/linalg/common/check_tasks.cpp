@@ -9,7 +9,8 @@ namespace outcore {
 namespace {
 
 double diagonal_modulus(TileView a, Index i) {
-  return dispatch(a.dtype, [&]<class T>(T) { return std::abs(scalar_cast<Scalar>(a.at<T>(i, i))); });
+  return dispatch(a.dtype,
+                  [&]<class T>(T) { return std::abs(scalar_cast<Scalar>(a.at<T>(i, a.cols == 1 ? 0 : i))); });
 }
 
 /// Returns the index of the first diagonal entry that is zero or not finite, or else l.rows.
@@ -38,25 +39,31 @@ void CheckPotrf::operator()(Device& /*device*/, TileView l, TileView status, Til
         is_double_precision(l.dtype)
             ? ""
             : fmt::format(", or compute with " OPTION("dtype=") "{}", name_of(promote(l.dtype, DType::f64)));
-    fail(ErrorKind::numerical,
-         "{} is not positive definite: its leading minor of order {} is not positive. If rounding is the "
-         "cause, {}{}{}",
-         metric.empty() ? "the matrix" : "the metric " + metric, l.first_row + failed + 1,
-         metric.empty() ? "add to the diagonal with " OPTION("jitter") " or " OPTION("jitter_relative")
-                        : "give a metric with a slightly larger diagonal",
-         widen, if_indefinite.empty() ? "" : fmt::format(". If it is indefinite, {}", if_indefinite));
+    const std::string_view more_diagonal =
+        metric.empty() ? "add to the diagonal with " OPTION("jitter") " or " OPTION("jitter_relative")
+                       : "give a metric with a slightly larger diagonal";
+    const std::string advice = has_largest_jitter
+                                   ? "Not even a jitter as large as the mean diagonal entry changes that"
+                                   : fmt::format("If rounding is the cause, {}{}", more_diagonal, widen);
+    throw NotPositiveDefinite(
+        fmt::format("{} is not positive definite: its leading minor of order {} is not positive. {}{}",
+                    metric.empty() ? "the matrix" : "the metric " + metric, l.first_row + failed + 1, advice,
+                    if_indefinite.empty() ? "" : fmt::format(". If it is indefinite, {}", if_indefinite)));
   }
   add_logdet(l, logdet);
 }
 
 void CheckFactor::operator()(Device& /*device*/, TileView l, TileView logdet) const {
   if (const Index zero = first_bad_pivot(l); zero < l.rows) {
-    fail(ErrorKind::numerical,
-         "the factor is singular: its diagonal has a zero at row {0}, column {0}. Factor the matrix again "
-         "with " OPTION("jitter"),
-         l.first_row + zero);
+    fail(ErrorKind::numerical, "the factor is singular: its diagonal has a zero at row {0}, column {0}. {1}",
+         l.first_row + zero, if_singular);
   }
   add_logdet(l, logdet);
+}
+
+void refuse_overflow(DType dtype, Index row, Index col) {
+  fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
+       name_of(dtype), row, col, or_more_range(dtype));
 }
 
 void CheckResult::operator()(Device& /*device*/, TileView tile) const {
@@ -70,10 +77,8 @@ void CheckResult::operator()(Device& /*device*/, TileView tile) const {
     for (Index i = first; i < tile.rows; ++i) {
       const TileView entry = tile.block(i, j, {1, 1});
       if (all_finite(entry)) continue;
-      if (!allows_infinity || !std::isinf(largest_part_in(entry))) {
-        fail(ErrorKind::numerical, "the result overflows {} at row {}, column {}. Scale the input{}",
-             name_of(tile.dtype), tile.first_row + i, tile.first_col + j, or_more_range(tile.dtype));
-      }
+      if (!allows_infinity || !std::isinf(largest_part_in(entry)))
+        refuse_overflow(tile.dtype, entry.first_row, entry.first_col);
       range->has_infinity = true;
     }
   }

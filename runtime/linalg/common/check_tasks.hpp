@@ -10,10 +10,16 @@
 
 namespace outcore {
 
-/// Throws unless Potrf succeeded on the diagonal tile l; then logdet += log det(l lᴴ).
+struct NotPositiveDefinite : Error {
+  explicit NotPositiveDefinite(const std::string& message) : Error(ErrorKind::numerical, message) {}
+};
+
+/// Throws unless Potrf succeeded on the diagonal tile l; then logdet += log det(l lᴴ). A column that holds
+/// the tile's diagonal can stand for l, here and in CheckFactor.
 struct CheckPotrf {
-  std::string metric;              ///< This names the matrix, if it is the metric of an eigenproblem.
-  std::string_view if_indefinite;  ///< This literal says how to do the job with an indefinite matrix.
+  std::string metric;               ///< This names the matrix, if it is the metric of an eigenproblem.
+  std::string_view if_indefinite;   ///< This literal says how to do the job with an indefinite matrix.
+  bool has_largest_jitter = false;  ///< The search for a jitter ends with this attempt.
 
   static constexpr KernelTraits traits{.name = "check pivots", .placement = Placement::host, .urgent = true};
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
@@ -22,6 +28,8 @@ struct CheckPotrf {
 
 /// Throws if the diagonal tile l of a given factor is singular; then logdet += log det(l lᴴ).
 struct CheckFactor {
+  std::string_view if_singular;  ///< This literal gives advice.
+
   static constexpr KernelTraits traits{.name = "check factor", .placement = Placement::host, .urgent = true};
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView l, TileView logdet) const;
@@ -32,6 +40,8 @@ struct ResultRange {
   std::atomic<bool> has_digits = false;  ///< Some entry is large enough to lose at most 4 bits to underflow.
   std::atomic<bool> has_infinity = false;
 };
+
+[[noreturn]] void refuse_overflow(DType dtype, Index row, Index col);
 
 /// Throws if a tile of a result has overflowed.
 struct CheckResult {

@@ -12,7 +12,13 @@
 
 namespace outcore {
 
-using OptionValue = std::variant<bool, Index, double, Scalar, Range, Triangle, Assume, Op, Math>;
+/// The value "auto", which an option takes if its value_name ends with that word.
+struct Automatic {
+  friend bool operator==(const Automatic&, const Automatic&) = default;
+};
+
+using OptionValue =
+    std::variant<bool, Index, double, Scalar, Range, Triangle, Assume, Op, Math, KernelKind, Automatic>;
 using OptionValues = std::map<std::string, OptionValue, std::less<>>;
 
 struct OptionSpec {
@@ -30,6 +36,9 @@ struct OptionSpec {
   Role role = Role::value;
   OptionValue blank{};  ///< This has the option's type, and is its default if it has one.
   bool has_default = true;
+  /// It may name a vector that is no operand, and has no say in the job's type. With Role::value, it takes a
+  /// number as well.
+  bool is_side_input = false;
 };
 
 /// An option whose value has the type T. If T is optional, the option has no default.
@@ -45,6 +54,11 @@ struct TypedOption<std::optional<T>> : OptionSpec {
       : OptionSpec{name, value, text, Role::value, T{}, false} {}
 };
 
+constexpr TypedOption<double> number_or_vector(TypedOption<double> number) {
+  number.is_side_input = true;
+  return number;
+}
+
 constexpr OptionSpec result_option(std::string_view key, std::string_view help) {
   return {key, "FILE", help, OptionSpec::Role::result};
 }
@@ -56,12 +70,17 @@ inline constexpr OptionSpec with_vectors{"with_vectors", "", "compute the vector
                                          OptionSpec::Role::request};
 inline constexpr TypedOption<std::optional<Triangle>> triangle{"triangle", "lower|upper",
                                                                "trust this triangle and ignore the other"};
-inline constexpr TypedOption<double> jitter{"jitter", "X", "add X to the diagonal"};
+inline constexpr TypedOption<double> jitter =
+    number_or_vector({"jitter", "X|FILE|auto",
+                      "add a number or a vector to the diagonal, or the least that lets Cholesky succeed"});
 inline constexpr TypedOption<double> jitter_relative{"jitter_relative", "X",
                                                      "add X times the mean diagonal entry to the diagonal"};
 inline constexpr TypedOption<std::optional<Index>> largest{"largest", "K", "only the K largest values"};
 inline constexpr TypedOption<std::optional<double>> rcond{
     "rcond", "R", "leave out the values up to R times the largest in magnitude"};
+inline constexpr TypedOption<Op> op_a{"op_a", "n|t|h", "A, its transpose or its conjugate transpose"};
+inline constexpr TypedOption<bool> center{"center", "", "subtract each column's mean"};
+inline constexpr TypedOption<bool> standardize{"standardize", "", "also divide each column by its deviation"};
 }  // namespace option
 
 /// One use of an operation: its open inputs, and the options that were given.
@@ -72,7 +91,8 @@ struct Invocation {
   OptionValues options;
   std::set<std::string_view> matrices;  ///< These are the keys of the further inputs and wanted results.
   bool verify = false;
-  bool is_fallback = false;  ///< The method that the options ask for has failed on these inputs.
+  int fallbacks = 0;  ///< This many methods have failed on these inputs.
+  std::map<std::string, SourcePtr, std::less<>> side_inputs;
 
   template <class T>
   T operator[](const TypedOption<T>& spec) const {
@@ -80,8 +100,19 @@ struct Invocation {
     if constexpr (requires(T value) { value.has_value(); }) {
       return given == options.end() ? T{} : std::get<typename T::value_type>(given->second);
     } else {
-      return std::get<T>(given == options.end() ? spec.blank : given->second);
+      return std::get<T>(given == options.end() || is_automatic(spec) ? spec.blank : given->second);
     }
+  }
+
+  [[nodiscard]] bool is_automatic(const OptionSpec& spec) const {
+    const auto given = options.find(spec.key);
+    return given != options.end() && std::holds_alternative<Automatic>(given->second);
+  }
+
+  /// Returns null unless the option names a vector.
+  [[nodiscard]] SourcePtr side_input(const OptionSpec& spec) const {
+    const auto given = side_inputs.find(spec.key);
+    return given == side_inputs.end() ? nullptr : given->second;
   }
 
   /// Tells whether a further input is given, a further result is wanted, or a request is switched on.
@@ -103,6 +134,7 @@ struct Declaration {
   std::vector<OptionSpec> options;  ///< Every operation also has option::output.
   /// Checks the shapes and the options, and gives an Operation that knows its results' shapes and types.
   std::unique_ptr<Operation> (*infer)(const Invocation& call) = nullptr;
+  bool takes_one_more = false;  ///< One further input may follow those that it needs.
 };
 
 /// Serves as Declaration::infer for an operation whose constructor does that work.

@@ -3,10 +3,42 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/lazy/algebra.hpp"
+#include "io/lazy/derivation.hpp"
 #include "io/magnitudes.hpp"
 #include "kernels/tile/largest.hpp"
 
 namespace outcore {
+namespace {
+
+/// Returns the jitter as a column, whether it was given as that or as a row.
+SourcePtr jitter_column(const SourcePtr& given, const SourceInfo& a) {
+  const SourceInfo& info = given->info();
+  const Index n = a.shape.rows;
+  if (info.shape != Shape{n, 1} && info.shape != Shape{1, n}) {
+    fail(ErrorKind::input,
+         "the shapes do not match: {} is {}, so " OPTION("jitter") " needs a vector of {}, but {} is {}",
+         a.name, describe_shape(a), n, info.name, describe_shape(info));
+  }
+  if (is_complex(info.dtype)) fail(ErrorKind::input, "a jitter must be real, and {} is complex", info.name);
+  return info.shape.cols == 1 ? given : lazy::renamed(lazy::transpose(given), info.name);
+}
+
+void check_jitter_vector(const SourcePtr& vector, const PassContext& pass) {
+  vector->prepare(pass);
+  pass.ranks->together([&] {
+    Input(vector, {}).scan(pass, [&](TileView block) {
+      for (Index i = 0; i < block.rows; ++i) {
+        if (block.at<double>(i, 0) < 0) {
+          fail(ErrorKind::input, "a jitter must not be negative, and entry {} of {} is {}",
+               block.first_row + i, vector->info().name, block.at<double>(i, 0));
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
 
 void Operation::add_input(std::shared_ptr<const Source> source, Reading reading) {
   const Shape shape = source->info().shape;
@@ -16,16 +48,24 @@ void Operation::add_input(std::shared_ptr<const Source> source, Reading reading)
   inputs.push_back(std::make_shared<const Input>(std::move(source), reading));
 }
 
-void Operation::add_system(const Invocation& call, Reading reading) {
+void Operation::add_system(const Invocation& call, Reading reading, std::optional<double> automatic) {
   const bool is_factor = reading.structure == Structure::triangular;
+  const bool is_automatic = call.is_automatic(option::jitter);
+  const SourcePtr vector = call.side_input(option::jitter);
+  if (is_factor && (call[option::jitter] > 0 || call[option::jitter_relative] > 0 || is_automatic || vector))
+    fail(ErrorKind::usage,
+         "a jitter cannot be added to a factor: give it to the command that makes the factor");
+  if (is_automatic && !automatic) {
+    fail(ErrorKind::usage, OPTION("jitter=") "auto finds the least jitter with which a Cholesky factorization in full precision "
+         "succeeds, and this job makes none: give a number");
+  }
+  if (is_automatic && call[option::jitter_relative] != 0)
+    fail(ErrorKind::usage, "pass only one of " OPTION("jitter=") "auto and " OPTION("jitter_relative"));
   for (const double value : {call[option::jitter], call[option::jitter_relative]}) {
     if (!std::isfinite(value) || value < 0)
       fail(ErrorKind::usage, "a jitter must be finite and not negative, and {} is not", value);
     if (!is_double_precision(reading.dtype) && value > std::numeric_limits<float>::max())
       fail(ErrorKind::usage, "the jitter {} overflows {}", value, name_of(reading.dtype));
-    if (value > 0 && is_factor)
-      fail(ErrorKind::usage,
-           "a jitter cannot be added to a factor: give it to the cholesky command that makes the factor");
   }
   if (call[option::triangle] && reading.structure == Structure::general) {
     fail(ErrorKind::usage, OPTION("triangle") " is for a Hermitian matrix or a factor: pass " OPTION(
@@ -34,18 +74,18 @@ void Operation::add_system(const Invocation& call, Reading reading) {
   reading.jitter = call[option::jitter];
   check_underflow(option::jitter, reading.jitter, reading.dtype);
   is_system_ = true;
-  relative_jitter_ = call[option::jitter_relative];
+  relative_jitter_ = is_automatic ? *automatic : call[option::jitter_relative];
   if (!is_factor && relative_jitter_ == 0) jitter = reading.jitter;
-  add_input(call.sources[0], reading);
+  SourcePtr a = call.sources[0];
+  if (vector) {
+    jitter_vector_ = jitter_column(vector, a->info());
+    a = lazy::renamed(lazy::combine(Operator::add, a, lazy::diagonal_matrix(jitter_vector_)), a->info().name);
+  }
+  add_input(a, reading);
 }
 
 void Operation::add_right_side(const Invocation& call) {
-  const SourceInfo& a = call.info(0);
-  const SourceInfo& b = call.info(1);
-  if (b.shape.rows != a.shape.rows) {
-    fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}", a.name,
-         describe_shape(a), b.name, a.shape.rows, describe_shape(b));
-  }
+  check_right_side(call.info(0), call.info(1));
   add_input(call.sources[1], {workload.dtype});
 }
 
@@ -76,6 +116,7 @@ std::optional<Fallback> Operation::fall_back(const Error& error, const Ranks& ra
 }
 
 void Operation::prepare(const PassContext& pass) {
+  if (jitter_vector_) check_jitter_vector(jitter_vector_, pass);
   for (const auto& input : inputs) {
     input->source()->prepare(pass);
     if (const auto line = find_underflow(*input, pass)) {
@@ -95,20 +136,21 @@ void Operation::prepare(const PassContext& pass) {
 }
 
 TiledMatrix Operation::load(Graph& graph, std::size_t index, Op op,
-                            std::shared_ptr<const Scales> scales) const {
-  if (op == Op::none) return tiles_of(graph, inputs.at(index), std::move(scales));
+                            const std::shared_ptr<const Scales>& scales) const {
+  if (op == Op::none) return tiles_of(graph, inputs.at(index), scales);
   Reading reading = inputs.at(index)->reading();
   reading.as_adjoint = true;
-  return tiles_of(graph, std::make_shared<const Input>(inputs[index]->source(), reading), std::move(scales));
+  return tiles_of(graph, std::make_shared<const Input>(inputs[index]->source(), reading), scales);
 }
 
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input, std::shared_ptr<const Scales> scales) {
+TiledMatrix tiles_of(Graph& graph, const std::shared_ptr<const Input>& input,
+                     const std::shared_ptr<const Scales>& scales) {
   const Reading reading = input->reading();
   const Shape shape = apply(reading.as_adjoint ? Op::adjoint : Op::none, input->info().shape);
-  return graph
-      .create(shape, reading.dtype,
-              erase(Load{std::move(input), graph.sizing().task_threads, std::move(scales)}))
-      .as(reading.structure);
+  TiledMatrix matrix =
+      graph.create(shape, reading.dtype, erase(Load{input, graph.sizing().task_threads, scales}));
+  if (!scales) graph.derive_latest(derivation_for(*input, *matrix(0, 0).matrix, graph.sizing().gpu));
+  return std::move(matrix).as(reading.structure);
 }
 
 std::optional<double> checked_rcond(const Invocation& call) {
@@ -118,9 +160,17 @@ std::optional<double> checked_rcond(const Invocation& call) {
   return call[option::rcond];
 }
 
-std::string describe_shape(const SourceInfo& info) {
-  return info.is_vector ? fmt::format("a vector of {}", info.shape.rows)
-                        : fmt::format("{} x {}", info.shape.rows, info.shape.cols);
+void check_right_side(const SourceInfo& a, const SourceInfo& b) {
+  if (b.shape.rows != a.shape.rows) {
+    fail(ErrorKind::input, "the shapes do not match: {} is {}, so {} needs {} rows, but it is {}", a.name,
+         describe_shape(a), b.name, a.shape.rows, describe_shape(b));
+  }
+}
+
+SourcePtr centered_if_asked(const Invocation& call, std::size_t input) {
+  const SourcePtr& given = call.sources.at(input);
+  const bool scales = call[option::standardize];
+  return scales || call[option::center] ? lazy::centered(given, scales && input == 0) : given;
 }
 
 Index order_of(const Invocation& call, std::size_t input) {

@@ -42,8 +42,8 @@ struct Residuals {
 
 /// Says how to run a job again after its method has failed.
 struct Fallback {
-  std::string message;
-  /// With a tile size, the same method runs on smaller tiles. Without, Invocation::is_fallback picks another.
+  std::string message;  ///< This is empty if the next method is a matter of course.
+  /// With a tile size, the same method runs on smaller tiles. Without, Invocation::fallbacks picks another.
   std::optional<Index> tile;
   std::optional<Index> iterations;  ///< The failed method took this many.
 };
@@ -89,18 +89,23 @@ class Operation {
   std::vector<ResultForm> results;  ///< The main result comes first.
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
+  std::optional<Shape> reported_shape;  ///< The report gives this, or else the first input's.
   bool can_overwrite = true;
+  bool holds_one_triangle =
+      false;  ///< Its one result is structured, and it holds about that many tiles throughout.
   bool applies_inverse = false;         ///< The result is A⁻¹ or A⁺, alone or times B.
   bool needs_conditioning = false;      ///< A singular matrix leaves the result without a correct digit.
   std::vector<std::string> underflows;  ///< These say which data is too small for the computation's type.
+  std::optional<std::string> doubt;     ///< This is any other warning that is known before the run.
   double verify_limit = residual_limit;
   std::string if_verify_fails = "`outcore doctor` checks the libraries";
 
  protected:
   /// Adds an input, and accounts for its tiles in the workload.
   void add_input(std::shared_ptr<const Source> source, Reading reading);
-  /// Adds the first input as the square matrix of a system, with the call's jitter.
-  void add_system(const Invocation& call, Reading reading);
+  /// Adds the first input as the square matrix of a system, with the call's jitter. An operation that takes
+  /// "auto" for that passes the multiple of the mean diagonal entry to try.
+  void add_system(const Invocation& call, Reading reading, std::optional<double> automatic = std::nullopt);
   /// Adds the second input as B, which must have as many rows as the first.
   void add_right_side(const Invocation& call);
   /// Adds to `underflows` if the option's value loses digits at the small end of the type's range.
@@ -108,13 +113,14 @@ class Operation {
 
   /// Returns a fresh matrix for inputs[index]. Any `op` but none gives its adjoint.
   TiledMatrix load(Graph& graph, std::size_t index, Op op = Op::none,
-                   std::shared_ptr<const Scales> scales = nullptr) const;
+                   const std::shared_ptr<const Scales>& scales = nullptr) const;
 
   double magnitude = 0;  ///< prepare() guesses this size of a system's entries, for ConditionEstimate.
 
  private:
   bool is_system_ = false;
   double relative_jitter_ = 0;
+  SourcePtr jitter_vector_;
 };
 
 template <class... Matrices>
@@ -125,17 +131,20 @@ std::vector<TiledMatrix> list_of(Matrices... matrices) {
 }
 
 /// Returns a matrix whose tiles come from `input`.
-TiledMatrix tiles_of(Graph& graph, std::shared_ptr<const Input> input,
-                     std::shared_ptr<const Scales> scales = nullptr);
+TiledMatrix tiles_of(Graph& graph, const std::shared_ptr<const Input>& input,
+                     const std::shared_ptr<const Scales>& scales = nullptr);
 
 /// Returns the advice that ends a message about a type's range.
 std::string rescale_or_widen(DType dtype);
 
-/// Returns a text such as "3 x 4" or "a vector of 3".
-std::string describe_shape(const SourceInfo& info);
-
 /// Returns the call's `rcond`, and throws unless it is from 0 up to 1.
 std::optional<double> checked_rcond(const Invocation& call);
+
+/// Throws unless B has as many rows as A.
+void check_right_side(const SourceInfo& a, const SourceInfo& b);
+
+/// Returns the input with its columns centred or standardized, if the call asks for that.
+SourcePtr centered_if_asked(const Invocation& call, std::size_t input = 0);
 
 /// Returns the order of an input, and throws unless it is square.
 Index order_of(const Invocation& call, std::size_t input = 0);

@@ -46,7 +46,8 @@ std::optional<std::string> doubt_accuracy(const Figures& found, const Operation&
 std::vector<std::string> Operation::warnings(const Figures& found, bool has_digits,
                                              const PassContext& pass) const {
   std::vector<std::string> all = underflows;
-  if (auto doubt = doubt_accuracy(found, *this)) all.push_back(*doubt);
+  if (doubt) all.push_back(*doubt);
+  if (auto text = doubt_accuracy(found, *this)) all.push_back(*text);
   if (has_digits || !all.empty()) return all;
   const DType dtype = workload.dtype;
   const long double size = expected_size(pass);

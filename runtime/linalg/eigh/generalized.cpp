@@ -56,7 +56,7 @@ std::optional<TiledMatrix> generalized_eigh(Graph& graph, TiledMatrix a, TiledMa
   if (!z) return std::nullopt;
 
   graph.begin_stage("back through metric");
-  return substitute_backward(graph, std::move(l), std::move(*z), outlets.vectors);
+  return substitute(graph, std::move(l), Op::adjoint, std::move(*z), outlets.vectors);
 }
 
 }  // namespace outcore

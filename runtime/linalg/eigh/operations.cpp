@@ -77,12 +77,12 @@ class SpectralOperation : public Operation {
              describe_shape(call.info(i)));
       }
       const bool has_general_form = call.command == "eigh" && call.sources.size() == 1;
-      add_input(call.sources[i],
-                {.dtype = call.dtype,
-                 .structure = Structure::hermitian,
-                 .triangle = call[option::triangle],
-                 .if_general =
-                     has_general_form ? "it has no Hermitian eigenproblem, but svd takes any matrix" : ""});
+      const Reading reading{
+          .dtype = call.dtype,
+          .structure = Structure::hermitian,
+          .triangle = call[option::triangle],
+          .if_general = has_general_form ? "it has no Hermitian eigenproblem, but svd takes any matrix" : ""};
+      i == 0 ? add_system(call, reading) : add_input(call.sources[i], reading);
     }
     if (has_metric()) {
       if_verify_fails =
@@ -239,7 +239,7 @@ Declaration declare_eigh() {
           "A -o w",
           "the eigenvalues of a Hermitian matrix, ascending, and its eigenvectors",
           {vectors_result, option::with_vectors, option::largest, smallest_option, index_option, metric_input,
-           option::triangle},
+           option::triangle, option::jitter, option::jitter_relative},
           construct<Eigh>};
 }
 
@@ -248,7 +248,7 @@ Declaration declare_power() {
           1,
           "A " OPTION("exponent=") "P -o X",
           "a real power of a Hermitian matrix",
-          {exponent, option::rcond, option::triangle},
+          {exponent, option::rcond, option::triangle, option::jitter, option::jitter_relative},
           construct<Power>};
 }
 

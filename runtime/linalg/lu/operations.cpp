@@ -1,8 +1,8 @@
 #include "linalg/operations.hpp"
 
 #include "linalg/common/elementwise_tasks.hpp"
+#include "linalg/common/move_tasks.hpp"
 #include "linalg/lu/lu.hpp"
-#include "linalg/lu/tasks.hpp"
 
 namespace outcore {
 namespace {
@@ -142,7 +142,7 @@ Declaration declare_lu() {
           1,
           "A -o LU",
           "the packed factors with A[p] = L U, and det A",
-          {permutation_result, allow_singular},
+          {permutation_result, allow_singular, option::jitter, option::jitter_relative},
           construct<Lu>};
 }
 

@@ -118,13 +118,4 @@ struct NumberRows {
   }
 };
 
-/// A column ← the diagonal of a square tile.
-struct TakeDiagonal {
-  static constexpr KernelTraits traits{.name = "copy"};
-  static auto access() { return std::array{Access::read, Access::write}; }
-  void operator()(Device& device, TileView a, TileView column) const {
-    device.copy(a.diagonals(1), TileView::packed(column.data, column.dtype, {1, column.rows}));
-  }
-};
-
 }  // namespace outcore

@@ -17,19 +17,32 @@ TiledMatrix multiply(Graph& graph, Gemm form, TiledMatrix a, TiledMatrix b, Tile
   return c;
 }
 
-TiledMatrix gram(Graph& graph, Op op, TiledMatrix x, const Outlet& outlet) {
-  const Index order = apply(op, x.shape()).rows;
-  TiledMatrix g =
-      graph.create({order, order}, is_half(x.dtype()) ? DType::f32 : x.dtype()).as(Structure::hermitian);
+TiledMatrix multiply_hermitian(Graph& graph, Gemm form, TiledMatrix a, TiledMatrix b, TiledMatrix c,
+                               const Outlet& outlet) {
+  for (Index i = 0; i < a.tile_rows(); ++i) {
+    for (Index k = 0; k <= i; ++k) {
+      graph.submit(Gemm{Op::none, form.op_b, form.alpha, k == 0 ? form.beta : 1}, a(i, k), b(form.op_b, k, 0),
+                   c(i, 0));
+      if (k < i) graph.submit(Gemm{Op::adjoint, form.op_b, form.alpha}, a(i, k), b(form.op_b, i, 0), c(k, 0));
+      graph.discard(a(i, k));
+    }
+  }
+  graph.discard_all(b);
+  graph.for_each_tile(c, [&](Tile tile) { outlet.deliver(graph, tile); });
+  return c;
+}
+
+TiledMatrix gram(Graph& graph, Herk form, TiledMatrix x, TiledMatrix g, const Outlet& outlet) {
+  const Op op = form.op;
   const LoopBox extent{g.tile_rows(), g.tile_rows(), op == Op::none ? x.tile_cols() : x.tile_rows()};
 
   graph.for_each(extent, [&](Index i, Index j, Index k) {
     if (j > i) return;
-    const double beta = k == 0 ? 0 : 1;
+    const double beta = k == 0 ? form.beta : 1;
     if (i == j) {
-      graph.submit(Herk{.op = op, .beta = beta}, x(op, j, k), g(j, j));
+      graph.submit(Herk{op, form.alpha, beta}, x(op, j, k), g(j, j));
     } else {
-      graph.submit(Gemm{.op_a = op, .op_b = adjoint_of(op), .beta = beta}, x(op, i, k), x(op, j, k), g(i, j));
+      graph.submit(Gemm{op, adjoint_of(op), form.alpha, beta}, x(op, i, k), x(op, j, k), g(i, j));
     }
     if (i == extent.rows - 1) graph.discard(x(op, j, k));
     if (k == extent.depth - 1) outlet.deliver(graph, g(i, j));

@@ -4,7 +4,6 @@
 #include "io/row_vector.hpp"
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
-#include "linalg/common/elementwise_tasks.hpp"
 #include "linalg/product/multiply.hpp"
 #include "linalg/product/rounded_operands.hpp"
 #include "support/fail.hpp"
@@ -14,7 +13,6 @@ namespace {
 
 constexpr TypedOption<Math> math{"math", "strict|tf32|bf16|fp16",
                                  "round the operands to this, and add up in f32 (default: strict)"};
-constexpr TypedOption<Op> op_a{"op_a", "n|t|h", "A, its transpose or its conjugate transpose"};
 constexpr TypedOption<Op> op_b{"op_b", "n|t|h", "the same for B"};
 constexpr TypedOption<Scalar> alpha{"alpha", "X", "the product's coefficient (default: 1)", 1};
 constexpr OptionSpec add{"add", "C0", "a matrix to add", OptionSpec::Role::input};
@@ -30,6 +28,24 @@ class ProductOperation : public Operation {
   }
 
  protected:
+  /// Checks α as well.
+  Scalar checked_beta(const Invocation& call) {
+    const DType dtype = call.dtype;
+    const Scalar kept = call[beta].value_or(call.has(add) ? 1 : 0);
+    if (kept != 0.0 && !call.has(add))
+      fail(ErrorKind::usage,
+           OPTION("beta") " scales the matrix that " OPTION("add") " names, and there is none");
+    for (const Scalar value : {call[alpha], kept}) {
+      if (!dispatch(dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(value)); })) {
+        fail(ErrorKind::usage, OPTION("alpha") " and " OPTION("beta") " must be finite in {}",
+             name_of(dtype));
+      }
+    }
+    check_underflow(alpha, call[alpha], dtype);
+    check_underflow(beta, kept, dtype);
+    return kept;
+  }
+
   /// The tensor cores are exact on operands that are rounded already.
   TiledMatrix operand(Graph& graph, std::size_t index) const {
     graph.allow_tf32(rounded.has_value());
@@ -51,19 +67,8 @@ class ProductOperation : public Operation {
 class Product final : public ProductOperation {
  public:
   explicit Product(const Invocation& call)
-      : gemm_{call[op_a], call[op_b], call[alpha], call[beta].value_or(call.has(add) ? 1 : 0)} {
+      : gemm_{call[option::op_a], call[op_b], call[alpha], checked_beta(call)} {
     const DType dtype = call.dtype;
-    if (gemm_.beta != 0.0 && !call.has(add))
-      fail(ErrorKind::usage,
-           OPTION("beta") " scales the matrix that " OPTION("add") " names, and there is none");
-    for (const Scalar value : {gemm_.alpha, gemm_.beta}) {
-      if (!dispatch(dtype, [&]<class T>(T) { return is_finite(scalar_cast<T>(value)); })) {
-        fail(ErrorKind::usage, OPTION("alpha") " and " OPTION("beta") " must be finite in {}",
-             name_of(dtype));
-      }
-    }
-    check_underflow(alpha, gemm_.alpha, dtype);
-    check_underflow(beta, gemm_.beta, dtype);
     const SourceInfo& a = call.info(0);
     const SourceInfo& b = call.info(1);
     // As in NumPy, a vector on the left is a row, unless it meets a row for an outer product.
@@ -101,6 +106,14 @@ class Product final : public ProductOperation {
     TiledMatrix a = operand(graph, 0);
     TiledMatrix b = operand(graph, 1);
     TiledMatrix c = inputs.size() == 3 ? load(graph, 2) : graph.create(shape_, workload.dtype);
+    // With so few columns, the time goes to reading A. Version 1 reads both of its triangles.
+    const bool is_thin = c.tile_cols() == 1 && shape_.cols <= 64;
+    const bool is_own_op = gemm_.op_a != Op::transpose || !is_complex(workload.dtype);
+    if (!rounded && is_thin && is_own_op && inputs[0]->info().is_hermitian &&
+        a.shape().rows == a.shape().cols && graph.sizing().version_of("gemm", 2) >= 2) {
+      return {
+          list_of(multiply_hermitian(graph, gemm_, std::move(a), std::move(b), std::move(c), outlets[0]))};
+    }
     if (!rounded || rounded->sums_are_final())
       return {list_of(multiply(graph, gemm_, std::move(a), std::move(b), std::move(c), outlets[0]))};
     multiply(graph, {gemm_.op_a, gemm_.op_b, 1, 0}, std::move(a), std::move(b),
@@ -158,70 +171,69 @@ class Product final : public ProductOperation {
 
 class Gram final : public ProductOperation {
  public:
-  explicit Gram(const Invocation& call) : op_(call[rows] ? Op::none : Op::adjoint) {
-    add_input(call.sources[0], {call.dtype});
-    const auto [order, depth] = apply(op_, call.info(0).shape);
+  explicit Gram(const Invocation& call) {
+    const Scalar kept = checked_beta(call);
+    if (call[alpha].imag() != 0 || kept.imag() != 0)
+      fail(ErrorKind::usage,
+           "gram's result is Hermitian, so " OPTION("alpha") " and " OPTION("beta") " must be real");
+    form_ = {call[rows] ? Op::none : Op::adjoint, call[alpha].real(), kept.real()};
+    add_input(centered_if_asked(call), {call.dtype});
+    const auto [order, depth] = apply(form_.op, call.info(0).shape);
     results.push_back({.shape = {order, order}, .structure = Structure::hermitian});
-    workload.shapes.push_back({order, order});
-    workload.elements += volume(order, order, 1) / 2;
+    if (call.has(add)) {
+      const SourceInfo& added = call.info(1);
+      if (added.shape != Shape{order, order}) {
+        fail(ErrorKind::input, "the shapes do not match: the product is {0} x {0}, but {1} is {2}", order,
+             added.name, describe_shape(added));
+      }
+      add_input(call.sources[1], {call.dtype, Structure::hermitian, call[option::triangle]});
+    } else {
+      if (call[option::triangle])
+        fail(ErrorKind::usage,
+             OPTION("triangle") " is for the matrix that " OPTION("add") " names, and there is none");
+      workload.shapes.push_back({order, order});
+      workload.elements += volume(order, order, 1) / 2;
+    }
     workload.extent = {order, order, depth};
     workload.flops = flop_weight(call.dtype) * volume(order, order, depth);
-    rounded = RoundedOperands::choose(call[math], {{inputs[0], op_}}, workload);
+    rounded = RoundedOperands::choose(call[math], {{inputs[0], form_.op}}, workload);
   }
 
   Submission submit(Graph& graph, const std::vector<Outlet>& outlets) const override {
-    if (!rounded || rounded->sums_are_final())
-      return {list_of(gram(graph, op_, operand(graph, 0), outlets[0]))};
-    TiledMatrix g = graph.create(results.front().shape, workload.dtype).as(Structure::hermitian);
-    gram(graph, op_, operand(graph, 0), rounded->finish_into(graph, 1, 0, g, outlets[0]));
+    const auto create = [&](DType dtype) {
+      return graph.create(results.front().shape, dtype).as(Structure::hermitian);
+    };
+    const auto start = [&] { return inputs.size() == 2 ? load(graph, 1) : create(workload.dtype); };
+    if (!rounded || rounded->sums_are_final()) {
+      TiledMatrix x = operand(graph, 0);
+      return {list_of(gram(graph, form_, std::move(x), start(), outlets[0]))};
+    }
+    TiledMatrix g = start();
+    TiledMatrix x = operand(graph, 0);
+    gram(graph, {form_.op, 1, 0}, std::move(x), create(workload.tile_dtype()),
+         rounded->finish_into(graph, form_.alpha, form_.beta, g, outlets[0]));
     return {list_of(std::move(g))};
   }
 
   [[nodiscard]] long double expected_size(const PassContext& pass) const override {
     const long double largest = largest_entry(*inputs[0], pass);
-    return largest * largest;
+    const long double added =
+        form_.beta == 0 ? 0
+                        : std::abs(form_.beta) * static_cast<long double>(largest_entry(*inputs[1], pass));
+    return std::max(std::min(std::abs(form_.alpha), 1.0) * largest * largest, added);
   }
 
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     const TiledMatrix x = operand_to_verify(graph, 0);
-    return residual_of(graph, {{1, {{&x, op_}, {&x, adjoint_of(op_)}}, true}, {-1, {found[0]}}});
+    std::vector<Term> terms{{form_.alpha, {{&x, form_.op}, {&x, adjoint_of(form_.op)}}, true},
+                            {-1, {found[0]}}};
+    std::optional<TiledMatrix> added;
+    if (form_.beta != 0) terms.push_back({form_.beta, {{&added.emplace(load(graph, 1))}}, true});
+    return residual_of(graph, terms);
   }
 
  private:
-  Op op_;
-};
-
-class Convert final : public Operation {
- public:
-  explicit Convert(const Invocation& call) {
-    add_input(call.sources[0], {.dtype = call.dtype, .allow_non_finite = true});
-    const SourceInfo& info = call.info(0);
-    results.push_back({.shape = info.shape, .is_vector = info.is_vector, .can_overflow = false});
-    workload.extent = {info.shape.rows, info.shape.cols, 1};
-    can_overwrite = false;  // The result is never stored, only read anew.
-  }
-
-  Submission submit(Graph& graph, const std::vector<Outlet>& outlets) const override {
-    TiledMatrix a = load(graph, 0);
-    // The copy goes by rows of tiles, which is how most files are laid out.
-    for (Index i = 0; i < a.tile_rows(); ++i) {
-      for (Index j = 0; j < a.tile_cols(); ++j) outlets[0].deliver(graph, a(i, j));
-    }
-    return {list_of(std::move(a))};
-  }
-
-  /// A copy must be exact, NaN included.
-  Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
-    const TiledMatrix a = load(graph, 0);
-    TiledMatrix mismatches = graph.zeros({1, 1}, DType::f64);
-    graph.for_each_tile(a, [&](Tile tile) {
-      const Tile copied = (*found[0].matrix)(tile.i, tile.j);
-      graph.submit(CountMismatch{}, tile, copied, mismatches(0, 0));
-      graph.discard(tile);
-      graph.discard(copied);
-    });
-    return {graph.await_scalar(std::move(mismatches)) == 0 ? 0 : std::numeric_limits<double>::infinity()};
-  }
+  Herk form_;
 };
 
 }  // namespace
@@ -231,15 +243,17 @@ Declaration declare_gemm() {
           2,
           "A B -o C",
           "alpha op(A) op(B) + beta C0",
-          {math, op_a, op_b, alpha, add, beta},
+          {math, option::op_a, op_b, alpha, add, beta},
           construct<Product>};
 }
 
-Declaration declare_gram() { return {"gram", 1, "X -o G", "X^H X", {rows, math}, construct<Gram>}; }
-
-Declaration declare_convert() {
-  return {"convert",         1, "IN -o OUT", "a copy in another format, or in another of the four types", {},
-          construct<Convert>};
+Declaration declare_gram() {
+  return {"gram",
+          1,
+          "X -o G",
+          "alpha X^H X + beta C0",
+          {rows, option::center, option::standardize, math, alpha, add, beta, option::triangle},
+          construct<Gram>};
 }
 
 }  // namespace outcore

@@ -4,6 +4,7 @@
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
 #include "linalg/common/scaling.hpp"
+#include "linalg/common/transfer.hpp"
 #include "linalg/qr/qr.hpp"
 #include "linalg/qr/tasks.hpp"
 
@@ -11,6 +12,7 @@ namespace outcore {
 namespace {
 
 constexpr OptionSpec q_result = result_option("q", "write Q");
+constexpr TypedOption<bool> complete{"complete", "", "make Q square, and give R as many rows as A"};
 
 /// Fills a real column with the powers of two in `scales->cols`, as far as they are safe in its type.
 struct ColumnScales {
@@ -36,8 +38,10 @@ class Qr final : public Operation {
     add_input(call.sources[0], {dtype});
     const Shape shape = call.info(0).shape;
     const Index k = std::min(shape.rows, shape.cols);
-    results.push_back({.shape = {k, shape.cols}});
-    if (with_q_) results.push_back({.key = q_result.key, .shape = {shape.rows, k}});
+    is_padded_ = call[complete] && shape.rows > k;
+    const Index inner = is_padded_ ? shape.rows : k;
+    results.push_back({.shape = {inner, shape.cols}});
+    if (with_q_) results.push_back({.key = q_result.key, .shape = {shape.rows, inner}});
     const auto flops = [k](Index rows, Index cols) {
       return 2 * volume(rows, cols, k) - volume(k, k, 2 * k) / 3;
     };
@@ -50,6 +54,7 @@ class Qr final : public Operation {
     workload.demand = [shape, dtype, k](const SizingBasis& sizing) {
       return QrSizes(shape, dtype, sizing).demand(k);
     };
+    if (is_padded_ && with_q_) add_complete_basis(shape.rows, workload);
   }
 
   /// Householder QR commutes with a scaling of the columns, so each gets its own power of two.
@@ -74,11 +79,18 @@ class Qr final : public Operation {
         largest ? graph.submit(ScaleTile{.undo = true}, *largest, tile)
                 : graph.submit(Rescale{scales_, -1}, tile);
       }
-      outlets[0].deliver(graph, tile);
+      if (!is_padded_) outlets[0].deliver(graph, tile);
     });
+    if (is_padded_) {
+      TiledMatrix padded = graph.zeros(results[0].shape, a.dtype());
+      transfer(graph, qr.r, padded, {.starts_target = false});
+      graph.for_each_tile(padded, [&](Tile tile) { outlets[0].deliver(graph, tile); });
+      qr.r = std::move(padded);
+    }
     if (!with_q_) return {list_of(std::move(qr.r))};
     graph.begin_stage("form q");
-    TiledMatrix q = qr.multiply(std::move(phases), outlets[1], true);
+    TiledMatrix q = qr.multiply(std::move(phases), is_padded_ ? Outlet{} : outlets[1], true);
+    if (is_padded_) q = complete_basis(graph, std::move(q), outlets[1]);
     return {list_of(std::move(qr.r), std::move(q))};
   }
 
@@ -97,13 +109,14 @@ class Qr final : public Operation {
 
  private:
   bool with_q_;
+  bool is_padded_;
   std::shared_ptr<Scales> scales_ = std::make_shared<Scales>();
 };
 
 }  // namespace
 
 Declaration declare_qr() {
-  return {"qr", 1, "A -o R", "the thin factors with A = Q R", {q_result}, construct<Qr>};
+  return {"qr", 1, "A -o R", "the factors with A = Q R", {q_result, complete}, construct<Qr>};
 }
 
 }  // namespace outcore

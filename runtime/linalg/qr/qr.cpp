@@ -63,11 +63,17 @@ QrFactors::QrFactors(Graph& graph, const TiledMatrix& a, const Options& options)
   for (Index rows = sizes_.shape.rows; levels_.empty() || levels_.back().size() > 1; rows = r.shape().rows) {
     const Level& level = levels_.emplace_back(split(rows));
     TiledMatrix stack = graph.create({std::ssize(level) * order_, a.shape().cols}, a.dtype());
+    std::optional<TiledMatrix> right_stack;
+    if (options.right_side != nullptr)
+      right_stack = graph.zeros({stack.shape().rows, options.right_side->shape().cols}, a.dtype());
     for (Index b = 0; b < std::ssize(level); ++b) {
       factor(level[b], *source, next, stack, b * order_);
+      if (right_stack)
+        apply_adjoint(level[b], reflected ? *reflected : *options.right_side, *right_stack, b * order_);
       if (!options.keeps_q) discard(level[b]);
     }
     r = std::move(stack);
+    reflected = std::move(right_stack);
     source = &r;
     next = {};
   }
@@ -168,21 +174,26 @@ TiledMatrix QrFactors::multiply(TiledMatrix c, const Outlet& outlet, bool is_dia
   return c;
 }
 
-TiledMatrix QrFactors::multiply_adjoint(TiledMatrix b) {
+// The leading rows of the product go to the stack's rows from `top` on.
+void QrFactors::apply_adjoint(const Block& block, const TiledMatrix& b, const TiledMatrix& stack,
+                              Index top) const {
   const Index columns = b.shape().cols;
+  const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns));
+  for_each_group(z, [&](Range panels, Range cols) {
+    if (columns == 0) return;
+    transfer(graph_, b, z, {.move = {block.rows, cols, -block.rows.first}});
+    for (Index s = 0; s < block.v.tile_cols(); ++s) reflect(Op::adjoint, block, s, z, panels);
+    transfer(graph_, z, stack, {.move = {{0, order_}, cols, top}});
+    for (Index j = panels.first; j < panels.end; ++j) graph_.discard(z(0, j));
+  });
+}
+
+TiledMatrix QrFactors::multiply_adjoint(TiledMatrix b) {
   for (const Level& level : std::exchange(levels_, {})) {
-    TiledMatrix stack = graph_.zeros({std::ssize(level) * order_, columns}, sizes_.dtype);
+    TiledMatrix stack = graph_.zeros({std::ssize(level) * order_, b.shape().cols}, sizes_.dtype);
     for (Index i = 0; i < std::ssize(level); ++i) {
-      const Block& block = level[i];
-      const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns));
-      for_each_group(z, [&](Range panels, Range cols) {
-        if (columns == 0) return;
-        transfer(graph_, b, z, {.move = {block.rows, cols, -block.rows.first}});
-        for (Index s = 0; s < block.v.tile_cols(); ++s) reflect(Op::adjoint, block, s, z, panels);
-        transfer(graph_, z, stack, {.move = {{0, order_}, cols, i * order_}});
-        for (Index j = panels.first; j < panels.end; ++j) graph_.discard(z(0, j));
-      });
-      discard(block);
+      apply_adjoint(level[i], b, stack, i * order_);
+      discard(level[i]);
     }
     b = std::move(stack);
   }
@@ -193,6 +204,30 @@ TiledMatrix QrFactors::phases(double sign) const {
   TiledMatrix d = graph_.zeros({order_, order_}, sizes_.dtype);
   for (Index k = 0; k < d.tile_rows(); ++k) graph_.submit(TakePhases{sign}, r(k, k), d(k, k));
   return d;
+}
+
+// The reflectors of the zero columns are zero, and the others act on all the rows.
+TiledMatrix complete_basis(Graph& graph, TiledMatrix columns, const Outlet& outlet) {
+  graph.begin_stage("complete");
+  const Index order = columns.shape().rows;
+  const TiledMatrix padded = graph.zeros({order, order}, columns.dtype());
+  transfer(graph, columns, padded, {.starts_target = false});
+  QrFactors qr(graph, padded, {});
+  TiledMatrix phases = qr.phases();
+  graph.discard_all(qr.r);
+  return qr.multiply(std::move(phases), outlet, true);
+}
+
+void add_complete_basis(Index order, Workload& workload) {
+  workload.shapes.push_back({order, order});
+  workload.extent = {std::max(workload.extent.rows, order), std::max(workload.extent.cols, order),
+                     workload.extent.depth};
+  workload.elements += volume(order, order, 2);
+  workload.least_held = std::max(workload.least_held, volume(order, order, 1) / 4);
+  workload.flops += flop_weight(workload.dtype) * volume(order, order, 8 * order) / 3;
+  workload.demand = [before = workload.demand, order, dtype = workload.dtype](const SizingBasis& sizing) {
+    return before(sizing) + QrSizes({order, order}, dtype, sizing).demand(order);
+  };
 }
 
 }  // namespace outcore

@@ -25,8 +25,10 @@ struct QrSizes {
   Index resident = 1;  ///< This many panels stay on the device while reflectors stream past them.
 };
 
-/// Version 1 of QR and of least squares scales the matrix as a whole, and version 2 scales each column.
-inline bool scales_each_column(const Graph& graph) { return graph.sizing().version_of("qr", 2) >= 2; }
+/// Version 1 of QR and of least squares scales the matrix as a whole, and version 2 scales each column. In
+/// version 3, least squares carries B along and may do without the SVD.
+inline Index qr_version(const Graph& graph) { return graph.sizing().version_of("qr", 3); }
+inline bool scales_each_column(const Graph& graph) { return qr_version(graph) >= 2; }
 
 /// Thin Householder QR as a tree, like LAPACK's geqr for tall matrices. A must be scaled to entries of about
 /// 1, or come with Options::largest. It takes 2mn² − 2n³/3 flops, and up to a third more for the tree.
@@ -39,6 +41,8 @@ class QrFactors {
     Range rows;                   ///< Only these rows of A are factored.
     std::optional<Tile> largest;  ///< A is divided by this scale as it is read, and R stays scaled.
     bool keeps_q = true;
+    /// Each block's reflectors are applied to this B as soon as they exist, and its tiles are freed.
+    const TiledMatrix* right_side = nullptr;
   };
 
   /// Frees A's tiles as it takes them.
@@ -54,7 +58,8 @@ class QrFactors {
   /// `sign` times the diagonal D for which Dᴴ R has a real diagonal that is not negative.
   [[nodiscard]] TiledMatrix phases(double sign = 1) const;
 
-  TiledMatrix r;  ///< R is min(m, n) × n, and has its zeros.
+  TiledMatrix r;                         ///< R is min(m, n) × n, and has its zeros.
+  std::optional<TiledMatrix> reflected;  ///< This is Qᴴ B for Options::right_side.
 
  private:
   struct Block {
@@ -71,6 +76,7 @@ class QrFactors {
   template <class Body>
   void for_each_group(const TiledMatrix& panels, Body body) const;
   void reflect(Op op, const Block& block, Index panel, const TiledMatrix& c, Range targets) const;
+  void apply_adjoint(const Block& block, const TiledMatrix& b, const TiledMatrix& stack, Index top) const;
   void discard(const Block& block) const;
 
   Graph& graph_;
@@ -78,5 +84,10 @@ class QrFactors {
   Index order_;  // R's triangle has this order.
   std::vector<Level> levels_;
 };
+
+/// Returns a square unitary matrix that starts with the given orthonormal columns, to rounding.
+TiledMatrix complete_basis(Graph& graph, TiledMatrix columns, const Outlet& outlet);
+/// Adds the needs of that, at the given order, to a workload that is complete otherwise.
+void add_complete_basis(Index order, Workload& workload);
 
 }  // namespace outcore

@@ -16,6 +16,7 @@ struct MinimumNormScales {
   Scales a;            ///< This takes A to Â.
   Scales b;            ///< This takes B to B̂.
   Scales r;            ///< This takes the R of Â to that of A / d, whose SVD is computed.
+  Scales probes;       ///< This has r's exponents on its rows, for the columns that R multiplies.
   Scales values;       ///< This takes that SVD's values to those of A.
   Scales substituted;  ///< D⁻¹ (·) F acts on the substitution's result, or for the adjoint on its right side.
   Scales truncated;  ///< (·) F / d acts on the solution by the SVD.
@@ -34,10 +35,13 @@ struct MinimumNorm {
 /// below it, R's SVD gives the minimum norm. Tasks cannot depend on the data, so both are computed and the
 /// rank picks one.
 ///
+/// With `expects_full_rank` there is no SVD, and a task throws MethodFailed unless a bound on R's condition
+/// number shows full rank. The result then has no singular values, and its rcond is an estimate.
+///
 /// With `scales`, `a` and `b` hold Â and B̂. Without, as in version 1 of the algorithm,
 /// A is scaled as a whole.
 MinimumNorm minimum_norm(Graph& graph, const TiledMatrix& a, Op op, std::optional<TiledMatrix> b,
-                         double cutoff, const std::shared_ptr<const MinimumNormScales>& scales,
-                         const Outlet& outlet);
+                         double cutoff, bool expects_full_rank,
+                         const std::shared_ptr<const MinimumNormScales>& scales, const Outlet& outlet);
 
 }  // namespace outcore

@@ -6,6 +6,7 @@
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
 #include "linalg/common/elementwise_tasks.hpp"
+#include "linalg/common/figures.hpp"
 
 namespace outcore {
 namespace {
@@ -60,6 +61,21 @@ void InvertValues::operator()(Device& /*device*/, TileView values, TileView zero
   for (Index i = 0; i < n; ++i) inverses.at<double>(i, 0) = i < count ? 1 / sigma[i] : 0;
   rank.at<double>(0, 0) = static_cast<double>(cutoff == 0 && zeros == 0 ? n : count);
   rcond.at<double>(0, 0) = sigma[0] > 0 ? sigma[n - 1] / sigma[0] : 0;
+}
+
+void JudgeRank::operator()(Device& /*device*/, TileView of_r, TileView of_inverse) const {
+  const auto bound = [](TileView norm) { return std::pow(4 * norm.at<double>(0, 0), 0.25); };
+  // The factor of two allows for the rounding of the SVD, which should have come to the same rank.
+  if (!(1 / (bound(of_r) * bound(of_inverse)) > 2 * cutoff))
+    throw MethodFailed("the rank may not be full", 0);
+}
+
+void EstimateRcond::operator()(Device& /*device*/, TileView before, TileView after, TileView inverse_before,
+                               TileView inverse_after, TileView rcond) const {
+  const auto ratio = [](TileView top, TileView bottom) {
+    return top.at<double>(0, 0) / bottom.at<double>(0, 0);
+  };
+  rcond.at<double>(0, 0) = std::min(ratio(before, after) * ratio(inverse_before, inverse_after), 1.0);
 }
 
 }  // namespace outcore

@@ -63,6 +63,30 @@ struct TakeIfDeficient {
   }
 };
 
+/// Takes ‖(Mᴴ M)² Z‖ for M = R and for its inverse, and throws MethodFailed unless R's singular values are
+/// all above `cutoff` times the largest. That norm is at least σ⁴ ‖vᴴ Z‖ for M's largest σ and its vector v,
+/// and ‖vᴴ Z‖ is below ¼ for about one v in 10¹⁵.
+struct JudgeRank {
+  static constexpr Index probes = 16;
+
+  double cutoff = 0;
+
+  static constexpr KernelTraits traits{.name = "rank", .placement = Placement::host};
+  [[nodiscard]] Parameters parameters() const { return {cutoff}; }
+  static auto access() { return std::array{Access::read, Access::read}; }
+  void operator()(Device& device, TileView of_r, TileView of_inverse) const;
+};
+
+/// rcond ← the least singular value over the largest. Each is the ratio of the power method's last two norms.
+struct EstimateRcond {
+  static constexpr KernelTraits traits{.name = "condition", .placement = Placement::host};
+  static auto access() {
+    return std::array{Access::read, Access::read, Access::read, Access::read, Access::write};
+  }
+  void operator()(Device& device, TileView before, TileView after, TileView inverse_before,
+                  TileView inverse_after, TileView rcond) const;
+};
+
 /// `rank` gets the number of the descending values that exceed `cutoff` times the first.
 struct CountValues {
   double cutoff = 0;

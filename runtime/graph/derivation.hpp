@@ -16,6 +16,23 @@ class Derivation : public Kernel {
   [[nodiscard]] virtual Operands operands_of(Tile tile) const = 0;
 };
 
+/// Derives tiles with a kernel that takes no other operand, and only calls its Device.
+template <class Body>
+std::shared_ptr<const Derivation> derived_by(Body body) {
+  class Alone final : public Derivation {
+   public:
+    explicit Alone(Body body) : body_(std::move(body)) {}
+    [[nodiscard]] Operands operands_of(Tile /*tile*/) const override { return {}; }
+    [[nodiscard]] const KernelTraits& traits() const override { return Body::traits; }
+    [[nodiscard]] Parameters parameters() const override { return {}; }
+    void run(Device& device, std::span<const TileView> tiles) const override { body_(device, tiles.front()); }
+
+   private:
+    Body body_;
+  };
+  return std::make_shared<const Alone>(std::move(body));
+}
+
 /// GPU memory outside the budget, in which evicted tiles can wait instead of going to the host. Each berth
 /// takes one tile of exactly its shape.
 struct Annex {

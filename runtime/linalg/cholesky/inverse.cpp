@@ -10,6 +10,7 @@ namespace outcore {
 TiledMatrix invert_triangular(Graph& graph, TiledMatrix l, const Outlet& outlet) {
   const Index n = l.tile_rows();
   TiledMatrix x = graph.create(l.shape(), l.dtype(), erase(SetIdentity{})).as(Structure::triangular);
+  graph.derive_latest(derived_by(SetIdentity{}));
 
   graph.for_each({n, n, n}, [&](Index i_from_end, Index j_from_end, Index k_from_end) {
     const auto [i, j, k] = std::array{n - 1 - i_from_end, n - 1 - j_from_end, n - 1 - k_from_end};

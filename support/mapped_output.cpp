@@ -41,8 +41,7 @@ void MappedOutput::write(Bytes offset, Bytes pitch, const std::byte* source, Byt
       // One call maps all the pages, which is faster than a fault for each. An older kernel refuses it
       // harmlessly.
       constexpr int populate_for_writing = 23;
-      if (getenv("NOPOP") == nullptr)
-        madvise(&mapping_[start / page * page], start % page + length, populate_for_writing);
+      madvise(&mapping_[start / page * page], start % page + length, populate_for_writing);
       std::memcpy(&mapping_[start], source + run * source_pitch + done, length);
       mapped += length + page;
       if (mapped < most_mapped && (run < count - 1 || done + length < bytes)) continue;

@@ -40,7 +40,7 @@ def definite(n: int, dtype: torch.dtype) -> torch.Tensor:
 
 def link_share(a: torch.Tensor) -> float:
     moved = outcore.last_report()["bytes"]
-    return float(moved["to_gpu"] + moved["from_gpu"]) / a.nbytes
+    return float(moved["to_gpu"] + moved["from_gpu"]) / int(a.nbytes)
 
 
 def tensors(order: str, type_name: str) -> Figures:

@@ -49,8 +49,8 @@ struct KernelTraits {
   bool urgent = false;           ///< It is on the critical path, and runs ahead of older tasks.
   bool slow = false;             ///< It is far from GEMM's rate, and gets no trial run to load its code.
   bool follows_indices = false;  ///< An operand holds positions, so made-up entries would not do.
-  bool acts_outside =
-      false;  ///< It uses GPU memory outside its tiles, or the findings, and gets no trial run.
+  /// It uses GPU memory outside its tiles, or the findings, and gets no trial run.
+  bool acts_outside = false;
 };
 
 /// A hash of a kernel's fields. Thread counts, and numbers that come from the entries, must stay out of it.

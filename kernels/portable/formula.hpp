@@ -72,8 +72,8 @@ struct Formula {
     bool is_swapped = false;  ///< The second operand was evaluated first.
     RadialFunction function;
     int operand = 0;  ///< This is the number of the tile.
-    int feature =
-        0;  ///< This column holds the vector, the tile's diagonal, or the first point's first coordinate.
+    /// This column holds the vector, the tile's diagonal, or the first point's first coordinate.
+    int feature = 0;
     int dimensions = 0;  ///< The second point follows the first, and any inverse length scales follow both.
     IndexMap map;
     GpuArray array;

@@ -37,7 +37,8 @@ def _operand(value: Any) -> Matrix:
     if not is_number(value):
         return asmatrix(value)
     warn_of_gradients({"a number": value})
-    return Matrix._of(_core.filled(complex(value if isinstance(value, Number) else value.item()), 1, 0))
+    number: Any = value if isinstance(value, Number) else value.item()
+    return Matrix._of(_core.filled(complex(number), 1, 0))
 
 
 def apply(step: Callable[..., _core.Matrix], *values: object) -> Matrix:

@@ -46,9 +46,8 @@ class Matrix:
 
     def __init__(self) -> None:
         self._native: _core.Matrix | None = None
-        self._stores: tuple[
-            Store, ...
-        ] = ()  # They keep the caller's memory alive, and show what it overlaps.
+        # These keep the caller's memory alive, and show what it overlaps.
+        self._stores: tuple[Store, ...] = ()
 
     @classmethod
     def _of(cls, native: _core.Matrix, stores: Iterable[Store] = ()) -> Matrix:

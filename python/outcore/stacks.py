@@ -6,14 +6,13 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from .errors import Error, InputError, ShapeError, UsageError
 
-P = ParamSpec("P")
-R = TypeVar("R")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def as_stack(value: Any) -> Any:
@@ -25,7 +24,8 @@ def as_stack(value: Any) -> Any:
         return None
     if depth == 0:
         return value
-    return np.ma.stack(value) if any(np.ma.isMaskedArray(part) for part in value) else np.asarray(value)
+    has_masks = any(isinstance(part, np.ma.MaskedArray) for part in value)
+    return np.ma.stack(value) if has_masks else np.asarray(value)
 
 
 def _member(stack: Any, place: tuple[int, ...]) -> Any:
@@ -46,7 +46,7 @@ def _place_in(out: Any, leading: tuple[int, ...], place: tuple[int, ...]) -> Any
 
 def _stand_in(stack: Any) -> Any:
     """A valid matrix, from which the results of an empty stack get their shapes and types."""
-    return np.eye(*stack.shape[-2:], dtype=str(stack.dtype).removeprefix("torch."))
+    return np.eye(stack.shape[-2], stack.shape[-1], dtype=str(stack.dtype).removeprefix("torch."))
 
 
 def _call_each(function: Callable[..., Any], call: inspect.BoundArguments, stacks: dict[str, Any]) -> Any:
@@ -88,21 +88,21 @@ def _call_each(function: Callable[..., Any], call: inspect.BoundArguments, stack
     return type(result)(*wholes) if isinstance(result, tuple) else wholes[0]
 
 
-def over_stacks(*names: str, square: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def over_stacks(*names: str, square: bool = False) -> Callable[[Function], Function]:
     """Lets the function's leading arguments, of these names, be stacks. With `square`, the first must be."""
 
-    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+    def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
 
         @functools.wraps(function)
-        def wrapper(*arguments: P.args, **keywords: P.kwargs) -> R:
+        def wrapper(*arguments: Any, **keywords: Any) -> Any:
             given = {name: keywords[name] for name in names if name in keywords} | dict(
                 zip(names, arguments, strict=False)
             )
             stacks = {name: stack for name, value in given.items() if (stack := as_stack(value)) is not None}
             try:
                 if stacks:
-                    return cast("R", _call_each(function, signature.bind(*arguments, **keywords), stacks))
+                    return _call_each(function, signature.bind(*arguments, **keywords), stacks)
                 return function(*arguments, **keywords)
             except InputError as error:
                 shape = getattr(given[names[0]], "shape", (0, 0))
@@ -110,6 +110,6 @@ def over_stacks(*names: str, square: bool = False) -> Callable[[Callable[P, R]],
                     raise ShapeError(str(error)) from None
                 raise
 
-        return wrapper
+        return cast("Function", wrapper)
 
     return decorate

@@ -113,7 +113,7 @@ def _over_stack(compute: Callable[..., Any], *inputs: Tensor) -> tuple[Tensor, .
 
 def _apply(
     compute: Callable[..., Any], backward: Backward, inputs: tuple[Tensor, ...], options: Keywords
-) -> Any:
+) -> tuple[Tensor, ...]:
     """`compute` passes `options` on, and with them any `out`."""
     if options.get("out") is None:
         options.pop("out", None)
@@ -270,9 +270,7 @@ def inv(A: Tensor, *, assume: str = "general", **options: Any) -> Tensor:
     ) -> list[Callable[[], Tensor]]:
         return [lambda: -matmul(results[0].mH, matmul(gradients[0], results[0].mH, **later), **later)]
 
-    result: Tensor = _apply(lambda a: _run(linalg.inv, (a,), 1, **form, **options), backward, (A,), options)[
-        0
-    ]
+    (result,) = _apply(lambda a: _run(linalg.inv, (a,), 1, **form, **options), backward, (A,), options)
     return result
 
 

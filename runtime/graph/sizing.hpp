@@ -40,8 +40,8 @@ struct SizingBasis {
   // The thread counts never change which tasks there are, so a resumed run has its own.
   int threads = 1;       ///< A kernel beside which nothing else can run may use this many.
   int task_threads = 1;  ///< Any other kernel may use this many.
-  GpuAccess
-      gpu;  ///< A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
+  /// A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
+  GpuAccess gpu;
 
   /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
   /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.

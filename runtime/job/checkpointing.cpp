@@ -1,5 +1,7 @@
 #include "job/checkpointing.hpp"
 
+#include <charconv>
+
 #include "io/formats.hpp"
 #include "job/identity.hpp"
 
@@ -41,8 +43,8 @@ Checkpointing::Checkpointing(const Job& job, const Operation& operation, const H
   JobIdentity saved = start_.job;
   // The number of methods that had failed is "true" for one.
   const auto marker = saved.extract("fallback");
-  const int fallbacks = marker ? std::max(std::atoi(marker.mapped().c_str()), 1)
-                               : 0;  // NOLINT(bugprone-unchecked-string-to-number-conversion)
+  int fallbacks = marker ? 1 : 0;
+  if (marker) std::from_chars(marker.mapped().data(), std::to_address(marker.mapped().end()), fallbacks);
   if (const std::string change = first_difference(saved, identity_of(job, operation)); !change.empty())
     store_.folder().refuse("is of another command: " + change);
   if (fallbacks > job.fallbacks) throw MethodFailed("it failed before the checkpoint was saved", 0);

@@ -11,8 +11,7 @@ namespace {
 std::optional<std::string> remark_on_gpu_environment(DType dtype) {
   if (!is_double_precision(dtype) && cuda::environment_forces_tf32()) {
     return "NVIDIA_TF32_OVERRIDE asks NVIDIA's libraries to round single precision to TF32. Outcore "
-           "overrules "
-           "it in cuBLAS, and uses TF32 only where an option asks for it";
+           "overrules it in cuBLAS, and uses TF32 only where an option asks for it";
   }
   if (const char* const variable = cuda::emulating_variable(is_double_precision(dtype))) {
     return fmt::format(

@@ -55,8 +55,8 @@ struct Instruction {
   bool tf32 = false;
   Message message;
   std::shared_ptr<const SavePoint> save_point;
-  bool copies_origin =
-      false;  ///< This copy carries what the tile's origin would give, so nobody has to save it.
+  /// This copy carries what the tile's origin would give, so nobody has to save it.
+  bool copies_origin = false;
 };
 
 /// The kind of worker that runs an instruction.

@@ -83,6 +83,21 @@ TEST_F(C, ADoubtAboutAFileReachesTheMatrixAndItsResults) {
   std::filesystem::remove(path);
 }
 
+TEST_F(C, AJitterMayBeAVector) {
+  std::array<double, 5> jitter{4, 3, 2, 1, 0};
+  outcore_matrix* vector = nullptr;
+  ASSERT_EQ(
+      outcore_matrix_from_buffer(jitter.data(), OUTCORE_F64, 5, OUTCORE_VECTOR, 1, 0, OUTCORE_HOST, &vector),
+      OUTCORE_OK);
+  EXPECT_EQ(outcore_matrix_set_stream(a, nullptr), OUTCORE_USAGE_ERROR);
+  outcore_options_set_input(options, "jitter", vector);
+  ASSERT_EQ(run("cholesky"), OUTCORE_OK) << outcore_last_error();
+  outcore_matrix_destroy(vector);
+  double logdet = 0;
+  EXPECT_EQ(outcore_matrix_figure(results[0], "result/logdet", &logdet), OUTCORE_OK);
+  EXPECT_NEAR(logdet, 5 * std::log(5), 1e-13);
+}
+
 TEST_F(C, ChunksAreAskedForOnce) {
   const outcore_fill count = [](void* user, void* data, int64_t row, int64_t col, int64_t rows, int64_t cols,
                                 int64_t ld) {

@@ -52,8 +52,7 @@ std::function<void()> work_of(const std::string& name, void** arguments) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming,
-// readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(*-reserved-identifier, *-identifier-naming, *-inconsistent-declaration-parameter-name)
 
 /// The code that nvcc generates calls this for each kernel, with further arguments, when a program loads.
 extern "C" void __cudaRegisterFunction(void** /*module*/, const char* address, char* name) {
@@ -68,5 +67,4 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 /*blocks*/, dim3 /*threads
   return cudaSuccess;
 }
 
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming,
-// readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(*-reserved-identifier, *-identifier-naming, *-inconsistent-declaration-parameter-name)

@@ -98,19 +98,26 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
     std::vector<std::string> kinds;
     std::string version_1;
     std::string version_2;
+    std::optional<std::string> version_3{};  ///< Only some algorithms have this version.
   };
   const Assume spd = Assume::spd;
   const std::vector<Case> cases{
-      {{.command = "cholesky"}, {"spd"}, "38e3ea762f3927b8", "d1ae83d1d8f54ea4"},
-      {{.command = "inverse", .options = {{"assume", spd}}}, {"spd"}, "27cd4c1921987cba", "1ff4c3adc0449823"},
+      {{.command = "cholesky"}, {"spd"}, "38e3ea762f3927b8", "d1ae83d1d8f54ea4", "da5acce0ee512e2f"},
+      {{.command = "inverse", .options = {{"assume", spd}}},
+       {"spd"},
+       "27cd4c1921987cba",
+       "1ff4c3adc0449823",
+       "b56e092e71e221df"},
       {{.command = "inverse", .options = {{"assume", spd}, {"diagonal", true}}},
        {"spd"},
        "4134275fe2621fd7",
-       "72bb44c79029b633"},
+       "72bb44c79029b633",
+       "28b95f8fc801df47"},
       {{.command = "solve", .options = {{"assume", spd}}},
        {"spd", "tall"},
        "ea0a4a04bd2bf90a",
-       "ce412f8488424ccd"},
+       "ce412f8488424ccd",
+       "ab88d3a8f0521e38"},
       {{.command = "inverse"}, {"random"}, "b17b49a975630ba0", "c7e46721eabd2564"},
       {{.command = "solve"}, {"random", "tall"}, "c6c77ae077d5f33b", "fb004e579f5b6b70"},
       {{.command = "lu"}, {"random"}, "ae0a191a94aa62cc", "6de74a430361babf"},
@@ -128,26 +135,30 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
        {"tall"},
        "bf31cf9bbd71a3cd",
        "f0f5636853350335"},
-      {{.command = "lstsq"}, {"tall", "tall"}, "92e5726fcc8ddd05", "ebba72868014dc3a"},
-      {{.command = "pinv"}, {"tall"}, "e5efd442742d4a35", "94143a9c76932a24"},
+      {{.command = "lstsq"}, {"tall", "tall"}, "92e5726fcc8ddd05", "ebba72868014dc3a", "6be022671c844a99"},
+      {{.command = "pinv"}, {"tall"}, "e5efd442742d4a35", "94143a9c76932a24", "e16a568adf6e143c"},
   };
   const auto current = [](const Job& job, const Snapshot& snapshot) {
     const std::uint64_t fingerprint = fingerprint_of(job, snapshot);
     EXPECT_EQ(fingerprint_of(job, under_other_tuning(snapshot)), fingerprint) << job.command;
     return fingerprint;
   };
-  // The sizes of version 2 are pinned to the released ones, so that tuning cannot move its fingerprints.
-  const auto pinned = [](const Job& job, const Snapshot& machine) {
+  // The sizes of later versions are pinned to the released ones, so that tuning cannot move their
+  // fingerprints.
+  const auto pinned = [](Index version, const Job& job, const Snapshot& machine) {
     const Snapshot snapshot = fresh(machine.sizing.tile, false, 0, 0, 1, machine.blocking);
-    snapshot.sizing.decisions->derive = [released = as_released(machine).sizing.decisions->derive](
+    snapshot.sizing.decisions->derive = [version, released = as_released(machine).sizing.decisions->derive](
                                             std::string_view algorithm, const std::vector<Index>& problem) {
-      return problem.empty() ? Decisions::Sizes{{"version", 2}} : released(algorithm, problem);
+      return problem.empty() ? Decisions::Sizes{{"version", version}} : released(algorithm, problem);
     };
     return fingerprint_of(job, snapshot);
   };
   for (const Case& each : cases) {
     EXPECT_EQ(sum_over_machines(each.job, each.kinds, released_fingerprint), each.version_1);
-    EXPECT_EQ(sum_over_machines(each.job, each.kinds, pinned), each.version_2);
+    EXPECT_EQ(sum_over_machines(each.job, each.kinds, std::bind_front(pinned, 2)), each.version_2);
+    if (each.version_3) {
+      EXPECT_EQ(sum_over_machines(each.job, each.kinds, std::bind_front(pinned, 3)), *each.version_3);
+    }
     sum_over_machines(each.job, each.kinds, current);
   }
 }

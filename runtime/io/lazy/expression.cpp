@@ -38,8 +38,7 @@ Expression::Expression(Node node, SourceInfo info)
   if (operations_ > most_operations) {
     fail(ErrorKind::usage,
          "a lazy expression may have at most {} operations, and this one is nested further: store a part of "
-         "it "
-         "with convert, and build on that",
+         "it with convert, and build on that",
          most_operations);
   }
   if (std::min(info_.shape.rows, info_.shape.cols) <= 1) reads_rows_ = reads_columns_ = false;

@@ -39,8 +39,7 @@ class SpdOperation : public Operation {
     if (share > 100 * static_cast<double>(order) * epsilon_of(call.dtype)) {
       doubt = fmt::format(
           "the matrix needed a jitter of {:.0e} times its mean diagonal entry, which is more than rounding "
-          "explains: it is "
-          "indefinite, and the result is that of another matrix",
+          "explains: it is indefinite, and the result is that of another matrix",
           share);
     }
     applies_inverse = needs_conditioning = inverts;

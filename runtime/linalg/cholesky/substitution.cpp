@@ -28,8 +28,7 @@ struct Permutation {
       if (!is_row || p.inverse[static_cast<Index>(row)] >= 0) {
         fail(ErrorKind::input,
              "{} is no permutation: entry {} is {}{}. It must have each number from 0 to {} once, as lu "
-             "writes it, and "
-             "not LAPACK's list of swaps",
+             "writes it, and not LAPACK's list of swaps",
              input.info().name, i, row, is_row ? ", like an earlier one" : "", n - 1);
       }
       p.inverse[static_cast<Index>(row)] = static_cast<double>(i);

@@ -91,8 +91,8 @@ class Operation {
   std::optional<double> jitter;
   std::optional<Shape> reported_shape;  ///< The report gives this, or else the first input's.
   bool can_overwrite = true;
-  bool holds_one_triangle =
-      false;  ///< Its one result is structured, and it holds about that many tiles throughout.
+  /// Its one result is structured, and it holds about that many tiles throughout.
+  bool holds_one_triangle = false;
   bool applies_inverse = false;         ///< The result is A⁻¹ or A⁺, alone or times B.
   bool needs_conditioning = false;      ///< A singular matrix leaves the result without a correct digit.
   std::vector<std::string> underflows;  ///< These say which data is too small for the computation's type.

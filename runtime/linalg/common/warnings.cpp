@@ -32,8 +32,7 @@ std::optional<std::string> doubt_accuracy(const Figures& found, const Operation&
   if (!operation.needs_conditioning || !has_lost_all_digits(found, epsilon_of(dtype))) return std::nullopt;
   return fmt::format(
       "the matrix is singular to working precision, or badly scaled: its reciprocal condition number is "
-      "about "
-      "{:.1g}, so the result may have no correct digit. {}lstsq and pinv give the minimum-norm answer",
+      "about {:.1g}, so the result may have no correct digit. {}lstsq and pinv give the minimum-norm answer",
       found.condition ? 1 / *found.condition : found.rcond.value_or(0),
       is_double_precision(dtype)
           ? "If it is singular, "

@@ -114,7 +114,7 @@ def failing(outcore, routines):
         ("eigh", "syevd", np.linalg.eigvalsh),
         ("eigh --with-vectors", "syevd stedc", np.linalg.eigvalsh),
         ("svd --with-vectors", "gesdd stedc", np.linalg.svdvals),
-        ("pinv --checkpoint saved", "gesdd", np.linalg.inv),
+        ("pinv --rcond 0.5 --checkpoint saved", "gesdd", lambda a: np.linalg.pinv(a, 0.5)),
     ],
 )
 def test_a_vendor_routine_that_does_not_converge_gets_another_method(

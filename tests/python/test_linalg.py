@@ -88,7 +88,7 @@ def test_a_plan_allocates_nothing():
         (ValueError, "a has NaN at row 1, column 0", lambda: outcore.gram([[1, 2], [np.nan, 1]])),
         (ValueError, "triangle=lower", lambda: outcore.eigh([[1, 2], [3, 1]])),
         (ValueError, "square", lambda: outcore.eigh(np.ones((2, 3)))),
-        (ValueError, "3 dimensions", lambda: outcore.eigh(np.ones((2, 2, 2)))),
+        (ValueError, "3 dimensions", lambda: outcore.convert(np.ones((2, 2, 2)))),
         (ValueError, "has the type <U1", lambda: outcore.eigh([["a"]])),
         (ValueError, "cannot open", lambda: outcore.eigh("absent\udcff.npy")),
         (ValueError, "host_memory takes a size", lambda: outcore.Runtime(host_memory="lots")),

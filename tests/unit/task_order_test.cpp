@@ -66,8 +66,9 @@ std::string sum_over_machines(Job job, const std::vector<std::string>& kinds, Bo
   for (const auto& [n, snapshot] : machines) {
     job.inputs.clear();
     for (const std::string& kind : kinds) {
-      job.inputs.emplace_back(kind == "tall" ? fmt::format("gen:random:{}x{}", n, n / 10)
-                                             : fmt::format("gen:{}:{}", kind, n));
+      const Index columns = kind == "tall" ? n / 10 : 1;
+      job.inputs.emplace_back(kind == "tall" || kind == "column" ? fmt::format("gen:random:{}x{}", n, columns)
+                                                                 : fmt::format("gen:{}:{}", kind, n));
     }
     sum += body(job, snapshot);
   }
@@ -118,6 +119,11 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
        "ea0a4a04bd2bf90a",
        "ce412f8488424ccd",
        "ab88d3a8f0521e38"},
+      {{.command = "solve", .options = {{"assume", spd}}},
+       {"spd", "column"},
+       "bad606422fd447a7",
+       "ee6aae584c99fc70",
+       "3c2d54a0133c4eda"},
       {{.command = "inverse"}, {"random"}, "b17b49a975630ba0", "c7e46721eabd2564"},
       {{.command = "solve"}, {"random", "tall"}, "c6c77ae077d5f33b", "fb004e579f5b6b70"},
       {{.command = "lu"}, {"random"}, "ae0a191a94aa62cc", "6de74a430361babf"},

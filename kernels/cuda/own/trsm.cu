@@ -11,6 +11,7 @@ namespace {
 constexpr int threads = largest_trsm;
 constexpr int warps = threads / warp_size;
 constexpr int segments = largest_trsm / warp_size;
+constexpr int few_vectors = 64;
 
 template <class T>
 constexpr int vectors_per_warp = sizeof(T) == 16 ? 2 : 4;
@@ -96,9 +97,8 @@ class Panels {
   T next_[width];
 };
 
-template <class T>
+template <class T, int vectors>
 __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
-  constexpr int vectors = vectors_per_warp<T>;
   constexpr int width = panel_width<T>;
   __shared__ typename Panels<T>::Shared shared;
   const int lane = threadIdx.x % warp_size;
@@ -124,17 +124,24 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
   // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets in shared memory fit an int
   OUTCORE_UNROLL(8)
   for (int s = 0; s < segments; ++s) {
-    for (int j = s * warp_size; j < (s + 1) * warp_size && j < system.order; ++j) {
-      if (j % width == 0) panels.take(j);
-      const T* const column = shared.entries[j % width] + lane;
-      OUTCORE_UNROLL(4)
-      for (int v = 0; v < vectors; ++v) {
-        const T solved = from_lane(j % warp_size, x[s][v]) * shared.reciprocals[j];
-        // A zero times an Inf would spoil the entries that are done, and hide where the overflow began.
-        if (lane > j % warp_size) x[s][v] -= column[s * warp_size] * solved;
-        if (lane == j % warp_size) x[s][v] = solved;
-        OUTCORE_UNROLL(7)
-        for (int below = s + 1; below < segments; ++below) x[below][v] -= column[below * warp_size] * solved;
+    OUTCORE_UNROLL(1)
+    for (int left = s * warp_size; left < (s + 1) * warp_size && left < system.order; left += width) {
+      panels.take(left);
+      // Unrolled, a step's loads need not wait for the step before. Steps past the order change no result.
+      OUTCORE_UNROLL(8)
+      for (int step = 0; step < width; ++step) {
+        const int j = left + step;
+        const T* const column = shared.entries[step] + lane;
+        OUTCORE_UNROLL(4)
+        for (int v = 0; v < vectors; ++v) {
+          const T solved = from_lane(j % warp_size, x[s][v]) * shared.reciprocals[j];
+          // A zero times an Inf would spoil the entries that are done, and hide where the overflow began.
+          if (lane > j % warp_size) x[s][v] -= column[s * warp_size] * solved;
+          if (lane == j % warp_size) x[s][v] = solved;
+          OUTCORE_UNROLL(7)
+          for (int below = s + 1; below < segments; ++below)
+            x[below][v] -= column[below * warp_size] * solved;
+        }
       }
     }
   }
@@ -163,7 +170,10 @@ void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part) {
     }
     const System<T> system{
         t, x, static_cast<int>(l.rows), left ? b.cols : b.rows, op == Op::adjoint, part == Part::unit_lower};
-    launch(queue, blocks_for(system.vectors, warps * vectors_per_warp<T>), threads, trsm_kernel<T>, system);
+    // A few vectors leave most of the GPU idle, and are done soonest with a warp each.
+    const bool are_few = system.vectors <= few_vectors;
+    launch(queue, blocks_for(system.vectors, are_few ? warps : warps * vectors_per_warp<T>), threads,
+           are_few ? trsm_kernel<T, 1> : trsm_kernel<T, vectors_per_warp<T>>, system);
   });
 }
 

@@ -56,6 +56,8 @@ class SpdOperation : public Operation {
     workload.flops = is_factored_ ? 0 : third_of_cube();
   }
 
+  [[nodiscard]] bool is_factored() const { return is_factored_; }
+
   [[nodiscard]] double third_of_cube() const {
     return flop_weight(workload.dtype) * volume(order, order, order) / 3;
   }
@@ -181,6 +183,14 @@ class Solve final : public SpdOperation {
 
   Submission submit(Graph& graph, const std::vector<Outlet>& outlets) const override {
     FigureTiles figures;
+    // A narrow B meets each tile of L as that becomes final, which saves a pass over L.
+    if (!is_factored() && 8 * results[0].shape.cols <= graph.sizing().tile && results[0].shape.cols > 0 &&
+        cholesky_version(graph) >= 3) {
+      TiledMatrix y = load(graph, 1);
+      TiledMatrix l = factor(graph, figures, {[&](Tile tile) { substitute_with_tile(graph, tile, y); }});
+      return {list_of(substitute(graph, std::move(l), Op::adjoint, std::move(y), outlets[0])),
+              std::move(figures)};
+    }
     TiledMatrix l = factor(graph, figures);
     return {list_of(solve_with_factor(graph, std::move(l), load(graph, 1), outlets[0])), std::move(figures)};
   }

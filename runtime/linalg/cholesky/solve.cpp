@@ -47,6 +47,11 @@ TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b
   return forward(graph, l, std::move(b), {}, true);
 }
 
+void substitute_with_tile(Graph& graph, Tile l, const TiledMatrix& b) {
+  if (l.i == l.j) return graph.submit(Trsm{}, l, b(l.j, 0));
+  graph.submit(Gemm{.alpha = -1}, l, b(l.j, 0), b(l.i, 0));
+}
+
 TiledMatrix substitute(Graph& graph, TiledMatrix l, Op op, TiledMatrix b, const Outlet& outlet) {
   return (op == Op::none ? forward : backward)(graph, l, std::move(b), outlet, false);
 }

@@ -36,6 +36,8 @@ struct Workload {
   bool stays_on_gpu = false;         ///< That covers nearly all of them, so the link sets no limit.
 
   bool revisits_matrix = false;  ///< It passes over its matrix often, so one GPU should keep all that it can.
+  /// Where its data stays on a GPU, the vendors' routines on a few large tiles beat the overlap of many.
+  bool prefers_large_tiles = false;
   bool has_half_operands = false;
   bool iterates = false;    ///< It repeats tasks that a dry run submits once, as often as the data asks.
   bool has_panels = false;  ///< Its large operands are panels of its own, so the tiles need not be large too.

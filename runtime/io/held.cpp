@@ -39,13 +39,15 @@ HeldMatrix::HeldMatrix(std::string name, const MatrixSpec& spec)
   }
 }
 
-void HeldMatrix::count_in(std::shared_ptr<std::atomic<Bytes>> total) {
+void HeldMatrix::count_in(std::shared_ptr<HeldInMemory> total) {
   total_in_memory_ = std::move(total);
-  *total_in_memory_ += bytes_in_memory();
+  total_in_memory_->planned += bytes_in_memory();
+  if (memory_) total_in_memory_->mapped += bytes_in_memory();
 }
 
 void HeldMatrix::leave_memory() {
-  if (total_in_memory_) *total_in_memory_ -= bytes_in_memory();
+  if (total_in_memory_) total_in_memory_->planned -= bytes_in_memory();
+  if (total_in_memory_ && memory_) total_in_memory_->mapped -= bytes_in_memory();
   memory_.reset();
   info_.scratch = info_.bytes;
 }
@@ -92,6 +94,7 @@ void HeldMatrix::open(const PassContext& pass) {
     take_space(std::make_unique<HeldSpace>(pass.scratch, info_.bytes, info_.name));
   } else {
     memory_ = map_pages(info_.bytes);
+    if (total_in_memory_) total_in_memory_->mapped += bytes_in_memory();
   }
 }
 
@@ -118,7 +121,7 @@ void HeldMatrix::move_to_scratch(const PassContext& pass) {
 }
 
 void HeldMatrix::start_on(const GpuSpace& gpu) {
-  if (total_in_memory_) *total_in_memory_ -= bytes_in_memory();
+  if (total_in_memory_) total_in_memory_->planned -= bytes_in_memory();
   total_in_memory_.reset();
   gpu_ = gpu;
 }
@@ -246,16 +249,16 @@ void HeldResults::add(const std::shared_ptr<HeldMatrix>& matrix) {
     in_memory_.remove_if([](const auto& held) { return held.expired(); });
     next_sweep_ = 2 * in_memory_.size();
   }
-  matrix->count_in(bytes_in_memory_);
+  matrix->count_in(total_);
   in_memory_.push_back(matrix);
   ++unfitted_;
 }
 
-Bytes HeldResults::bytes_on_gpu() const {
-  Bytes total = 0;
+HeldBytes HeldResults::allocated() const {
+  HeldBytes total{.host = total_->mapped};
   for (const auto& held : on_gpu_) {
     if (const auto matrix = held.lock(); matrix && matrix->is_open() && matrix->gpu_array())
-      total += matrix->info().bytes;
+      total.gpu += matrix->info().bytes;
   }
   return total;
 }
@@ -284,7 +287,7 @@ Bytes HeldResults::fit_on_gpu(const GpuSpace& gpu, Bytes most, Bytes most_in_mem
     const Bytes bytes = (*oldest)->info().bytes;
     kept -= bytes;
     if (dry_run && (*oldest)->is_open()) continue;
-    (*oldest)->leave_gpu(*bytes_in_memory_ + bytes > most_in_memory, pass);
+    (*oldest)->leave_gpu(total_->planned + bytes > most_in_memory, pass);
     add(*oldest);
   }
   return kept;
@@ -301,7 +304,7 @@ Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
     room -= matrix->bytes_in_memory();
   }
 
-  Bytes kept = *bytes_in_memory_;
+  Bytes kept = total_->planned;
   for (auto oldest = in_memory_.begin(); oldest != in_memory_.end() && kept > most;) {
     const auto matrix = oldest->lock();
     kept -= matrix ? matrix->bytes_in_memory() : 0;

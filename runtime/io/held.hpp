@@ -19,6 +19,12 @@ struct GpuSpace {
   std::function<void(const std::byte* source, Bytes pitch, TileView target)> fetch;
 };
 
+/// The bytes that a runtime's held results have in RAM.
+struct HeldInMemory {
+  std::atomic<Bytes> planned = 0;  ///< This includes results that are not made yet.
+  std::atomic<Bytes> mapped = 0;
+};
+
 /// A result that outlives its job, on a GPU, in RAM or in scratch. It is stored as columns of tiles, and of a
 /// structured matrix only the tiles on and below the diagonal. Until open() it is a shape, for dry runs.
 /// Several ranks hold it in one file, or if they share no folder, each holds all of it.
@@ -34,7 +40,7 @@ class HeldMatrix final : public Sink {
   [[nodiscard]] Bytes bytes_in_memory() const { return gpu_ ? 0 : info_.bytes - info_.scratch; }
 
   /// Adds those bytes to `total`, for as long as they are in RAM or are to be.
-  void count_in(std::shared_ptr<std::atomic<Bytes>> total);
+  void count_in(std::shared_ptr<HeldInMemory> total);
 
   /// Moves it to scratch; before open(), has it start there. Nothing else may use it meanwhile.
   void spill(const PassContext& pass);
@@ -72,10 +78,15 @@ class HeldMatrix final : public Sink {
   std::vector<BinaryArray> panels_;
   std::optional<GpuSpace> gpu_;
   std::shared_ptr<std::byte> memory_;  // This is the GPU's, if there is one.
-  std::shared_ptr<std::atomic<Bytes>> total_in_memory_;
+  std::shared_ptr<HeldInMemory> total_in_memory_;
   std::unique_ptr<HeldSpace> space_;
   std::optional<File> shared_file_;  // Several ranks hold the matrix in this one file.
   std::optional<std::filesystem::path> shared_path_;
+};
+
+struct HeldBytes {
+  Bytes host = 0;
+  Bytes gpu = 0;
 };
 
 /// The results that a runtime's jobs have left for later ones. Those in RAM count against its host budget.
@@ -91,15 +102,15 @@ class HeldResults {
   /// go to RAM if that keeps it within `most_in_memory`.
   Bytes fit_on_gpu(const GpuSpace& gpu, Bytes most, Bytes most_in_memory, bool dry_run,
                    const PassContext& pass);
-  /// Returns the bytes that are allocated on GPUs now.
-  [[nodiscard]] Bytes bytes_on_gpu() const;
+  /// Returns the bytes that are allocated now.
+  [[nodiscard]] HeldBytes allocated() const;
 
  private:
   std::list<std::weak_ptr<HeldMatrix>> on_gpu_;
   std::list<std::weak_ptr<HeldMatrix>> in_memory_;  // The oldest comes first.
   std::size_t next_sweep_ = 0;  // At this length, ended results are cleared from that list.
   std::size_t unfitted_ = 0;    // This many at its end were added since the last fit().
-  std::shared_ptr<std::atomic<Bytes>> bytes_in_memory_ = std::make_shared<std::atomic<Bytes>>(0);
+  std::shared_ptr<HeldInMemory> total_ = std::make_shared<HeldInMemory>();
 };
 
 }  // namespace outcore

@@ -47,7 +47,7 @@ int examine_devices(const Limits& limits, const Tell& tell) {
   attempt("budgets", tell, [&] {
     for (int gpu = 0; gpu < survey.gpus; ++gpu) examine_gpu(gpu, tell);
     const Resources resources = choose_resources(limits, {.flops = std::numeric_limits<double>::max()}, false,
-                                                 0, [&](const std::string& note) {
+                                                 {}, [&](const std::string& note) {
                                                    tell({"budgets", note, Status::warning});
                                                  });
     gpus = resources.gpus;

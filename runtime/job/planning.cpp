@@ -26,10 +26,9 @@ Resources resources_for(const Attempt& attempt, Workload& workload) {
   const Job& job = attempt.job;
   const Notify& notify = attempt.hooks.notify;
   Resources resources =
-      job.ranks
-          ? model_resources(job.limits, *job.ranks)
-          : choose_resources(job.limits, workload, !attempt.context.warm.devices.empty(),
-                             attempt.context.held_results.bytes_on_gpu(), notify, *attempt.context.ranks);
+      job.ranks ? model_resources(job.limits, *job.ranks)
+                : choose_resources(job.limits, workload, !attempt.context.warm.devices.empty(),
+                                   attempt.context.held_results.allocated(), notify, *attempt.context.ranks);
   if (workload.revisits_matrix && resources.gpus > 1) {
     if (job.limits.gpus)
       notify(job.command + " uses only one GPU" + (resources.ranks > 1 ? " of each rank" : ""));
@@ -69,11 +68,6 @@ void refuse_what_cannot_fit(const Program& program, const Workload& workload, co
     DiskStore::check_room(record.scratch_directory, static_cast<Bytes>(std::min(needed, 0x1p62)),
                           "at least ");
 }
-
-struct HeldBytes {
-  Bytes host = 0;
-  Bytes gpu = 0;
-};
 
 /// Moves held results until they take at most that share of the host's budget, and 1.5 times it of the GPU's.
 HeldBytes hold_at_most(double share, const Attempt& attempt) {

@@ -117,8 +117,8 @@ PassContext choose_pass_context(const Limits& limits, Cancellation cancellation,
       .ranks = &ranks};
 }
 
-Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm,
-                           Bytes held_on_gpu, const Notify& notify, const Ranks& ranks) {
+Resources choose_resources(const Limits& limits, const Workload& workload, bool gpus_are_warm, HeldBytes held,
+                           const Notify& notify, const Ranks& ranks) {
   Resources resources{.cpus = choose_cpus(limits, ranks), .tile = limits.tile, .ranks = ranks.count()};
   fit_blas(notify, resources);
   if (const auto note = describe_idle_cores(ranks); note && !limits.cpus) notify(*note);
@@ -129,14 +129,15 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
 
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory_for(workload);
-  const Bytes usual = host.available / 5 * 4 / ranks.neighbours().on_node;
+  // Held results count against the budget, so they must not shrink it as well.
+  const Bytes usual = (host.available / ranks.neighbours().on_node + held.host) / 5 * 4;
   const Bytes most = host.total / 10 * 9 / ranks.neighbours().on_node;
   if (gpus.shares_host_memory) {
     divide_unified_memory(limits, usual, most, notify, resources);
   } else {
     if (resources.gpus > 0)
-      resources.gpu_budget = within(limits.gpu_memory, gpus.share / 10 * 9 + held_on_gpu,
-                                    gpus.free + held_on_gpu, "gpu_memory", notify);
+      resources.gpu_budget = within(limits.gpu_memory, gpus.share / 10 * 9 + held.gpu, gpus.free + held.gpu,
+                                    "gpu_memory", notify);
     resources.host_budget = within(limits.host_memory, usual, most, "host_memory", notify);
   }
 

@@ -52,8 +52,9 @@ bool is_small_enough(const Workload& workload, const Resources& resources, Index
   if (3 * tiling.largest_task() > smallest_budget) return false;
   const DeviceProfile device = resources.device();
   if (is_resident(workload, resources)) {
-    return side <= static_cast<double>(device.best_resident_tile) &&
-           resources.gpu_budget / tiling.slot() >= 48 && (tiles >= 24 || side <= 2048);
+    if (resources.gpu_budget / tiling.slot() < 48) return false;
+    const auto best = static_cast<double>(device.best_resident_tile);
+    return workload.prefers_large_tiles ? side <= 2 * best : side <= best && (tiles >= 24 || side <= 2048);
   }
   if (resources.gpus > 0) {
     Index fastest = workload.has_half_operands ? device.best_half_tile : device.best_tile;

@@ -50,7 +50,7 @@ class ClosedForms : public OnEachDevice {
     const Limits limits{.gpu_memory = 4 * GiB, .gpus = on_gpu() ? 1 : 0};
     const Plan plan =
         make_plan(operation->workload,
-                  choose_resources(limits, operation->workload, false, 0, Hooks{}.notify), program);
+                  choose_resources(limits, operation->workload, false, {}, Hooks{}.notify), program);
     WarmStart gpus;
     const auto executor = start_executor(plan, {folder.path(), [](const Completion& /*done*/) {}, {}, &gpus});
     TieredGraph graph(plan.residency, *executor);

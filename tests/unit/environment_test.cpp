@@ -5,6 +5,7 @@
 #include "execute/gpu_choice.hpp"
 #include "execute/machine.hpp"
 #include "job/option_text.hpp"
+#include "job/resources.hpp"
 #include "kernels/cuda/gpu.hpp"
 #include "tests/unit/fixtures.hpp"
 
@@ -67,6 +68,21 @@ TEST_F(Cgroups, VersionOne) {
   put("sys/fs/cgroup/memory/slurm/memory.limit_in_bytes", "9000\n");
   put("sys/fs/cgroup/memory/slurm/memory.usage_in_bytes", "2000\n");
   EXPECT_EQ(host_memory(root.path()).available, 7000);
+}
+
+TEST(Budgets, AHeldResultDoesNotShrinkTheDefaultThatItCountsAgainst) {
+  HeldResults results;
+  auto matrix = std::make_shared<HeldMatrix>("a", MatrixSpec{{512, 256}});
+  results.add(matrix);
+  EXPECT_EQ(results.allocated().host, 0);
+  matrix->open({});
+  EXPECT_EQ(results.allocated().host, MiB);
+  matrix.reset();
+  EXPECT_EQ(results.allocated().host, 0);
+
+  const Bytes total = host_memory().total;
+  const Resources beside = choose_resources({.gpus = 0}, {}, false, {.host = total}, Hooks{}.notify);
+  EXPECT_GT(beside.host_budget, total / 5 * 4);
 }
 
 TEST(Doctor, NamesBothSidesOfAMixedInstall) {

@@ -188,7 +188,7 @@ TEST_P(SpectralContract, TrsmInEveryForm) {
         }
         const Op flip = part == Part::upper ? Op::transpose : Op::none;
         const Dense t = apply(op, apply(flip, l));
-        const Index vectors = seed / 4 % 2 == 0 ? 67 : 3;  // A GPU has a kernel for many, and one for few.
+        const Index vectors = seed / 4 % 2 == 0 ? 35 : 3;  // A GPU has a kernel for many, and one for few.
         const Dense b = random_matrix(side == Side::left ? Shape{n, vectors} : Shape{vectors, n}, dtype, 2);
         const TileView x = put(b, dtype);
         device().trsm(side, op, put(apply(flip, stored), dtype), x, part);

@@ -1,6 +1,6 @@
-// This kernel solves with a small triangle in one launch, where cuBLAS makes a dozen. Every side, op and part
-// is a forward substitution T x = b, given the right strides. A warp keeps a few x in its registers, entry i
-// in lane i mod 32, while T's columns pass through shared memory.
+// These kernels solve with a small triangle in one launch, where cuBLAS makes a dozen. Every side, op and
+// part is a forward substitution T x = b, given the right strides. Each x stays in registers, while T's
+// columns pass through shared memory.
 
 #include "kernels/cuda/own/common.hpp"
 #include "kernels/cuda/own/trsm.hpp"
@@ -11,7 +11,7 @@ namespace {
 constexpr int threads = largest_trsm;
 constexpr int warps = threads / warp_size;
 constexpr int segments = largest_trsm / warp_size;
-constexpr int few_vectors = 64;
+constexpr int few_vectors = 32;
 
 template <class T>
 constexpr int vectors_per_warp = sizeof(T) == 16 ? 2 : 4;
@@ -97,8 +97,10 @@ class Panels {
   T next_[width];
 };
 
-template <class T, int vectors>
+/// A warp takes a few vectors, with entry i in lane i mod 32.
+template <class T>
 __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
+  constexpr int vectors = vectors_per_warp<T>;
   constexpr int width = panel_width<T>;
   __shared__ typename Panels<T>::Shared shared;
   const int lane = threadIdx.x % warp_size;
@@ -124,24 +126,17 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
   // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): offsets in shared memory fit an int
   OUTCORE_UNROLL(8)
   for (int s = 0; s < segments; ++s) {
-    OUTCORE_UNROLL(1)
-    for (int left = s * warp_size; left < (s + 1) * warp_size && left < system.order; left += width) {
-      panels.take(left);
-      // Unrolled, a step's loads need not wait for the step before. Steps past the order change no result.
-      OUTCORE_UNROLL(8)
-      for (int step = 0; step < width; ++step) {
-        const int j = left + step;
-        const T* const column = shared.entries[step] + lane;
-        OUTCORE_UNROLL(4)
-        for (int v = 0; v < vectors; ++v) {
-          const T solved = from_lane(j % warp_size, x[s][v]) * shared.reciprocals[j];
-          // A zero times an Inf would spoil the entries that are done, and hide where the overflow began.
-          if (lane > j % warp_size) x[s][v] -= column[s * warp_size] * solved;
-          if (lane == j % warp_size) x[s][v] = solved;
-          OUTCORE_UNROLL(7)
-          for (int below = s + 1; below < segments; ++below)
-            x[below][v] -= column[below * warp_size] * solved;
-        }
+    for (int j = s * warp_size; j < (s + 1) * warp_size && j < system.order; ++j) {
+      if (j % width == 0) panels.take(j);
+      const T* const column = shared.entries[j % width] + lane;
+      OUTCORE_UNROLL(4)
+      for (int v = 0; v < vectors; ++v) {
+        const T solved = from_lane(j % warp_size, x[s][v]) * shared.reciprocals[j];
+        // A zero times an Inf would spoil the entries that are done, and hide where the overflow began.
+        if (lane > j % warp_size) x[s][v] -= column[s * warp_size] * solved;
+        if (lane == j % warp_size) x[s][v] = solved;
+        OUTCORE_UNROLL(7)
+        for (int below = s + 1; below < segments; ++below) x[below][v] -= column[below * warp_size] * solved;
       }
     }
   }
@@ -152,6 +147,37 @@ __global__ void __launch_bounds__(threads) trsm_kernel(System<T> system) {
     const int s = at / vectors;
     if (has(s, at % vectors)) system.x(s * warp_size + lane, first + at % vectors) = x[s][at % vectors];
   }
+}
+
+/// A block takes one vector, with an entry in each thread. That does the same arithmetic in less time, as
+/// long as the vectors are too few to fill the GPU.
+template <class T>
+__global__ void __launch_bounds__(threads) narrow_trsm_kernel(System<T> system) {
+  constexpr int width = panel_width<T>;
+  __shared__ typename Panels<T>::Shared shared;
+  __shared__ T solved[width];
+  const int i = threadIdx.x;
+  Panels<T> panels(system, shared);
+  T x = panels.lifted(i, i < system.order ? system.x(i, blockIdx.x) : T{});
+
+  OUTCORE_UNROLL(1)
+  for (int left = 0; left < system.order; left += width) {
+    panels.take(left);
+    if (i / warp_size == left / warp_size) {
+      OUTCORE_UNROLL(16)
+      for (int j = 0; j < width; ++j) {
+        const T entry = from_lane((left + j) % warp_size, x) * shared.reciprocals[left + j];
+        const T rest = x - shared.entries[j][i] * entry;
+        if (i >= left + j) x = i == left + j ? entry : rest;
+      }
+      if (i >= left && i < left + width) solved[i - left] = x;
+    }
+    __syncthreads();
+    if (i / warp_size <= left / warp_size) continue;
+    OUTCORE_UNROLL(16)
+    for (int j = 0; j < width; ++j) x -= shared.entries[j][i] * solved[j];
+  }
+  if (i < system.order) system.x(i, blockIdx.x) = x;
 }
 
 }  // namespace
@@ -170,10 +196,9 @@ void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part) {
     }
     const System<T> system{
         t, x, static_cast<int>(l.rows), left ? b.cols : b.rows, op == Op::adjoint, part == Part::unit_lower};
-    // A few vectors leave most of the GPU idle, and are done soonest with a warp each.
-    const bool are_few = system.vectors <= few_vectors;
-    launch(queue, blocks_for(system.vectors, are_few ? warps : warps * vectors_per_warp<T>), threads,
-           are_few ? trsm_kernel<T, 1> : trsm_kernel<T, vectors_per_warp<T>>, system);
+    if (system.vectors <= few_vectors)
+      return launch(queue, system.vectors, threads, narrow_trsm_kernel<T>, system);
+    launch(queue, blocks_for(system.vectors, warps * vectors_per_warp<T>), threads, trsm_kernel<T>, system);
   });
 }
 

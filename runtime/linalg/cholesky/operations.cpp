@@ -112,7 +112,7 @@ class Cholesky final : public SpdOperation {
                        .structure = Structure::triangular,
                        .as_adjoint = call[upper],
                        .can_overflow = false});
-    holds_one_triangle = true;
+    holds_one_triangle = workload.prefers_large_tiles = true;
     // The residual is scaled by n ε, but rounding errors add up like √n. With the general limit, a factor of
     // order 1,000 would pass in f32 with three correct digits.
     const auto n = static_cast<double>(std::max<Index>(order, 1));

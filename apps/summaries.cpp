@@ -67,6 +67,15 @@ std::string summarize_run(const RunRecord& record) {
     text += line("refinement", fmt::format("{} iterations{}", *record.iterations,
                                            record.fallback ? ", then a solve in full precision" : ""));
   }
+  if (record.passes > 0) {
+    text += line("krylov", fmt::format("{} passes{}", record.passes,
+                                       record.method == Method::krylov ? "" : ", then the direct method"));
+  }
+  if (record.certified) text += line("certified", "no eigenvalue was missed");
+  if (!record.spectrum.empty()) {
+    const int digits = is_double_precision(record.dtype) ? 10 : 6;
+    text += line("values", fmt::format("{:.{}g}", fmt::join(record.spectrum, ", "), digits));
+  }
   if (record.rank) text += line("rank", fmt::format("{:.0f}", *record.rank));
   if (record.rcond) text += line("rcond", fmt::format("{:.3g}", *record.rcond));
   if (record.growth) text += line("growth", fmt::format("{:.3g}", *record.growth));

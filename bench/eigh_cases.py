@@ -27,7 +27,7 @@ class EighCases(Suite):
         """A run, and what was checked of it."""
         output = self.bench.folder / "w.npy"
         run = self.bench.outcore(f"eigh gen:{kind}:{n} {options} -o", output, trace=name)
-        figures = dict(run.report.get("verify", {}))
+        figures = {key: figure for key, figure in run.report.get("verify", {}).items() if key != "limit"}
         if kind == "minij":
             figures["error"] = minij_error(np.load(output), n)
         if not all(figure < 30 for figure in figures.values()):
@@ -64,11 +64,13 @@ class EighCases(Suite):
         return self.against_cusolver("eigenvalues 100,000", self.large_values, "values", 6)
 
     def eigh_subset(self) -> Row:
-        options = "--largest 100 --with-vectors --verify --gpu-memory 32GiB"
+        options = "--largest 100 --method direct --with-vectors --verify --gpu-memory 32GiB"
         run, checks = self.solve("eigh_subset", "minij", 100000, options)
         ratio = run.compute / self.large_values[0].compute
         ours = f"{run.compute:.1f} s, {ratio:.2f} times the values alone; {checks}"
-        return Row("largest 100 pairs of 100,000", "32 GiB", ours, "", "2 times", ratio <= 2)
+        return Row(
+            "largest 100 pairs of 100,000, by the direct method", "32 GiB", ours, "", "2 times", ratio <= 2
+        )
 
     def eigh_tight(self) -> Row:
         run, checks = self.solve("eigh_tight", "minij", 52500, "--with-vectors --verify --gpu-memory 4GiB")

@@ -13,6 +13,7 @@ from factor_cases import FactorCases
 from file_cases import FileCases
 from floors import floor_table
 from general_cases import GeneralCases
+from krylov_cases import KrylovCases
 from measure import Bench, output_of
 from mixed_cases import MixedCases
 from python_cases import PythonCases
@@ -26,6 +27,7 @@ SUITES = (
     MixedCases,
     SweepCases,
     EighCases,
+    KrylovCases,
     GeneralCases,
     PythonCases,
     ResidentCases,

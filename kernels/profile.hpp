@@ -50,6 +50,10 @@ struct DeviceProfile {
   double dense_reflect_flops = 0;
   double block_reflect_flops = 0;
 
+  // linalg/krylov/sizes.hpp explains the Krylov method's terms.
+  Index least_krylov_block = 0;     ///< A product with fewer columns is hardly faster.
+  double krylov_round_seconds = 0;  ///< A round's small steps take this long, whatever the matrix's size.
+
   // These two return a number of entries above what LAPACK and cuSOLVER 12.0 ask for.
   [[nodiscard]] Index getrf_workspace(Shape a) const { return is_gpu ? 2 * a.rows + 32 * a.cols + 8192 : 0; }
   [[nodiscard]] Index eigh_workspace(Index n, bool with_vectors) const {

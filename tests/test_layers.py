@@ -33,6 +33,7 @@ FAMILIES = {
     "qr": [],
     "eigh": ["cholesky"],
     "svd": ["eigh", "product", "qr"],
+    "krylov": ["cholesky", "eigh", "svd"],
     "refine": ["cholesky", "lu"],
 }
 VENDORS = {
@@ -112,6 +113,15 @@ def test_every_folder_has_its_place(folder, expected):
 )
 def test_the_rule_can_fail(layer, file, header):
     assert not is_allowed(layer, f"{LAYERS[layer][0]}/{file}", header)
+
+
+def test_no_two_headers_define_one_type():
+    """The linker would silently take one's inline members for the other's."""
+    texts = [path.read_text() for path in (ROOT / "runtime").rglob("*.hpp")]
+    names = [
+        name for text in texts for name in re.findall(r"^(?:struct|class) (\w+) (?:\{|:|final)", text, re.M)
+    ]
+    assert len(names) > 100 and {name for name in names if names.count(name) > 1} == set()
 
 
 def test_messages_name_options_by_keys_that_exist():

@@ -35,7 +35,9 @@ DeviceProfile reference_gpu_profile() {
       .chase_exponent = 1.75,
       .multiprocessors = 132,
       .dense_reflect_flops = 21e12,
-      .block_reflect_flops = 33e12};
+      .block_reflect_flops = 33e12,
+      .least_krylov_block = 64,
+      .krylov_round_seconds = 0.03};
 }
 
 DeviceProfile cuda::profile_of(const GpuInfo& gpu) {

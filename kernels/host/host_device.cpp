@@ -228,5 +228,7 @@ outcore::DeviceProfile outcore::core_profile() {
           .sweeps_per_task = 1024,
           .bisections_per_task = 128,
           .slab_tile_columns = {64, 1024},
-          .chase_step_seconds = 12 * 128 * 128 / 5e9};
+          .chase_step_seconds = 12 * 128 * 128 / 5e9,
+          .least_krylov_block = 16,
+          .krylov_round_seconds = 0.005};
 }

@@ -7,7 +7,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from typing_extensions import TypeVar
 
     Out = TypeVar("Out", default=Array)
+
+Method = Literal["auto", "direct", "krylov"]
 
 _DTYPE_NAMES = ("f32", "f64", "c64", "c128")
 # These settings take a vector as well as a number, and these further inputs are vectors.

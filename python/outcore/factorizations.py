@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 
-from .calls import Options, call, call_for_one, parts_of
+from .calls import Method, Options, call, call_for_one, parts_of
 from .errors import UsageError
 from .runtime import last_report
 from .stacks import over_stacks
@@ -82,6 +82,8 @@ def svdvals(
     /,
     *,
     largest: int | None = None,
+    method: Method = "auto",
+    tolerance: float | None = None,
     center: bool = False,
     standardize: bool = False,
     hermitian: bool = False,
@@ -90,7 +92,16 @@ def svdvals(
 ) -> Out:
     """The singular values, descending."""
     return call_for_one(
-        "svd", [a], out, options, largest=largest, center=center, standardize=standardize, hermitian=hermitian
+        "svd",
+        [a],
+        out,
+        options,
+        largest=largest,
+        method=method,
+        tolerance=tolerance,
+        center=center,
+        standardize=standardize,
+        hermitian=hermitian,
     )
 
 
@@ -102,6 +113,8 @@ def svd(
     hermitian: bool = False,
     *,
     largest: int | None = None,
+    method: Method = "auto",
+    tolerance: float | None = None,
     center: bool = False,
     standardize: bool = False,
     out: object = None,
@@ -111,6 +124,8 @@ def svd(
     thin by default."""
     settings: dict[str, Any] = {
         "largest": largest,
+        "method": method,
+        "tolerance": tolerance,
         "center": center,
         "standardize": standardize,
         "hermitian": hermitian,

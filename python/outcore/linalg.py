@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, c
 import numpy as np
 
 from . import _core
-from .calls import Options, call, call_for_one, file_settings, parts_of
+from .calls import Method, Options, call, call_for_one, file_settings, parts_of
 from .errors import UsageError
 from .operands import DISCARD
 from .runtime import last_report
@@ -213,23 +213,18 @@ def gram(
     return call_for_one("gram", [x], out, options, further={"add": add}, spare=add, **columns, **settings)
 
 
-def _spectrum(
-    uplo: Uplo | None,
-    triangle: Triangle | None,
-    largest: int | None,
-    smallest: int | None,
-    index: tuple[int, int] | None,
-) -> dict[str, Any]:
+def _triangle(uplo: Uplo | None, triangle: Triangle | None) -> Triangle | None:
     if uplo not in (None, "L", "U", "l", "u"):
         raise UsageError(f"UPLO takes 'L' or 'U', not {uplo!r}")
     if uplo is not None and triangle is not None:
         raise UsageError("pass only one of UPLO and triangle")
-    return {
-        "triangle": triangle if uplo is None else ("lower" if uplo in "Ll" else "upper"),
-        "largest": largest,
-        "smallest": smallest,
-        "index": None if index is None else ":".join(map(str, index)),
-    }
+    return triangle if uplo is None else ("lower" if uplo in "Ll" else "upper")
+
+
+def _ends(key: str, pair: tuple[float, float] | None) -> str | None:
+    if pair is not None and np.shape(pair) != (2,):
+        raise UsageError(f"{key} takes a pair (low, high), not {pair!r}")
+    return None if pair is None else ":".join(map(str, pair))
 
 
 @over_stacks("a", square=True)
@@ -240,32 +235,44 @@ def eigh(
     largest: int | None = None,
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
+    interval: tuple[float, float] | None = None,
+    descending: bool = False,
+    method: Method = "auto",
+    tolerance: float | None = None,
+    certify: bool = False,
     metric: object = None,
+    rcond: float | None = None,
     jitter: object = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
     out: tuple[object, object] = (None, None),
     **options: Unpack[Options],
 ) -> EighResult:
-    """Eigenvalues, ascending, and eigenvectors as columns. Without `UPLO` or `triangle`, the two triangles
-    must agree."""
+    """Eigenvalues, ascending by default, and eigenvectors as columns. Without `UPLO` or `triangle`, the two
+    triangles must agree."""
     values, vectors = parts_of(out, 2)
-    outputs = {"output": values, "vectors": vectors}
-    settings = _spectrum(UPLO, triangle, largest, smallest, index)
-    return EighResult(
-        *call(
-            "eigh",
-            [a],
-            outputs,
-            options,
-            further={"metric": metric},
-            spare=a,
-            spare_for="vectors",
-            jitter=jitter,
-            jitter_relative=jitter_relative,
-            **settings,
-        )
+    found = call(
+        "eigh",
+        [a],
+        {"output": values, "vectors": vectors},
+        options,
+        spare=a if interval is None and rcond is None else None,
+        spare_for="vectors",
+        further={"metric": metric},
+        largest=largest,
+        smallest=smallest,
+        index=_ends("index", index),
+        interval=_ends("interval", interval),
+        descending=descending,
+        method=method,
+        tolerance=tolerance,
+        certify=certify,
+        rcond=rcond,
+        jitter=jitter,
+        jitter_relative=jitter_relative,
+        triangle=_triangle(UPLO, triangle),
     )
+    return EighResult(*found)
 
 
 @over_stacks("a", square=True)
@@ -276,7 +283,13 @@ def eigvalsh(
     largest: int | None = None,
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
+    interval: tuple[float, float] | None = None,
+    descending: bool = False,
+    method: Method = "auto",
+    tolerance: float | None = None,
+    certify: bool = False,
     metric: object = None,
+    rcond: float | None = None,
     jitter: object = None,
     jitter_relative: float | None = None,
     triangle: Triangle | None = None,
@@ -290,9 +303,18 @@ def eigvalsh(
         out,
         options,
         further={"metric": metric},
+        largest=largest,
+        smallest=smallest,
+        index=_ends("index", index),
+        interval=_ends("interval", interval),
+        descending=descending,
+        method=method,
+        tolerance=tolerance,
+        certify=certify,
+        rcond=rcond,
         jitter=jitter,
         jitter_relative=jitter_relative,
-        **_spectrum(UPLO, triangle, largest, smallest, index),
+        triangle=_triangle(UPLO, triangle),
     )
 
 

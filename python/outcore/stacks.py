@@ -83,6 +83,11 @@ def _call_each(function: Callable[..., Any], call: inspect.BoundArguments, stack
         wholes = wholes or allocate(parts)
         for whole, part in zip(wholes, parts, strict=True):
             if whole is not out and not (isinstance(out, tuple) and any(whole is given for given in out)):
+                if part.shape != whole[place].shape:
+                    raise InputError(
+                        f"at index {place} of the stack, a result has the shape {part.shape}, and the first "
+                        f"had {whole[place].shape}: call the function for each matrix"
+                    )
                 whole[place] = part
     assert wholes is not None
     return type(result)(*wholes) if isinstance(result, tuple) else wholes[0]

@@ -65,6 +65,14 @@ void Replay::wait() {
   behind_.wait();
 }
 
+std::optional<std::vector<double>> Replay::await_entries(Tile tile) {
+  if (is_catching_up()) return std::nullopt;
+  if (const auto saved = unrestored_.extract(TileKey::of(tile)))
+    behind_.submit(Restore{store_, saved.mapped()}, tile);
+  if (unmarked_ > 0) put_save_point();
+  return behind_.await_entries(tile);
+}
+
 void Replay::discard(Tile tile) {
   fingerprint_.add_discard(tile);
   if (is_catching_up()) as_saved_.add_discard(tile);

@@ -33,8 +33,12 @@ class Replay final : public Graph {
   /// The tiles of the matrices that exist now are kept, for a last save.
   void seal() override;
 
+  [[nodiscard]] bool is_catching_up() const override {
+    return saved_ != nullptr && next_.steps < saved_->steps;
+  }
+  std::optional<std::vector<double>> await_entries(Tile tile) override;
+
  private:
-  [[nodiscard]] bool is_catching_up() const { return saved_ != nullptr && next_.steps < saved_->steps; }
   [[noreturn]] void refuse() const;
   void put_save_point();
 

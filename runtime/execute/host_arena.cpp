@@ -11,11 +11,14 @@ namespace outcore {
 namespace {
 
 constexpr Bytes page = 4 * KiB;
+/// OpenBLAS's complex gemv reads one entry past a strided vector, which for a tile's row is a column past the
+/// tile. These bytes follow the last tile, and take no RAM.
+constexpr Bytes margin = MiB;
 
 /// Memory of several pieces begins at a multiple of a piece, which is where cuda::copy_runs() cuts.
 std::shared_ptr<std::byte> map_pieces(Bytes size) {
-  if (size <= cuda::pinned_piece) return map_pages(size);
-  std::shared_ptr<std::byte> mapping = map_pages(size + cuda::pinned_piece);
+  if (size <= cuda::pinned_piece) return map_pages(size + margin);
+  std::shared_ptr<std::byte> mapping = map_pages(size + margin + cuda::pinned_piece);
   return {mapping, mapping.get() + cuda::rest_of_piece(mapping.get())};
 }
 

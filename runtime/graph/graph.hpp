@@ -2,7 +2,9 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "graph/basic_tasks.hpp"
 #include "graph/blocking.hpp"
@@ -86,7 +88,18 @@ class Graph {
   }
 
   /// Names the tasks that follow, for the progress bar, the trace and the report. The name must be a literal.
-  void begin_stage(std::string_view name) { stage_ = name; }
+  void begin_stage(std::string_view name) {
+    if (!is_stage_held_) stage_ = name;
+  }
+
+  /// Calls `body`, and files all its tasks under one stage, whichever others it begins.
+  template <class Body>
+  void in_one_stage(std::string_view name, Body body) {
+    begin_stage(name);
+    const bool was_held = std::exchange(is_stage_held_, true);
+    body();
+    is_stage_held_ = was_held;
+  }
 
   /// Says whether the tasks that follow may round single precision to TF32, for a GPU's tensor cores.
   void allow_tf32(bool allowed) { tf32_ = allowed; }
@@ -114,6 +127,11 @@ class Graph {
     for_each_tile(a, [&](Tile tile) { discard(tile); });
   }
 
+  /// Discards the tiles of the matrices with these numbers, which matrix_count() tells.
+  void discard_matrices(Range numbers) {
+    for (Index id = numbers.first; id < numbers.end; ++id) discard_all(TiledMatrix(matrices_->at(id)));
+  }
+
   /// Returns when all submitted tasks have run.
   virtual void wait() = 0;
 
@@ -124,6 +142,21 @@ class Graph {
     discard(scalar(0, 0));
     wait();
     return *value;
+  }
+
+  /// Tells whether a checkpoint has done the next task already, so that it will be dropped.
+  [[nodiscard]] virtual bool is_catching_up() const { return false; }
+
+  /// Waits, and gives the entries of an f64 tile. A checkpoint does not count this among its tasks. There are
+  /// no entries in a dry run, nor while the graph is catching up.
+  virtual std::optional<std::vector<double>> await_entries(Tile tile) {
+    const auto entries = std::make_shared<std::optional<std::vector<double>>>();
+    submit(Inspect{[entries](TileView a) {
+             entries->emplace(a.as<double>(), a.as<double>() + a.rows * a.cols);
+           }},
+           tile);
+    wait();
+    return *entries;
   }
 
   /// A Tile stays valid for as long as the graph, or this, lives.
@@ -145,6 +178,7 @@ class Graph {
  private:
   SizingBasis sizing_;
   std::string_view stage_;
+  bool is_stage_held_ = false;
   bool tf32_ = false;
   bool derives_ = true;
   Blocking blocking_;

@@ -55,6 +55,14 @@ struct SizingBasis {
     };
   }
 
+  /// Returns a size that has been decided for an algorithm without a problem's numbers, if any.
+  [[nodiscard]] std::optional<Index> recall(std::string_view algorithm, std::string_view name) const {
+    if (!decisions) return std::nullopt;
+    const auto made = decisions->made.find(fmt::format("{}()", algorithm));
+    if (made == decisions->made.end() || !made->second.contains(name)) return std::nullopt;
+    return made->second.find(name)->second;
+  }
+
   /// Returns the version of an algorithm's tasks that this run keeps to. It is 1 under a checkpoint from
   /// before the algorithm first asked.
   [[nodiscard]] Index version_of(std::string_view algorithm, Index latest) const {

@@ -293,9 +293,7 @@ Bytes HeldResults::fit_on_gpu(const GpuSpace& gpu, Bytes most, Bytes most_in_mem
   return kept;
 }
 
-Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
-  // A new result that cannot stay in RAM anyway should not push the older ones out.
-  Bytes room = most;
+void HeldResults::start_newest_within(Bytes room, const PassContext& pass) {
   auto newest = in_memory_.rbegin();
   for (std::size_t left = std::exchange(unfitted_, 0); left > 0; --left, ++newest) {
     const auto matrix = newest->lock();
@@ -303,7 +301,11 @@ Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
     if (matrix->bytes_in_memory() > room) matrix->spill(pass);
     room -= matrix->bytes_in_memory();
   }
+}
 
+Bytes HeldResults::fit(Bytes most, bool dry_run, const PassContext& pass) {
+  // A new result that cannot stay in RAM anyway should not push the older ones out.
+  start_newest_within(most, pass);
   Bytes kept = total_->planned;
   for (auto oldest = in_memory_.begin(); oldest != in_memory_.end() && kept > most;) {
     const auto matrix = oldest->lock();

@@ -98,8 +98,12 @@ class HeldResults {
   /// moves no entries. The time that it takes does not grow with the number of results that stay.
   Bytes fit(Bytes most, bool dry_run, const PassContext& pass);
 
-  /// Does the same for a GPU, and must come first. New results start there if they fit, and those that leave
-  /// go to RAM if that keeps it within `most_in_memory`.
+  /// Has the results that were added since the last fit() start in scratch, unless they take at most `room`.
+  /// It moves no other, and so is safe during a run.
+  void start_newest_within(Bytes room, const PassContext& pass);
+
+  /// Does what fit() does for a GPU, and must come first. New results start there if they fit, and those that
+  /// leave go to RAM if that keeps it within `most_in_memory`.
   Bytes fit_on_gpu(const GpuSpace& gpu, Bytes most, Bytes most_in_memory, bool dry_run,
                    const PassContext& pass);
   /// Returns the bytes that are allocated now.

@@ -45,6 +45,19 @@ std::vector<std::string_view> split_names(std::string_view names) {
   fail(ErrorKind::usage, OPTION("{}") " takes {}, not '{}'", key, expected, text);
 }
 
+Interval parse_interval(std::string_view key, std::string_view text) {
+  const auto parse_end = [&](std::string_view part, double infinity) {
+    if (part.empty()) return infinity;
+    if (part == "inf" || part == "+inf" || part == "-inf") return part == "-inf" ? -HUGE_VAL : HUGE_VAL;
+    const auto number = take_number(part);
+    if (!number || !part.empty()) refuse(key, text, "LO:HI, such as 0.5:2 or -inf:0");
+    return *number;
+  };
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) refuse(key, text, "LO:HI, such as 0.5:2 or -inf:0");
+  return {parse_end(text.substr(0, colon), -HUGE_VAL), parse_end(text.substr(colon + 1), HUGE_VAL)};
+}
+
 }  // namespace
 
 Bytes parse_size(std::string_view key, std::string_view text) {
@@ -125,6 +138,7 @@ OptionValue parse_value(const OptionSpec& option, std::string_view text) {
     if (std::is_same_v<T, Index>) return index(text);
     if (std::is_same_v<T, double>) return parse_real(key, text);
     if (std::is_same_v<T, Scalar>) return parse_scalar(key, text);
+    if (std::is_same_v<T, Interval>) return parse_interval(key, text);
     const std::size_t colon = text.find(':');
     if (colon == std::string_view::npos) refuse(key, text, "LO:HI, such as 0:10");
     return Range{index(text.substr(0, colon)), index(text.substr(colon + 1))};
@@ -135,6 +149,8 @@ OptionValue parse_value(const OptionSpec& option, std::string_view text) {
 std::string format_value(const OptionSpec& option, const OptionValue& value) {
   if (const auto* const range = std::get_if<Range>(&value))
     return fmt::format("{}:{}", range->first, range->end);
+  if (const auto* const interval = std::get_if<Interval>(&value))
+    return fmt::format("{}:{}", interval->low, interval->high);
   if (const auto* const z = std::get_if<Scalar>(&value)) return fmt::format("{}{:+}j", z->real(), z->imag());
   const auto format = [&]<class T>(T given) -> std::string {
     if constexpr (std::is_enum_v<T>)

@@ -26,29 +26,73 @@ Figures await_figures(Graph& graph, FigureTiles tiles) {
           await(tiles.condition), await(tiles.trial_error), await(tiles.growth)};
 }
 
+constexpr Index most_shown_values = 10;
+
+std::vector<double> await_column(Graph& graph, const TiledMatrix& column) {
+  const auto entries = std::make_shared<std::vector<double>>(column.shape().rows);
+  const auto copy = [entries](TileView tile) {
+    for (Index i = 0; i < tile.rows; ++i)
+      entries->at(tile.first_row + i) =
+          tile.dtype == DType::f32 ? tile.at<float>(i, 0) : tile.at<double>(i, 0);
+  };
+  graph.for_each_tile(column, [&](Tile tile) { graph.submit(Inspect{copy}, tile); });
+  graph.wait();
+  return *entries;
+}
+
 }  // namespace
 
-Program::Program(const Job& job, const Hooks& hooks, RuntimeContext& context,
+Program::Program(const Job& job, const Hooks& hooks, RuntimeContext& context, OpenInputs& inputs,
                  std::unique_ptr<Operation> operation)
-    : job_(job), hooks_(hooks), pass_(choose_pass_context(job.limits, hooks.cancellation, *context.ranks)) {
+    : job_(job),
+      hooks_(hooks),
+      pass_(choose_pass_context(job.limits, hooks.cancellation, *context.ranks)),
+      held_results_(context.held_results),
+      inputs_(inputs) {
   pass_.modelled_ranks = job.ranks.value_or(1);
-  operation_ = operation ? std::move(operation) : make_operation(job, pass("scanning"));
+  operation_ = operation ? std::move(operation) : make_operation(job, pass("scanning"), &inputs.sources);
   refuse_shared_files(job);
   check_same_job(*pass_.ranks, job, *operation_);
   bool overlaps = job.overwrite;
-  for (const ResultForm& form : operation_->results) {
-    const auto given = job.outputs.find(form.key);
-    writers_.emplace_back(form, given == job.outputs.end() ? Destination{} : given->second,
-                          operation_->workload.dtype, job.dry_run, context.held_results, pass_);
+  for (ResultForm form : operation_->results) {
+    // Until its shape is known, an empty result shows that it can be written at all.
+    if (form.is_sized_late && !job.dry_run) (form.is_vector ? form.shape.rows : form.shape.cols) = 0;
+    writers_.push_back(writer_for(form, job.dry_run || form.is_sized_late));
     for (const auto& input : operation_->inputs)
       overlaps = overlaps || writers_.back().overlaps(*input->source());
   }
   overwrites_ = pass_.ranks->any(overlaps);
   writes_last_ = overwrites_ || job.checkpoint ||
+                 std::ranges::any_of(operation_->results, &ResultForm::is_sized_late) ||
                  (job.verify && !std::ranges::all_of(writers_, &ResultWriter::can_read_back));
   if (overwrites_ && !operation_->can_overwrite)
     fail(ErrorKind::usage, "{} cannot write over its input: give the result memory of its own", job.command);
   spare_ = find_spare_triangle();
+}
+
+ResultWriter Program::writer_for(const ResultForm& form, bool is_stand_in) const {
+  const auto given = job_.outputs.find(form.key);
+  return {form,
+          given == job_.outputs.end() ? Destination{} : given->second,
+          operation_->workload.dtype,
+          is_stand_in,
+          held_results_,
+          pass_};
+}
+
+// The plan has left no room for a held result of unknown size, so it stays in RAM only if the run has some to
+// spare.
+void Program::size_late_results(const std::vector<TiledMatrix>& matrices, const RunRecord& record) {
+  for (std::size_t i = 0; i < writers_.size(); ++i) {
+    ResultForm form = operation_->results[i];
+    if (!form.is_sized_late) continue;
+    form.shape = matrices[i].shape();
+    writers_[i] = writer_for(form, false);
+    const Bytes spare = record.resources.host_budget - record.plan.peak_host(record.plan.tally);
+    held_results_.start_newest_within(spare, pass("spilling"));
+    writers_[i].check_room();
+    for (const auto& sink : writers_[i].own_sinks()) sink->open(pass("writing"));
+  }
 }
 
 // An input can only spare a triangle that the other one would restore.
@@ -115,7 +159,7 @@ PassContext Program::pass(std::string_view activity) {
   PassContext shown = pass_;
   shown.progress = [this, activity](double fraction) { hooks_.on_pass(activity, fraction); };
   shown.warn = [this](const std::string& doubt) {
-    if (std::ranges::count(input_warnings_, doubt) == 0) hooks_.warn(input_warnings_.emplace_back(doubt));
+    if (std::ranges::count(inputs_.warnings, doubt) == 0) hooks_.warn(inputs_.warnings.emplace_back(doubt));
   };
   return shown;
 }
@@ -131,7 +175,7 @@ void Program::prepare() {
   check_same_inputs(*operation_, pass_);
 }
 
-void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) const {
+void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) {
   auto start = Clock::now();
   const bool has_annex = lend_spare_triangle(graph, mode);
   const bool writes_last = writes_last_ || has_annex;
@@ -141,10 +185,16 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) const
   outlets.reserve(writers_.size());
   for (const ResultWriter& writer : writers_)
     outlets.push_back(writer.outlet(graph, writes_last, checks_on_gpu));
-  auto [matrices, figures, iterations] = operation_->submit(graph, outlets);
+  const ResultForm& main = operation_->results.front();
+  if (main.is_spectrum && main.shape.rows <= most_shown_values) outlets.front().keep = true;
+  auto [matrices, figures, iterations, passes, flops] = operation_->submit(graph, outlets);
   graph.begin_stage({});
   graph.seal();
   if (iterations) record.iterations = iterations;
+  record.passes += passes;
+  record.flops = flops.value_or(record.flops);
+  if (main.is_spectrum && matrices.front().shape().rows <= most_shown_values)
+    record.spectrum = await_column(graph, matrices.front());
   static_cast<Figures&>(record) = await_figures(graph, std::move(figures));
   graph.wait();
   record.seconds.compute = seconds_since(start);
@@ -157,6 +207,7 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) const
   }
   if (!writes_last) return;
 
+  if (mode.is_real) size_late_results(matrices, record);
   if (overwrites_) mode.before_overwriting();
   start = Clock::now();
   tile_in_input_.reset();

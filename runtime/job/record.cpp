@@ -61,6 +61,11 @@ std::string to_json(const RunRecord& record, Spelling spelling) {
   if (record.jitter) json["result"]["jitter"] = *record.jitter;
   if (record.iterations)
     json["result"].update({{"iterations", *record.iterations}, {"fallback", record.fallback}});
+  if (record.method) {
+    json["result"].update(
+        {{"method", record.method == Method::krylov ? "krylov" : "direct"}, {"passes", record.passes}});
+  }
+  if (record.certified) json["result"]["certified"] = true;
   if (record.residual) {
     json["verify"] = {{"residual", *record.residual}, {"limit", record.residual_limit}};
     json["seconds"]["verify"] = record.verify_seconds;

@@ -38,6 +38,10 @@ struct RunRecord : Figures {
   std::optional<double> jitter;
   std::optional<Index> iterations;
   bool fallback = false;
+  std::optional<Method> method;
+  Index passes = 0;
+  bool certified = false;
+  std::vector<double> spectrum;  ///< These are the eigenvalues or singular values, if there are few.
   std::optional<double> residual;
   double residual_limit = 0;
   std::optional<double> orthogonality;

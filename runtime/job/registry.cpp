@@ -53,7 +53,8 @@ const Command& find_operation(std::string_view name) {
   fail(ErrorKind::usage, "there is no operation '{}'. {}", name, suggest(name, names));
 }
 
-std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pass) {
+std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pass,
+                                          std::vector<SourcePtr>* opened) {
   const auto& [declared, options] = find_operation(job.command);
   if (job.inputs.size() != declared.inputs &&
       (!declared.takes_one_more || job.inputs.size() != declared.inputs + 1)) {
@@ -68,8 +69,13 @@ std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pas
   }
   Invocation call{
       .command = declared.name, .options = job.options, .verify = job.verify, .fallbacks = job.fallbacks};
+  std::vector<SourcePtr> own;
+  std::vector<SourcePtr>& sources = opened != nullptr ? *opened : own;
+  std::size_t taken = 0;
   const auto open = [&](const InputRef& input) {
-    return input.source ? input.source : open_source(input.name, job.files, pass);
+    if (taken == sources.size())
+      sources.push_back(input.source ? input.source : open_source(input.name, job.files, pass));
+    return sources[taken++];
   };
   for (const InputRef& input : job.inputs) call.sources.push_back(open(input));
   for (const auto& [key, input] : job.further_inputs) {

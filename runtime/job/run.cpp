@@ -27,7 +27,8 @@ void execute_or_find_cause(Attempt& attempt, Clock::time_point start) {
     ranks.together([&] {
       check_copies(attempt.program);
       if (error.kind() == ErrorKind::numerical && attempt.job.fallbacks > 0)
-        return;  // The first attempt has looked.
+        return;                                                          // The first attempt has looked.
+      if (dynamic_cast<const MethodFailed*>(&error) != nullptr) return;  // An iteration has read every entry.
       for (const auto& input : attempt.program.operation().inputs)
         input->check_all(attempt.program.pass("checking"));
     });
@@ -65,7 +66,8 @@ std::optional<Figures> ask_second_opinion(const Attempt& first) {
   if (!operation) return std::nullopt;
   const Job job{.command = first.job.command, .limits = first.job.limits};
   const Hooks quiet{.cancellation = first.hooks.cancellation};
-  Program program(job, quiet, first.context, std::move(operation));
+  OpenInputs none;
+  Program program(job, quiet, first.context, none, std::move(operation));
   RunRecord record;
   perform({job, quiet, first.context, program, record}, Clock::now());
   return record;
@@ -108,6 +110,8 @@ void perform(Attempt attempt, Clock::time_point start, Clock::duration earlier) 
   record.scratch_directory = attempt.program.pass({}).scratch;
   record.dry_run = job.dry_run;
   record.jitter = operation.jitter;
+  record.method = operation.method;
+  record.certified = operation.is_certified && !job.dry_run;
   if (job.checkpoint && !job.dry_run)
     record.resumed |=
         attempt.checkpoint.emplace(job, operation, attempt.hooks, *attempt.context.ranks).resumes();
@@ -127,16 +131,19 @@ void perform(Attempt attempt, Clock::time_point start, Clock::duration earlier) 
 RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context) {
   const auto start = Clock::now();
   RunRecord record;
+  OpenInputs inputs;
   bool has_smaller_tiles = false;
   for (bool is_first = true;; is_first = false) {
     const Clock::duration earlier = is_first ? Clock::duration{} : Clock::now() - start;
-    Program program(job, hooks, context);
+    Program program(job, hooks, context, inputs);
     try {
       context.ranks->together([&] { perform({job, hooks, context, program, record}, start, earlier); });
       return record;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::numerical) throw;
       const Operation& operation = program.operation();
+      const bool has_no_plan =
+          error.kind() == ErrorKind::resources && record.plan.rank_tallies.empty() && !record.resumed;
+      if (error.kind() != ErrorKind::numerical && !(has_no_plan && operation.is_tentative)) throw;
       auto fallback = operation.fall_back(error, *context.ranks);
       if (fallback && fallback->tile && std::exchange(has_smaller_tiles, true)) fallback.reset();
       if (!fallback && operation.underflows.empty()) throw;
@@ -148,7 +155,8 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
       const bool resumed = record.resumed && !fallback->tile;  // Smaller tiles start from nothing.
       record = {.resumed = resumed,
                 .iterations = fallback->iterations,
-                .fallback = fallback->iterations.has_value()};
+                .fallback = fallback->iterations.has_value(),
+                .passes = fallback->passes};
     }
   }
 }

@@ -98,7 +98,10 @@ Report report_of(RunRecord& record, std::vector<std::string> notes) {
           .warnings = std::move(warnings),
           .json = to_json(record, Spelling::keys),
           .input_warnings = record.input_warnings,
-          .growth = record.growth};
+          .growth = record.growth,
+          .method = record.method,
+          .passes = record.passes,
+          .certified = record.certified};
 }
 
 InputRef input_ref_of(const RunRecord::Result& result, bool is_planned) {

@@ -84,12 +84,20 @@ inline Spelled spell_kernel(const KernelOptions& o) {
 }
 
 inline Spelled spell_eigh(const EighOptions& o) {
-  return with_jitter(
-      {"eigh",
-       {{"largest", o.largest}, {"smallest", o.smallest}, {"index", o.index}, {"triangle", o.triangle}},
-       {{"vectors", o.vectors}},
-       {{"metric", o.metric}}},
-      o);
+  return with_jitter({"eigh",
+                      {{"largest", o.largest},
+                       {"smallest", o.smallest},
+                       {"index", o.index},
+                       {"interval", o.interval},
+                       {"descending", o.descending},
+                       {"method", o.method},
+                       {"tolerance", o.tolerance},
+                       {"certify", o.certify},
+                       {"rcond", o.rcond},
+                       {"triangle", o.triangle}},
+                      {{"vectors", o.vectors}},
+                      {{"metric", o.metric}}},
+                     o);
 }
 
 inline Spelled spell_power(const PowerOptions& o, double exponent) {
@@ -105,6 +113,8 @@ inline Spelled spell_qr(const QrOptions& o) { return {"qr", {{"complete", o.comp
 inline Spelled spell_svd(const SvdOptions& o) {
   return {"svd",
           {{"largest", o.largest},
+           {"method", o.method},
+           {"tolerance", o.tolerance},
            {"full_matrices", o.full_matrices},
            {"center", o.center},
            {"standardize", o.standardize},

@@ -11,9 +11,12 @@ Declare declare_cholesky, declare_convert, declare_eigh, declare_gemm, declare_g
     declare_svd;
 
 // The families offer these methods for `inverse` and `solve`.
-using Method = std::unique_ptr<Operation>(const Invocation& call);
-Method inverse_by_cholesky, inverse_by_lu, solve_by_cholesky, solve_by_lu, solve_by_refinement,
+using Infer = std::unique_ptr<Operation>(const Invocation& call);
+Infer inverse_by_cholesky, inverse_by_lu, solve_by_cholesky, solve_by_lu, solve_by_refinement,
     solve_by_substitution;
+
+// These choose between the Krylov method and the direct one.
+Infer infer_eigh, infer_svd;
 
 namespace option {
 inline constexpr TypedOption<Assume> assume{"assume", "general|spd|cholesky|lower|upper|lu",

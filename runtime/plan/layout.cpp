@@ -166,7 +166,7 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   const auto data_slots =
       static_cast<Index>(workload.elements * static_cast<double>(size_of(workload.tile_dtype())) /
                          static_cast<double>(slot) / resources.ranks);
-  Plan plan{.may_exceed_dry_run = workload.iterates};
+  Plan plan{.may_exceed_dry_run = workload.iterates, .largest_task = tiling.largest_task()};
   Residency& residency = plan.residency;
   residency.tile = tile;
   residency.grid = grid;

@@ -33,7 +33,8 @@ class DryRun final : public InstructionSink {
     }
     if (route_of(instruction).lane == Lane::gpu && !instruction.kernel->traits().slow &&
         !instruction.kernel->traits().follows_indices && !instruction.kernel->traits().acts_outside &&
-        seen_.insert(signature(instruction)).second) {
+        seen_.insert(signature(instruction)).second &&
+        seen_.insert(signature_by_parameters(instruction)).second) {
       plan_.samples.push_back(std::move(instruction));
     }
   }
@@ -52,6 +53,15 @@ class DryRun final : public InstructionSink {
     return {name_of(instruction),
             {first.tile.matrix->id, last.tile.matrix->id, static_cast<Index>(last.access), a.rows, a.cols,
              c.rows, c.cols}};
+  }
+
+  /// An iteration makes new matrices in each round, and repeats its kernels on them.
+  static Signature signature_by_parameters(const Instruction& instruction) {
+    Signature same = signature(instruction);
+    same.second[0] = -1 - static_cast<Index>(instruction.bindings.front().tile.matrix->dtype);
+    same.second[1] =
+        static_cast<Index>(Parameters(instruction.kernel->parameters().hash, instruction.tf32).hash);
+    return same;
   }
 
   Plan& plan_;
@@ -79,6 +89,11 @@ Plan dry_run(Plan plan, const SubmitTasks& submit, Cancellation cancellation, co
   plan.rank_tallies = ranks.join(plan.rank_tallies);
   plan.seconds = std::ranges::max(ranks.join(std::vector{plan.seconds}));
   if (plan.may_exceed_dry_run) {
+    const auto make_room = [&](Bytes& extent, Bytes capacity) {
+      extent = std::max(extent, std::min(plan.largest_task, capacity));
+    };
+    if (plan.residency.gpus > 0) make_room(plan.tally.gpu_extent, plan.residency.gpu.capacity);
+    make_room(plan.tally.host_extent, plan.residency.host.capacity);
     plan.residency.gpu.allocated = plan.tally.gpu_extent;
     plan.residency.host.allocated = plan.tally.host_extent;
   }

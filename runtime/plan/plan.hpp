@@ -56,6 +56,7 @@ struct Plan {
   Bytes held_on_gpu = 0;
 
   bool may_exceed_dry_run = false;  ///< An iterating job may spill more than its dry run predicted.
+  Bytes largest_task = 0;           ///< Such a job gets room for this, whether or not its dry run has it.
 
   // The dry run finds the rest.
   Tally tally;  ///< This is this rank's own.

@@ -34,6 +34,11 @@ std::vector<Job> jobs_of_order(Index n, const fs::path& folder) {
            .inputs = {symmetric},
            .further_inputs = {{"metric", spd}},
            .outputs = {{"vectors", second}}},
+          {.command = "eigh",
+           .inputs = {symmetric},
+           .options = {{"interval", Interval{0, 2}}, {"descending", true}},
+           .further_inputs = {{"metric", spd}},
+           .outputs = {{"vectors", second}}},
           {.command = "power", .inputs = {spd}, .options = {{"exponent", -0.5}}},
           {.command = "svd", .inputs = {square}, .outputs = {{"u", second}}},
           {.command = "svd", .inputs = {tall}},
@@ -103,7 +108,7 @@ TEST_P(Checkpoints, AStoppedRunGoesOnUnderOtherLimits) {
         }
       }
       EXPECT_EQ(report.resumed, stopped);
-      EXPECT_TRUE(job.options.contains("refine") || report.tally == report.plan.tally);
+      EXPECT_TRUE(report.plan.may_exceed_dry_run || report.tally == report.plan.tally);
       EXPECT_LT(report.residual.value(), limit);
       const double condition = !job.options.contains("math")
                                    ? 1 / whole.rcond.value_or(1)

@@ -1,8 +1,11 @@
 // What is read from outside a matrix: option values, cgroups, the list of libraries and the GPUs.
 
+#include <sys/mman.h>
+
 #include <fstream>
 
 #include "execute/gpu_choice.hpp"
+#include "execute/host_arena.hpp"
 #include "execute/machine.hpp"
 #include "job/option_text.hpp"
 #include "job/resources.hpp"
@@ -95,6 +98,15 @@ TEST(Doctor, NamesBothSidesOfAMixedInstall) {
     EXPECT_TRUE(contains(message, blas.path));
     EXPECT_TRUE(contains(message, stray.path));
   }
+}
+
+// Linux puts a new mapping right below the last one, which here cannot be read.
+TEST(HostArena, AColumnPastTheLastTileCanBeRead) {
+  constexpr Bytes size = 8 * MiB;
+  void* const wall = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const HostArena arena(size);
+  EXPECT_EQ(arena.data()[size + 4096 * size_of(DType::c128)], std::byte{});
+  munmap(wall, size);
 }
 
 TEST(GpuDealing, RanksThatSeeTheSameGpusTakeThemInTurn) {

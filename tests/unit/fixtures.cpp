@@ -95,7 +95,7 @@ Dense OnEachDevice::result_of(Job job, const Limits& limits) {
   report = run(job);
 
   EXPECT_LT(report.residual.value_or(limit), limit);
-  EXPECT_TRUE(job.options.contains("refine") || report.tally == report.plan.tally)
+  EXPECT_TRUE(report.plan.may_exceed_dry_run || report.fallback || report.tally == report.plan.tally)
       << "the run differs from its dry run";
   EXPECT_EQ(report.tally.gpu_tasks > 0, on_gpu() && report.flops > 0);
   EXPECT_LE(report.plan.peak_host(report.tally), limits.host_memory.value_or(report.resources.host_budget));

@@ -96,6 +96,12 @@ struct EighOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<MatrixRef> jitter_vector{};
+  Method method = Method::automatic;
+  std::optional<double> tolerance{};
+  bool certify = false;
+  std::optional<Interval> interval{};
+  bool descending = false;
+  std::optional<double> rcond{};
 };
 
 struct PowerOptions {
@@ -128,6 +134,8 @@ struct SvdOptions {
   bool center = false;
   bool standardize = false;
   bool hermitian = false;
+  Method method = Method::automatic;
+  std::optional<double> tolerance{};
 };
 
 struct LstsqOptions {

@@ -51,6 +51,9 @@ struct Report {
   std::string json;
   std::vector<std::string> input_warnings;  ///< These are the warnings that doubt how an input was read.
   std::optional<double> growth;             ///< This is how much the entries grew in an LU factorization.
+  std::optional<Method> method;             ///< This one found the eigenvalues or singular values.
+  Index passes = 0;                         ///< The Krylov method made this many over the matrix.
+  bool certified = false;                   ///< It has been proved that no eigenvalue was missed.
 };
 
 }  // namespace outcore

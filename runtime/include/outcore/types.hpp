@@ -73,6 +73,14 @@ struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 };
 
+/// The numbers above `low`, up to and including `high`. Either may be infinite.
+struct Interval {
+  double low = 0;
+  double high = 0;
+
+  friend bool operator==(const Interval&, const Interval&) = default;
+};
+
 /// An operand is taken as it is, transposed, or as its adjoint, which is the conjugate transpose.
 enum class Op : std::uint8_t { none, transpose, adjoint };
 
@@ -84,6 +92,9 @@ enum class Assume : std::uint8_t { general, spd, cholesky, lower, upper, lu };
 
 /// A kernel matrix holds one of these functions of the distance between two points.
 enum class KernelKind : std::uint8_t { rbf, matern12, matern32, matern52 };
+
+/// A few eigenvalues or singular values come from a reduction of the whole matrix, or from products with it.
+enum class Method : std::uint8_t { automatic, direct, krylov };
 
 /// A product rounds its operands to one of these. All but `strict` add up in single precision.
 enum class Math : std::uint8_t { strict, tf32, bf16, fp16 };

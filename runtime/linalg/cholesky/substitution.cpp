@@ -102,6 +102,7 @@ class Substitution final : public Operation {
   Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override {
     std::deque<TiledMatrix> matrices;
     std::vector<ProductFactor> left;
+    left.reserve(factors_.size() + 2);
     for (const Factor& factor : factors_)
       left.push_back({&matrices.emplace_back(load(graph, factor.input)), factor.op});
     std::vector<ProductFactor> right;

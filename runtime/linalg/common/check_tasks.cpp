@@ -35,13 +35,15 @@ void CheckPotrf::operator()(Device& /*device*/, TileView l, TileView status, Til
   Index failed = first_bad_pivot(l);
   if (const Index order = *status.as<std::int32_t>(); order > 0) failed = std::min(failed, order - 1);
   if (failed < l.rows) {
+    if (!failure.empty()) throw NotPositiveDefinite(std::string(failure));
     const std::string widen =
         is_double_precision(l.dtype)
             ? ""
             : fmt::format(", or compute with " OPTION("dtype=") "{}", name_of(promote(l.dtype, DType::f64)));
     const std::string_view more_diagonal =
         metric.empty() ? "add to the diagonal with " OPTION("jitter") " or " OPTION("jitter_relative")
-                       : "give a metric with a slightly larger diagonal";
+                       : "leave out its nearly singular directions with " OPTION(
+                             "rcond") ", or give a metric with a slightly larger diagonal";
     const std::string advice = has_largest_jitter
                                    ? "Not even a jitter as large as the mean diagonal entry changes that"
                                    : fmt::format("If rounding is the cause, {}{}", more_diagonal, widen);

@@ -20,6 +20,7 @@ struct CheckPotrf {
   std::string metric;               ///< This names the matrix, if it is the metric of an eigenproblem.
   std::string_view if_indefinite;   ///< This literal says how to do the job with an indefinite matrix.
   bool has_largest_jitter = false;  ///< The search for a jitter ends with this attempt.
+  std::string_view failure;         ///< This literal replaces the whole message.
 
   static constexpr KernelTraits traits{.name = "check pivots", .placement = Placement::host, .urgent = true};
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }

@@ -17,8 +17,8 @@ struct Automatic {
   friend bool operator==(const Automatic&, const Automatic&) = default;
 };
 
-using OptionValue =
-    std::variant<bool, Index, double, Scalar, Range, Triangle, Assume, Op, Math, KernelKind, Automatic>;
+using OptionValue = std::variant<bool, Index, double, Scalar, Range, Interval, Triangle, Assume, Op, Math,
+                                 KernelKind, Method, Automatic>;
 using OptionValues = std::map<std::string, OptionValue, std::less<>>;
 
 struct OptionSpec {
@@ -76,6 +76,11 @@ inline constexpr TypedOption<double> jitter =
 inline constexpr TypedOption<double> jitter_relative{"jitter_relative", "X",
                                                      "add X times the mean diagonal entry to the diagonal"};
 inline constexpr TypedOption<std::optional<Index>> largest{"largest", "K", "only the K largest values"};
+inline constexpr TypedOption<Method> method{
+    "method", "auto|direct|krylov",
+    "find a few values by the faster way (default), by a reduction of A, or by products with A"};
+inline constexpr TypedOption<std::optional<double>> tolerance{
+    "tolerance", "X", "Krylov's residual over the norm of A; by default it is as small as rounding allows"};
 inline constexpr TypedOption<std::optional<double>> rcond{
     "rcond", "R", "leave out the values up to R times the largest in magnitude"};
 inline constexpr TypedOption<Op> op_a{"op_a", "n|t|h", "A, its transpose or its conjugate transpose"};

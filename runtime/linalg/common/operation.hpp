@@ -20,6 +20,9 @@ struct ResultForm {
   bool is_real = false;        ///< It has the real type of the computation.
   bool is_index = false;       ///< It holds whole numbers, which f64 tiles carry.
   bool is_by_product = false;  ///< An overflow leaves Inf in it, and does not cost the job its main result.
+  /// The data decides its shape, which is that of the Submission's matrix. `shape` is then the largest.
+  bool is_sized_late = false;
+  bool is_spectrum = false;  ///< It is a vector of eigenvalues or singular values.
 
   [[nodiscard]] MatrixSpec spec_for(DType computed) const {
     const DType dtype = is_index ? DType::f64 : (is_real ? real_type_of(computed) : computed);
@@ -33,6 +36,8 @@ struct Submission {
   std::vector<TiledMatrix> matrices;  ///< The results come first, then any that only verify() needs.
   FigureTiles figures;
   std::optional<Index> iterations;
+  Index passes = 0;             ///< The Krylov method has made this many over the matrix.
+  std::optional<double> flops;  ///< This replaces the Workload's estimate.
 };
 
 struct Residuals {
@@ -46,6 +51,7 @@ struct Fallback {
   /// With a tile size, the same method runs on smaller tiles. Without, Invocation::fallbacks picks another.
   std::optional<Index> tile;
   std::optional<Index> iterations;  ///< The failed method took this many.
+  Index passes = 0;
 };
 
 /// An invocation whose shapes and options have been checked. Only its constructor and prepare() change it.
@@ -72,7 +78,8 @@ class Operation {
   [[nodiscard]] std::vector<std::string> warnings(const Figures& found, bool has_digits,
                                                   const PassContext& pass) const;
 
-  /// Says what to try after a numerical error, if anything may help. All ranks must call it together.
+  /// Says what to try after a numerical error, or after the plan has found too little memory if it
+  /// `is_tentative`, if anything may help. All ranks must call it together.
   [[nodiscard]] virtual std::optional<Fallback> fall_back(const Error& error, const Ranks& ranks) const;
 
   // Figures may leave a doubt that a second operation on the same inputs settles, with or without a warning.
@@ -90,6 +97,9 @@ class Operation {
   std::vector<std::shared_ptr<const Input>> inputs;
   std::optional<double> jitter;
   std::optional<Shape> reported_shape;  ///< The report gives this, or else the first input's.
+  std::optional<Method> method;
+  bool is_certified = false;  ///< It fails unless it can prove that it has missed no eigenvalue.
+  bool is_tentative = false;  ///< It was chosen only for speed, and its fall-back may need less memory.
   bool can_overwrite = true;
   /// Its one result is structured, and it holds about that many tiles throughout.
   bool holds_one_triangle = false;

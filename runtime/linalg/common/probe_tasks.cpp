@@ -6,7 +6,7 @@
 namespace outcore {
 
 void RandomProbes::operator()(Device& /*device*/, TileView z) const {
-  const RandomField field(0x70726f6265);
+  const RandomField field(seed);
   std::array<double, 256> run{};
   dispatch(z.dtype, [&]<class T>(T) {
     for (Index j = 0; j < z.cols; ++j) {

@@ -12,6 +12,7 @@ struct RandomProbes {
 
   double scale = 1;
   Index down = 0;  ///< The matrix stands for the rows of the probes from here on.
+  std::uint64_t seed = 0x70726f6265;
 
   static constexpr KernelTraits traits{.name = "probe", .placement = Placement::host};
   static auto access() { return std::array{Access::write}; }

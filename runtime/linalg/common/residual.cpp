@@ -6,6 +6,7 @@
 #include "kernels/tile/largest.hpp"
 #include "linalg/common/elementwise_tasks.hpp"
 #include "linalg/common/probe_tasks.hpp"
+#include "linalg/common/tile_order.hpp"
 
 namespace outcore {
 namespace {
@@ -42,21 +43,6 @@ Product apply_permutation(Graph& graph, const TiledMatrix& p, const TiledMatrix&
     for (Index k = 0; k < z.tile_rows(); ++k) graph.submit(GatherRows{}, p(tile.i, 0), z(k, tile.j), tile);
   });
   return product;
-}
-
-/// Visits square blocks by wrapped diagonals, so that `count` successive tiles add to different sums.
-template <class Body>
-void for_each_tile_side_by_side(const TiledMatrix& a, Index count, Body body) {
-  for (Index top = 0; top < a.tile_rows(); top += count) {
-    for (Index left = 0; left < a.tile_cols(); left += count) {
-      for (Index step = 0; step < count * count; ++step) {
-        const Index i = top + step % count;
-        const Index j = left + (step + step / count) % count;
-        if (i < a.tile_rows() && j < a.tile_cols() && (i >= j || a.structure() == Structure::general))
-          body(a(i, j));
-      }
-    }
-  }
 }
 
 /// Computes factor · z in one pass over the factor's tiles.

@@ -15,8 +15,8 @@ namespace {
 
 /// The factor 2ᵉ is applied in two halves, since it may itself be out of range.
 template <class R>
-OUTCORE_VECTORIZED void multiply_by_power_of_two(R* parts, Index count, int exponent) {
-  const R half = std::ldexp(R{1}, exponent / 2);
+OUTCORE_VECTORIZED void multiply_by_power_of_two(R* parts, Index count, int exponent, bool negates) {
+  const R half = std::ldexp(negates ? R{-1} : R{1}, exponent / 2);
   const R rest = std::ldexp(R{1}, exponent - exponent / 2);
 #pragma omp simd
   for (Index i = 0; i < count; ++i) parts[i] = parts[i] * half * rest;
@@ -61,10 +61,10 @@ void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) c
 
 void ScaleTile::operator()(Device& /*device*/, TileView largest, TileView a) const {
   const int exponent = undo ? exponent_of(largest) : -exponent_of(largest);
-  if (exponent == 0) return;
+  if (exponent == 0 && !negates) return;
   for_each_part(a, structure, threads, [&](TileView part) {
     for_each_stored_column(part, structure, [&](auto* parts, Index count, TileView /*column*/) {
-      multiply_by_power_of_two(parts, count, exponent);
+      multiply_by_power_of_two(parts, count, exponent, negates);
     });
   });
 }

@@ -20,14 +20,17 @@ struct MeasureTile {
   void operator()(Device& device, TileView a, TileView largest) const;
 };
 
-/// a ← a / 2ᵉ, or with `undo` 2ᵉ a.
+/// a ← a / 2ᵉ, or with `undo` 2ᵉ a, or the negative of that.
 struct ScaleTile {
   Structure structure = Structure::general;
   int threads = 1;
   bool undo = false;
+  bool negates = false;
 
   static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
-  [[nodiscard]] Parameters parameters() const { return {structure, undo}; }
+  [[nodiscard]] Parameters parameters() const {
+    return negates ? Parameters{structure, undo, negates} : Parameters{structure, undo};
+  }
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView largest, TileView a) const;
 };

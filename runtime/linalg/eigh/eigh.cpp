@@ -16,13 +16,19 @@ namespace {
 class Eigensolver {
  public:
   Eigensolver(Graph& graph, const EighProblem& problem, const EighOutlets& outlets)
-      : graph_(graph), indices_(problem.indices), sizes_(problem, graph.sizing()), outlets_(outlets) {}
+      : graph_(graph), indices_(problem.indices), sizes_(problem, graph.sizing()), outlets_(outlets) {
+    // The eigenvalues of −A ascend where those of A descend.
+    if (problem.descending) indices_ = {problem.order - indices_.end, problem.order - indices_.first};
+  }
 
   std::optional<TiledMatrix> solve(TiledMatrix a) && {
     graph_.begin_stage("scale");
     largest_ = measure(graph_, a, false, sizes_.is_direct);
     graph_.for_each_tile(a, [&](Tile tile) {
-      graph_.submit(ScaleTile{Structure::hermitian, graph_.sizing().task_threads}, largest_, tile);
+      graph_.submit(ScaleTile{.structure = Structure::hermitian,
+                              .threads = graph_.sizing().task_threads,
+                              .negates = sizes_.descending},
+                    largest_, tile);
       if (tile.i == tile.j && !sizes_.is_direct) graph_.submit(CompleteInPlace{}, tile);
     });
     if (sizes_.is_direct) {
@@ -48,6 +54,35 @@ class Eigensolver {
   }
 
  private:
+  void announce_values() {
+    if (sizes_.descending) graph_.submit(ChangeSigns{}, values_);
+    if (outlets_.pick) {
+      indices_ = await_pick();
+      sizes_.wanted = indices_.size();
+      const Tile picked = graph_.create_tile({sizes_.wanted, 1}, DType::f64);
+      graph_.submit(OnHost<Paste>{{{.rows = indices_, .down = -indices_.first}, true}}, values_, picked);
+      graph_.discard(std::exchange(values_, picked));
+      vectors_ = graph_.create({sizes_.order, sizes_.wanted}, sizes_.dtype);
+    }
+    outlets_.on_values(values_);
+  }
+
+  /// The pick shapes the tasks that follow, so a checkpoint stores it among its decisions.
+  Range await_pick() {
+    const SizingBasis& sizing = graph_.sizing();
+    const std::string key = fmt::format("pick by {}", outlets_.picked_by);
+    Range picked = indices_;
+    if (!sizing.recall(key, "end")) {
+      const auto values = graph_.await_entries(values_);
+      if (!values) return picked;
+      picked = outlets_.pick(*values);
+    }
+    const auto decide = sizing.decider(key, {});
+    decide("first", picked.first);
+    decide("end", picked.end);
+    return picked;
+  }
+
   void solve_tile(const TiledMatrix& a) {
     graph_.begin_stage("one tile");
     const Index n = sizes_.order;
@@ -58,7 +93,7 @@ class Eigensolver {
     graph_.discard(work);
     graph_.submit(CheckConvergence{n}, status);
     graph_.submit(UnscaleValues{indices_.first}, largest_, scaled, values_);
-    outlets_.on_values(values_);
+    announce_values();
     if (sizes_.with_vectors && sizes_.wanted > 0) {
       paste(graph_, a, {.cols = indices_, .right = -indices_.first}, vectors_(0, 0), true);
       outlets_.vectors.deliver(graph_, vectors_(0, 0));
@@ -76,7 +111,7 @@ class Eigensolver {
     graph_.begin_stage("divide");
     const MergeTree tree(graph_, tridiagonal.tile, sizes_);
     graph_.submit(UnscaleValues{indices_.first, portable::MergeTable::value}, largest_, tree.root(), values_);
-    outlets_.on_values(values_);
+    announce_values();
     for (Index first = 0; first < sizes_.wanted; first += sizes_.slab) {
       VectorSlab z(graph_, sizes_, std::min(sizes_.slab, sizes_.wanted - first));
       graph_.begin_stage("tridiagonal vectors");
@@ -103,7 +138,7 @@ class Eigensolver {
       graph_.submit(UnscaleValues{.is_first = i == 0}, largest_, scaled(i, 0), values_);
       graph_.discard(scaled(i, 0));
     }
-    outlets_.on_values(values_);
+    announce_values();
   }
 
   /// Moves a slab into the result's columns from `first` on, and hands over the tiles that are then complete.

@@ -10,6 +10,7 @@ struct EighProblem {
   DType dtype = DType::f64;
   Range indices;  ///< These eigenvalues are wanted, counted in ascending order.
   bool with_vectors = false;
+  bool descending = false;  ///< The largest of them comes first.
 };
 
 /// The sizes that the eigensolver chooses for itself.

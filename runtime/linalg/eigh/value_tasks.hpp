@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "kernels/kernel.hpp"
@@ -30,6 +31,24 @@ struct CheckConvergence {
   static constexpr KernelTraits traits{.name = "check convergence", .placement = Placement::host};
   static auto access() { return std::array{Access::read}; }
   void operator()(Device& device, TileView status) const;
+};
+
+/// values ← 0 − values, which leaves no negative zero.
+struct ChangeSigns {
+  static constexpr KernelTraits traits{.name = "negate", .placement = Placement::host};
+  static auto access() { return std::array{Access::update}; }
+  void operator()(Device& /*device*/, TileView values) const {
+    for (Index i = 0; i < values.rows; ++i) values.at<double>(i, 0) = 0 - values.at<double>(i, 0);
+  }
+};
+
+/// values ← 1 / √values
+struct InvertRoots {
+  static constexpr KernelTraits traits{.name = "raise", .placement = Placement::host};
+  static auto access() { return std::array{Access::update}; }
+  void operator()(Device& /*device*/, TileView values) const {
+    for (Index i = 0; i < values.rows; ++i) values.at<double>(i, 0) = 1 / std::sqrt(values.at<double>(i, 0));
+  }
 };
 
 /// part ← its rows of `values`, rounded to its real type.

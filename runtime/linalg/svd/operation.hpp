@@ -47,4 +47,22 @@ class SingularOperation : public Operation {
   SvdProblem problem;
 };
 
+/// This is `svd` by the direct method.
+class SingularValues : public SingularOperation {
+ public:
+  /// With a cutoff, it also counts the values above that share of the largest, as the rank.
+  explicit SingularValues(const Invocation& call, std::optional<double> cutoff = std::nullopt);
+
+  Submission submit(Graph& graph, const std::vector<Outlet>& outlets) const override;
+  Residuals verify(Graph& graph, const std::vector<ProductFactor>& found) const override;
+
+ protected:
+  bool with_u;
+  bool with_vh;
+
+ private:
+  bool completes_;  // The tall matrix's U is made square.
+  std::optional<double> cutoff_;
+};
+
 }  // namespace outcore

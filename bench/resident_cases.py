@@ -110,7 +110,7 @@ class ResidentCases(Suite):
         )
 
     def inverse_files(self) -> Row:
-        source, target = self.bench.folder / "a.npy", Path(f"/dev/shm/outcore-bench-{os.getpid()}.npy")
+        source, target = (Path(f"/dev/shm/outcore-bench-{os.getpid()}-{name}.npy") for name in "ax")
         self.bench.outcore("convert gen:spd:52500 -o", source)
         run = self.bench.outcore(
             "inverse --assume spd --gpu-memory 4GiB", source, "-o", target, trace="inverse_files"
@@ -119,7 +119,7 @@ class ResidentCases(Suite):
         source.unlink()
         ours = f"{run.wall:.1f} s for the whole command"
         return Row(
-            "SPD inverse 52,500, `.npy` in the page cache to `.npy` on tmpfs",
+            "SPD inverse 52,500, `.npy` to `.npy` on tmpfs",
             "4 GiB",
             ours,
             "",

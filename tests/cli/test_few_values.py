@@ -56,7 +56,7 @@ def test_killed_again_and_again(outcore, gpus, job):
 
 
 def test_a_checkpoint_of_the_direct_method_resumes_under_auto(outcore):
-    """The sample dates from before the Krylov method, which this job would now start with."""
+    """Release f512585 saved the sample. Without it, this job starts with the Krylov method."""
     job = ["eigh", "gen:minij:2048", "--largest", "2", "--gpus", "0", "-o", "w.npy"]
     assert outcore.report(*job)["result"]["method"] == "krylov"
     expected = np.load(outcore.folder / "w.npy")

@@ -90,6 +90,20 @@ TEST(Cpp, EachMethodPassesItsOptionsOn) {
   EXPECT_EQ(runtime.convert(d, {.dtype = DType::c64}).dtype(), DType::c64);
 }
 
+TEST(Cpp, PartsOfASpectrum) {
+  Runtime runtime;
+  const Matrix a = runtime.convert("gen:ones-plus-identity:40");
+  const Matrix top =
+      runtime.eigenvalues(a, {.largest = 2, .method = Method::krylov, .certify = true, .descending = true});
+  EXPECT_NEAR(runtime.to_vector<double>(top).at(0), 41, 1e-12);
+  EXPECT_NEAR(runtime.to_vector<double>(top).at(1), 1, 1e-12);
+  EXPECT_EQ(top.report().method, Method::krylov);
+  EXPECT_TRUE(top.report().certified);
+  EXPECT_EQ(runtime.svd(a, {.largest = 1, .method = Method::krylov, .tolerance = 1e-9}).u.report().passes, 4);
+  EXPECT_EQ(runtime.eigh(a, {.interval = Interval{0, 2}}).vectors.shape(), (Shape{40, 39}));
+  EXPECT_EQ(runtime.eigenvalues(a, {.metric = a, .rcond = 0.5}).report().rank, 1);
+}
+
 TEST(Cpp, GeneralMatrices) {
   Runtime runtime;
   const std::vector<double> entries{0, 2, 4, 0};

@@ -169,6 +169,25 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
   }
 }
 
+TEST(TaskOrder, OfTheKrylovMethodIsKept) {
+  const auto with_pinned_sizes = [](const std::string& command) {
+    const Snapshot snapshot = fresh(256, false, MiB, MiB, 1);
+    snapshot.sizing.decisions->derive =
+        [released = as_released(fresh(256, false, GiB, GiB, 1)).sizing.decisions->derive](
+            std::string_view algorithm, const std::vector<Index>& problem) {
+          if (problem.empty()) return Decisions::Sizes{{"version", 2}};
+          return algorithm == "krylov" ? Decisions::Sizes{{"block", 16}, {"blocks", 6}, {"side_by_side", 2}}
+                                       : released(algorithm, problem);
+        };
+    const OptionValues options{{"largest", Index{3}}, {"method", Method::krylov}};
+    return fmt::format(
+        "{:016x}",
+        fingerprint_of({.command = command, .inputs = {"gen:spd:900"}, .options = options}, snapshot));
+  };
+  EXPECT_EQ(with_pinned_sizes("eigh"), "ad5b6d0696760550");
+  EXPECT_EQ(with_pinned_sizes("svd"), "399000e04cc37401");
+}
+
 TEST(TaskOrder, OfTheFirstRevisionIsKept) {
   const auto first = [](const Job& job, const Snapshot& machine) {
     return fingerprint_of(job, as_released(machine, 0));

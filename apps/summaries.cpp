@@ -71,7 +71,13 @@ std::string summarize_run(const RunRecord& record) {
     text += line("krylov", fmt::format("{} passes{}", record.passes,
                                        record.method == Method::krylov ? "" : ", then the direct method"));
   }
-  if (record.certified) text += line("certified", "no eigenvalue was missed");
+  if (record.certified) {
+    text += line(
+        "certified",
+        "no eigenvalue was missed" +
+            (record.certified_within ? fmt::format(" by more than {:.1e}", *record.certified_within) : ""));
+  }
+  if (record.count) text += line("count", fmt::format("{}", *record.count));
   if (!record.spectrum.empty()) {
     const int digits = is_double_precision(record.dtype) ? 10 : 6;
     text += line("values", fmt::format("{:.{}g}", fmt::join(record.spectrum, ", "), digits));

@@ -12,7 +12,9 @@ import outcore
 
 
 def matern(order: str) -> outcore.Matrix:
-    return outcore.kernel(np.random.default_rng(0).random((int(order), 8)), kind="matern32", lengthscale=0.7)
+    points = np.random.default_rng(0).random((int(order), 8))
+    k: outcore.Matrix = outcore.kernel(points, kind="matern32", lengthscale=0.7)
+    return k
 
 
 def top_pairs(order: str, count: str) -> dict[str, float]:

@@ -221,10 +221,10 @@ def _triangle(uplo: Uplo | None, triangle: Triangle | None) -> Triangle | None:
     return triangle if uplo is None else ("lower" if uplo in "Ll" else "upper")
 
 
-def _ends(key: str, pair: tuple[float, float] | None) -> str | None:
+def _ends(key: str, pair: tuple[float | None, float | None] | None) -> str | None:
     if pair is not None and np.shape(pair) != (2,):
         raise UsageError(f"{key} takes a pair (low, high), not {pair!r}")
-    return None if pair is None else ":".join(map(str, pair))
+    return None if pair is None else ":".join("" if end is None else str(end) for end in pair)
 
 
 @over_stacks("a", square=True)
@@ -235,7 +235,7 @@ def eigh(
     largest: int | None = None,
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
-    interval: tuple[float, float] | None = None,
+    interval: tuple[float | None, float | None] | None = None,
     descending: bool = False,
     method: Method = "auto",
     tolerance: float | None = None,
@@ -283,7 +283,7 @@ def eigvalsh(
     largest: int | None = None,
     smallest: int | None = None,
     index: tuple[int, int] | None = None,
-    interval: tuple[float, float] | None = None,
+    interval: tuple[float | None, float | None] | None = None,
     descending: bool = False,
     method: Method = "auto",
     tolerance: float | None = None,

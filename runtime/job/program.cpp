@@ -187,11 +187,14 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) {
     outlets.push_back(writer.outlet(graph, writes_last, checks_on_gpu));
   const ResultForm& main = operation_->results.front();
   if (main.is_spectrum && main.shape.rows <= most_shown_values) outlets.front().keep = true;
-  auto [matrices, figures, iterations, passes, flops] = operation_->submit(graph, outlets);
+  auto [matrices, figures, iterations, passes, flops, doubt, certified_within] =
+      operation_->submit(graph, outlets);
   graph.begin_stage({});
   graph.seal();
   if (iterations) record.iterations = iterations;
   record.passes += passes;
+  record.certified_within = certified_within;
+  if (main.is_sized_late) record.count = matrices.front().shape().rows;
   record.flops = flops.value_or(record.flops);
   if (main.is_spectrum && matrices.front().shape().rows <= most_shown_values)
     record.spectrum = await_column(graph, matrices.front());
@@ -204,6 +207,7 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) {
     judge("residual", record.residual, operation_->verify_limit);
     judge("loss of orthogonality", record.orthogonality, residual_limit);
     warn(record);
+    if (doubt) record.warnings.push_back(*doubt);
   }
   if (!writes_last) return;
 

@@ -66,6 +66,8 @@ std::string to_json(const RunRecord& record, Spelling spelling) {
         {{"method", record.method == Method::krylov ? "krylov" : "direct"}, {"passes", record.passes}});
   }
   if (record.certified) json["result"]["certified"] = true;
+  if (record.certified_within) json["result"]["certified_within"] = *record.certified_within;
+  if (record.count) json["result"]["count"] = *record.count;
   if (record.residual) {
     json["verify"] = {{"residual", *record.residual}, {"limit", record.residual_limit}};
     json["seconds"]["verify"] = record.verify_seconds;

@@ -41,6 +41,8 @@ struct RunRecord : Figures {
   std::optional<Method> method;
   Index passes = 0;
   bool certified = false;
+  std::optional<double> certified_within;
+  std::optional<Index> count;    ///< This many values were found, if the data decides that.
   std::vector<double> spectrum;  ///< These are the eigenvalues or singular values, if there are few.
   std::optional<double> residual;
   double residual_limit = 0;

@@ -133,6 +133,7 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
   RunRecord record;
   OpenInputs inputs;
   bool has_smaller_tiles = false;
+  std::string_view advice;
   for (bool is_first = true;; is_first = false) {
     const Clock::duration earlier = is_first ? Clock::duration{} : Clock::now() - start;
     Program program(job, hooks, context, inputs);
@@ -141,6 +142,8 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
       return record;
     } catch (const Error& error) {
       const Operation& operation = program.operation();
+      if (error.kind() == ErrorKind::resources && !advice.empty())
+        fail(error.kind(), "{}. {}", error.what(), advice);
       const bool has_no_plan =
           error.kind() == ErrorKind::resources && record.plan.rank_tallies.empty() && !record.resumed;
       if (error.kind() != ErrorKind::numerical && !(has_no_plan && operation.is_tentative)) throw;
@@ -150,6 +153,7 @@ RunRecord run_or_fall_back(Job job, const Hooks& hooks, RuntimeContext& context)
       if (!fallback)
         fail(ErrorKind::numerical, "{}. That may be why {}", operation.underflows.front(), error.what());
       if (fallback->tile) job.limits.tile = fallback->tile;
+      advice = fallback->if_it_lacks_resources;
       job.fallbacks += fallback->tile ? 0 : 1;
       if (!fallback->message.empty()) (fallback->tile ? hooks.notify : hooks.warn)(fallback->message);
       const bool resumed = record.resumed && !fallback->tile;  // Smaller tiles start from nothing.

@@ -71,6 +71,19 @@ class DryRun final : public InstructionSink {
   std::array<double, lane_count> efforts_{};
 };
 
+/// Later rounds leave other gaps between their tiles than the dry run's did, and may have other tasks.
+Tally with_room_to_iterate(Tally tally, const Plan& plan) {
+  if (!plan.may_exceed_dry_run) return tally;
+  const auto widen = [&](Bytes& extent, const CacheLimits& cache) {
+    const Bytes wanted =
+        round_up(std::max(extent + std::min(extent / 4, 256 * MiB), plan.largest_task), cache.alignment);
+    extent = std::max(extent, std::min(wanted, cache.capacity / cache.alignment * cache.alignment));
+  };
+  if (plan.residency.gpus > 0) widen(tally.gpu_extent, plan.residency.gpu);
+  widen(tally.host_extent, plan.residency.host);
+  return tally;
+}
+
 Plan dry_run(Plan plan, const SubmitTasks& submit, Cancellation cancellation, const Ranks& ranks) {
   std::deque<DryRun> counters;
   std::map<int, InstructionSink*> executors;
@@ -81,19 +94,14 @@ Plan dry_run(Plan plan, const SubmitTasks& submit, Cancellation cancellation, co
   graph->wait();
   plan.sampled_matrices = graph->matrices();
 
-  plan.tally = counters.front().tally();
+  plan.tally = with_room_to_iterate(counters.front().tally(), plan);
   for (const DryRun& counter : counters) {
-    plan.rank_tallies.push_back(counter.tally());
+    plan.rank_tallies.push_back(with_room_to_iterate(counter.tally(), plan));
     plan.seconds = std::max(plan.seconds, counter.seconds());
   }
   plan.rank_tallies = ranks.join(plan.rank_tallies);
   plan.seconds = std::ranges::max(ranks.join(std::vector{plan.seconds}));
   if (plan.may_exceed_dry_run) {
-    const auto make_room = [&](Bytes& extent, Bytes capacity) {
-      extent = std::max(extent, std::min(plan.largest_task, capacity));
-    };
-    if (plan.residency.gpus > 0) make_room(plan.tally.gpu_extent, plan.residency.gpu.capacity);
-    make_room(plan.tally.host_extent, plan.residency.host.capacity);
     plan.residency.gpu.allocated = plan.tally.gpu_extent;
     plan.residency.host.allocated = plan.tally.host_extent;
   }

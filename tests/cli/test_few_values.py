@@ -90,6 +90,8 @@ def test_the_summary_has_a_handful_of_values(outcore):
     )
     assert "values        -1.5, -0.5\n" in outcore("eigh", a, "--interval", "-inf:0").stdout
     assert "values        37.5\n" in outcore("svd", a, "--largest", 1, "--dtype", "f32").stdout
+    assert "count         0\n" in outcore("eigh", a, "--interval", "99:").stdout
+    assert outcore.report("eigh", a, "--interval", "0:")["result"]["count"] == 38
     assert "\nvalues" not in outcore("eigh", a).stdout
 
 

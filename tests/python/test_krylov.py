@@ -72,6 +72,7 @@ def tiled(gpus):
         yield entered
 
 
+@pytest.mark.filterwarnings("ignore:the rows or columns of the matrix differ")
 @pytest.mark.parametrize("name", [*SPECTRA, *STRUCTURED])
 def test_hard_spectra(tiled, dtype, with_spectrum, name):
     a = with_spectrum(SPECTRA[name], dtype) if name in SPECTRA else STRUCTURED[name].astype(dtype)
@@ -84,11 +85,11 @@ def test_hard_spectra(tiled, dtype, with_spectrum, name):
         assert result()["method"] == "krylov"
 
 
-@pytest.mark.parametrize("shape", [(210, 90), (90, 210)], ids=str)
+@pytest.mark.parametrize("shape", [(210, 110), (110, 210)], ids=str)
 def test_singular_values_far_below_the_largest(tiled, dtype, random, shape):
     wide = np.promote_types(dtype, float)
-    u, v = (np.linalg.qr(random(rows, 90, dtype=wide)).Q for rows in shape)
-    a = ((u * 10.0 ** -np.arange(90)) @ v.conj().T).astype(dtype)
+    u, v = (np.linalg.qr(random(rows, 110, dtype=wide)).Q for rows in shape)
+    a = ((u * 10.0 ** -np.arange(110)) @ v.conj().T).astype(dtype)
     check_triplets(a, outcore.svd(a, largest=13, method="krylov", verify=True), 13)
     assert result()["method"] == "krylov" and result()["passes"] <= 8
 
@@ -100,10 +101,10 @@ def test_a_cluster_as_narrow_as_rounding(random, width):
     check_triplets(a[:, :40], outcore.svd(a[:, :40], largest=2, method="krylov"), 2)
 
 
-@pytest.mark.parametrize(("n", "k"), [(0, 0), (1, 1), (5, 1), (31, 0), (31, 6), (32, 2), (33, 7), (65, 1)])
+@pytest.mark.parametrize(("n", "k"), [(0, 0), (1, 1), (8, 1), (31, 0), (31, 4), (32, 4), (33, 2), (65, 1)])
 def test_edge_sizes(runtime, with_spectrum, n, k):
     a = with_spectrum(0.5 ** np.arange(n))
-    expected = "krylov" if 0 < 5 * k <= n else "direct"
+    expected = "krylov" if 0 < 8 * k <= n else "direct"
     pairs = outcore.eigh(a, largest=k, method="krylov", verify=True)
     assert result()["method"] == expected and pairs.eigenvectors.shape == (n, k)
     triplets = outcore.svd(a, largest=k, method="krylov", verify=True)
@@ -114,7 +115,7 @@ def test_edge_sizes(runtime, with_spectrum, n, k):
 
 
 def test_a_block_wider_than_a_tile(gpus, with_spectrum):
-    a = with_spectrum(0.6 ** np.arange(200))
+    a = with_spectrum(0.6 ** np.arange(300))
     with outcore.Runtime(gpus=gpus, tile=32):
         check_pairs(a, outcore.eigh(a, largest=35, method="krylov", certify=True), slice(-35, None))
 
@@ -197,7 +198,7 @@ def test_auto_iterates_on_a_lazy_matrix_that_it_never_stores(points):
         report = outcore.last_report()
     assert report["result"]["method"] == "krylov" and report["result"]["passes"] <= 12
     assert report["peak"]["host"] <= 16 * 2**20 < 4 * len(k) ** 2
-    assert report["bytes"]["disk_written"] < 2**20, "only parts of the basis may spill"
+    assert report["bytes"]["disk_written"] < len(k) ** 2 / 2, "only parts of the basis may spill"
     check_pairs(np.asarray(k) + 0.5 * np.eye(len(k)), found, slice(-10, None))
 
 
@@ -217,3 +218,39 @@ def test_auto_hands_over_at_the_end_of_the_range():
 def test_auto_is_direct_for_a_small_matrix():
     outcore.svdvals(np.eye(300), largest=1)
     assert result() == {"method": "direct", "passes": 0}
+
+
+def test_a_large_mean_does_not_end_the_iteration_early(random):
+    """The rest of the spectrum is only some tens of ε‖A‖ wide, so any vector has a small residual there."""
+    noise = random(600, 600)
+    a = ((noise + noise.T) / 2 + 3e4).astype("f4")
+    expected = np.linalg.eigvalsh(a.astype(float))[:3]
+    found = outcore.eigvalsh(a, smallest=3, method="krylov", certify=True)
+    assert np.abs(found - expected).max() < 0.02 * abs(expected[0]) < result()["certified_within"]
+
+
+def test_a_graded_matrix_keeps_the_digits_that_the_direct_method_gives(random):
+    diagonal = np.diag(np.r_[1e18, np.arange(1.0, 2048)])
+    table = (random(2100, 2048) * np.r_[1e6, 0.9 ** np.arange(2047).clip(0, 40)]).astype("f4")
+    with outcore.Runtime(gpus=0):
+        assert outcore.eigvalsh(diagonal, smallest=3) == pytest.approx([1, 2, 3])
+        assert result()["method"] == "direct" and result()["passes"] > 0
+        expected = np.linalg.svdvals(table.astype(float))[:3]
+        assert outcore.svdvals(table, largest=3) == pytest.approx(expected, rel=1e-5)
+        assert outcore.svdvals(table, largest=1) == pytest.approx(expected[:1], rel=1e-5)
+        assert result()["method"] == "krylov"
+        with pytest.warns(outcore.IllConditionedWarning, match="differ in scale.*method=direct"):
+            outcore.svdvals(table, largest=3, method="krylov")
+
+
+def test_many_restarts_stay_in_the_planned_memory(random):
+    outcore.svdvals(random(700, 500), largest=3, method="krylov", runtime=outcore.Runtime(gpus=0, tile=256))
+    assert result()["passes"] > 60 and outcore.last_report()["bytes"]["disk_written"] == 0
+
+
+def test_a_hand_over_that_does_not_fit_names_the_way_out():
+    with (
+        outcore.Runtime(gpus=0, host_memory="3MiB"),
+        pytest.raises(outcore.ResourceError, match="method=krylov"),
+    ):
+        outcore.eigh("gen:symmetric:2100", largest=5)

@@ -34,7 +34,7 @@ def check(a, found, expected):
         ({"index": (1, 4)}, [-19, -18, -17]),
         ({"interval": (-2.5, 35.5)}, range(-2, 36)),
         ({"interval": (-np.inf, -18.5)}, [-20, -19]),
-        ({"interval": (60, np.inf)}, []),
+        ({"interval": (60, None)}, []),
     ],
     ids=str,
 )

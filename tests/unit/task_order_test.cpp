@@ -184,8 +184,8 @@ TEST(TaskOrder, OfTheKrylovMethodIsKept) {
         "{:016x}",
         fingerprint_of({.command = command, .inputs = {"gen:spd:900"}, .options = options}, snapshot));
   };
-  EXPECT_EQ(with_pinned_sizes("eigh"), "ad5b6d0696760550");
-  EXPECT_EQ(with_pinned_sizes("svd"), "399000e04cc37401");
+  EXPECT_EQ(with_pinned_sizes("eigh"), "a3743ff1ab430035");
+  EXPECT_EQ(with_pinned_sizes("svd"), "c1996d478271c71d");
 }
 
 TEST(TaskOrder, OfTheFirstRevisionIsKept) {

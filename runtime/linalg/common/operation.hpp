@@ -36,8 +36,11 @@ struct Submission {
   std::vector<TiledMatrix> matrices;  ///< The results come first, then any that only verify() needs.
   FigureTiles figures;
   std::optional<Index> iterations;
-  Index passes = 0;             ///< The Krylov method has made this many over the matrix.
-  std::optional<double> flops;  ///< This replaces the Workload's estimate.
+  Index passes = 0;                  ///< The Krylov method has made this many over the matrix.
+  std::optional<double> flops;       ///< This replaces the Workload's estimate.
+  std::optional<std::string> doubt;  ///< This is a warning that the run has given cause for.
+  std::optional<double>
+      certified_within;  ///< No missed eigenvalue lies further than this past the last one found.
 };
 
 struct Residuals {
@@ -52,6 +55,7 @@ struct Fallback {
   std::optional<Index> tile;
   std::optional<Index> iterations;  ///< The failed method took this many.
   Index passes = 0;
+  std::string_view if_it_lacks_resources;  ///< This literal is added to such a refusal of the next method.
 };
 
 /// An invocation whose shapes and options have been checked. Only its constructor and prepare() change it.

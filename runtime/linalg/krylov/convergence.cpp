@@ -11,29 +11,47 @@
 namespace outcore {
 namespace {
 
-constexpr Index remembered_rounds = progress::size - progress::residuals - 1;
+constexpr Index remembered_rounds = progress::size - progress::history - 1;
 
-double worst_recent_residual(const std::vector<double>& record) {
-  return *std::max_element(record.begin() + progress::residuals, record.end());
+/// Returns by what factor the relative residual has fallen in the remembered rounds.
+double recent_gain(const std::vector<double>& record) {
+  return *std::max_element(record.begin() + progress::history, record.end()) / record[progress::history];
 }
 
-/// In a cluster as narrow as the rounding errors, the residual may stay just above the default tolerance.
-bool has_stalled_at_rounding(const KrylovSizes& sizes, const std::vector<double>& record) {
-  const double now = record[progress::residuals];
-  return sizes.tolerance == default_tolerance(sizes.shape, sizes.dtype) &&
-         now <= 4 * sizes.tolerance * record[progress::norm] && 2 * now > worst_recent_residual(record);
+/// Tells whether a residual that no longer falls is close enough to the goal. Among values that are rounding
+/// errors, or in a cluster as narrow as those, it never gets there.
+bool is_near_enough(const KrylovSizes& sizes, const std::vector<double>& record, double goal) {
+  if (sizes.tolerance) return false;
+  const double allowed = sizes.direct_flops ? epsilon_of(sizes.dtype) : 4 * goal;
+  return record[progress::history] <= 4 * goal ||
+         record[progress::residual] <= allowed * record[progress::norm];
 }
 
-/// Returns the passes that remain if the residual goes on falling as it has lately.
-double predict_passes(const KrylovSizes& sizes, const std::vector<double>& record) {
-  const double now = record[progress::residuals];
-  const double before = worst_recent_residual(record);
-  const double rate =
-      std::log(before / now) / static_cast<double>(remembered_rounds * sizes.passes_per_round());
-  return std::log(now / record[progress::norm] / sizes.tolerance) / rate;
+/// Convergence speeds up as it goes, so half of what the recent gain predicts is a fair guess.
+double predict_passes(const KrylovSizes& sizes, const std::vector<double>& record, double goal) {
+  const double rounds =
+      std::log(record[progress::history] / goal) / std::log(recent_gain(record)) * remembered_rounds;
+  return rounds * static_cast<double>(sizes.passes_per_round()) / 2;
 }
 
 }  // namespace
+
+double least_share_of_norm(const KrylovProblem& problem) {
+  return problem.tolerance ? 1 : 1 / (8 * std::sqrt(static_cast<double>(problem.shorter_side())));
+}
+
+std::optional<std::string> doubt_grading(const KrylovProblem& problem, const std::vector<double>& record) {
+  const double harmless = is_double_precision(problem.dtype) ? 1e5 : 1e3;
+  const double norm = record[progress::norm];
+  if (problem.tolerance || record[progress::grading] <= harmless ||
+      norm <= harmless * record[progress::least_value])
+    return std::nullopt;
+  return fmt::format(
+      "the rows or columns of the matrix differ in scale by a factor of about {:.0e}, and the Krylov method "
+      "leaves each value "
+      "an error of about {:.0e}: " OPTION("method=") "direct may give the smaller ones more digits",
+      record[progress::grading], epsilon_of(problem.dtype) * norm);
+}
 
 void check_worth_trying(const KrylovSizes& sizes) {
   if (sizes.direct_flops && sizes.affordable_passes < 20 * sizes.passes_per_round())
@@ -42,7 +60,7 @@ void check_worth_trying(const KrylovSizes& sizes) {
 
 bool has_converged(const KrylovSizes& sizes, const std::vector<double>& record, Index passes) {
   const double norm = record[progress::norm];
-  const double residual = record[progress::residuals];
+  const double residual = record[progress::residual];
   // The passes do not scale A, and the residuals and the certificate need room on both sides of its norm.
   const double least = least_normal_of(sizes.dtype) / std::pow(epsilon_of(sizes.dtype), 1.5);
   if ((norm != 0 && norm < least) || norm > 1 / least) {
@@ -53,21 +71,23 @@ bool has_converged(const KrylovSizes& sizes, const std::vector<double>& record, 
             norm, name_of(sizes.dtype)),
         passes);
   }
+  const double goal = sizes.tolerance.value_or(default_tolerance(sizes.shape, sizes.dtype));
+  if (const auto doubt = doubt_grading(sizes, record); doubt && sizes.direct_flops && residual <= goal * norm)
+    throw MethodFailed(*doubt, passes);
   const bool can_predict = passes > remembered_rounds * sizes.passes_per_round();
-  if (residual <= sizes.tolerance * norm || (can_predict && has_stalled_at_rounding(sizes, record)))
-    return true;
+  const bool has_stalled = passes >= most_krylov_passes || (can_predict && recent_gain(record) < 1.25);
+  if (record[progress::history] <= goal || (has_stalled && is_near_enough(sizes, record, goal))) return true;
 
-  // Convergence speeds up as it goes, so the prediction is about twice too high.
+  const auto affordable = static_cast<double>(sizes.affordable_passes);
   const bool is_dearer =
-      sizes.direct_flops &&
-      (passes >= sizes.affordable_passes ||
-       (can_predict && predict_passes(sizes, record) / 2 > static_cast<double>(sizes.affordable_passes)));
+      sizes.direct_flops && (passes >= sizes.affordable_passes ||
+                             (can_predict && predict_passes(sizes, record, goal) > affordable));
   if (passes < most_krylov_passes && !is_dearer) return false;
   throw MethodFailed(fmt::format("the Krylov method did not converge in {} passes: its residual is {:.2g} "
                                  "times the norm of the matrix, "
                                  "and the tolerance is {:.2g}. Pass " OPTION(
                                      "method=") "direct, or a larger " OPTION("tolerance"),
-                                 passes, residual / norm, sizes.tolerance),
+                                 passes, residual / norm, goal),
                      passes);
 }
 

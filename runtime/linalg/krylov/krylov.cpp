@@ -21,6 +21,10 @@ TiledMatrix create_blocks(Graph& graph, const KrylovSizes& sizes, Shape blocks,
                                  {sizes.block, sizes.block}, std::move(origin));
 }
 
+Tile zero_column(Graph& graph, Index rows) {
+  return graph.create_with_tiles({rows, 1}, DType::f64, {rows, 1}, erase(SetIdentity{.diagonal = 0}))(0, 0);
+}
+
 void copy_leading(Graph& graph, const TiledMatrix& from, const TiledMatrix& to) {
   graph.for_each_tile(to, [&](Tile tile) { paste(graph, from, {}, tile, true); });
 }
@@ -35,6 +39,7 @@ Krylov::Krylov(Graph& graph, TiledMatrix a, const KrylovProblem& problem)
       left_(graph, problem.shape.rows, sizes_.block, problem.dtype, left_seed),
       projected_(
           create_blocks(graph, sizes_, {sizes_.blocks, sizes_.blocks}, erase(SetIdentity{.diagonal = 0}))),
+      progress_(zero_column(graph, progress::size)),
       record_(progress::size) {
   check_worth_trying(sizes_);
 }
@@ -58,6 +63,7 @@ TiledMatrix Krylov::multiply(Op op, const TiledMatrix& x, TiledMatrix product) {
       graph_.submit(Gemm{.op_a = Op::adjoint}, tile, x(tile.i, 0), product(tile.j, 0));
   }
   graph_.begin_stage("orthogonalize");
+  if (passes_ <= sizes_.passes_per_round()) record_grading(product);
   return product;
 }
 
@@ -98,12 +104,21 @@ Krylov::RitzPairs Krylov::solve_projected(Index blocks) const {
   return pairs;
 }
 
-void Krylov::record_round(const Basis::Candidate& w, Tile record) const {
+// The first products are with nearly random columns, so their rows show the sizes of A's rows or columns.
+void Krylov::record_grading(const TiledMatrix& product) const {
+  const Tile counts = zero_column(graph_, CountRowSizes::exponents);
+  for (Index i = 0; i < product.tile_rows(); ++i) graph_.submit(CountRowSizes{}, product(i, 0), counts);
+  graph_.submit(RecordGrading{}, counts, progress_);
+  graph_.discard(counts);
+}
+
+void Krylov::record_round(const Basis::Candidate& w) const {
   const RitzPairs& pairs = ritz_.value();
   const TiledMatrix residuals =
       right_.times(w.columns, (pairs.left ? *pairs.left : pairs.right)(right_.size() - 1, 0));
   const Tile gram = right_.gram(residuals);
-  graph_.submit(RecordRound{sizes_.wanted}, pairs.values, gram, w.scale, record);
+  graph_.submit(RecordRound{sizes_.wanted, least_share_of_norm(sizes_)}, pairs.values, gram, w.scale,
+                progress_);
   graph_.discard_all(residuals);
   graph_.discard(gram);
 }
@@ -127,8 +142,6 @@ void Krylov::discard_ritz_pairs() {
 
 // A checkpoint that has tasks beyond a round shows that the round did not converge.
 void Krylov::iterate(const std::function<void()>& after_round) {
-  const Tile record = graph_.create_with_tiles({progress::size, 1}, DType::f64, {progress::size, 1},
-                                               erase(SetIdentity{.diagonal = 0}))(0, 0);
   graph_.begin_stage("orthogonalize");
   right_.append(right_.orthonormalize(right_.project(right_.random_block(), Op::none, {})));
   for (Index dry_rounds = 0;;) {
@@ -136,9 +149,9 @@ void Krylov::iterate(const std::function<void()>& after_round) {
     const bool is_full = right_.size() == sizes_.blocks;
     graph_.in_one_stage("projected problem", [&] {
       ritz_ = solve_projected(is_full ? sizes_.kept_blocks() : 1);
-      record_round(w, record);
+      record_round(w);
     });
-    const auto entries = graph_.await_entries(record);
+    const auto entries = graph_.await_entries(progress_);
     if (entries) {
       record_ = *entries;
       after_round();

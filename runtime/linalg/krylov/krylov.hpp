@@ -43,7 +43,8 @@ class Krylov {
   TiledMatrix multiply(Op op, const TiledMatrix& x, TiledMatrix product);
   Basis::Candidate extend();
   [[nodiscard]] RitzPairs solve_projected(Index blocks) const;
-  void record_round(const Basis::Candidate& w, Tile record) const;
+  void record_grading(const TiledMatrix& product) const;
+  void record_round(const Basis::Candidate& w) const;
   void restart();
   void discard_ritz_pairs();
 
@@ -55,6 +56,7 @@ class Krylov {
   TiledMatrix projected_;
   std::optional<RitzPairs> ritz_;
   Index passes_ = 0;
+  Tile progress_;  // RecordRound keeps this column, and `record_` is its latest copy.
   std::vector<double> record_;
 };
 

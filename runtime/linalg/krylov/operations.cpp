@@ -6,6 +6,7 @@
 #include "linalg/eigh/operation.hpp"
 #include "linalg/eigh/value_tasks.hpp"
 #include "linalg/krylov/certificate.hpp"
+#include "linalg/krylov/convergence.hpp"
 #include "linalg/krylov/krylov.hpp"
 #include "linalg/krylov/tasks.hpp"
 #include "linalg/svd/operation.hpp"
@@ -25,7 +26,12 @@ class ByKrylov : public Direct {
  public:
   [[nodiscard]] std::optional<Fallback> fall_back(const Error& error, const Ranks& ranks) const override {
     if (!this->is_tentative) return Direct::fall_back(error, ranks);
-    return Fallback{.passes = passes_made_};
+    const bool could_run = error.kind() != ErrorKind::resources;
+    return Fallback{.passes = passes_made_,
+                    .if_it_lacks_resources = could_run
+                                                 ? "That is for the direct method. " OPTION(
+                                                       "method=") "krylov needs less, but may not converge"
+                                                 : ""};
   }
 
   /// A product with a matrix of subnormal entries may vanish.
@@ -39,9 +45,9 @@ class ByKrylov : public Direct {
         task{call.info(0).shape, call.dtype, is_hermitian, wanted, call[option::largest].has_value()} {
     constexpr Index usual_rounds = 10;
     const auto [m, n] = task.shape;
-    const double usual_tolerance = default_tolerance(task.shape, task.dtype);
-    task.tolerance = call[option::tolerance].value_or(usual_tolerance);
-    this->verify_limit *= std::max(task.tolerance / usual_tolerance, 1.0);
+    task.tolerance = call[option::tolerance];
+    this->verify_limit *=
+        std::max(task.tolerance.value_or(0) / default_tolerance(task.shape, task.dtype), 1.0);
     this->method = Method::krylov;
     this->is_tentative = call[option::method] == Method::automatic;
     if (this->is_tentative) task.direct_flops = this->workload.flops;
@@ -108,7 +114,11 @@ class KrylovEigh final : public ByKrylov<Eigh> {
     Submission found{
         .matrices = list_of(round_values(graph, krylov.values(reversed), problem.dtype, outlets.front())),
         .passes = krylov.passes(),
-        .flops = krylov.flops() + (is_certified ? certificate_flops() : 0)};
+        .flops = krylov.flops() + (is_certified ? certificate_flops() : 0),
+        .doubt = doubt_grading(task, krylov.record())};
+    if (is_certified)
+      found.certified_within =
+          std::abs(claim_from(krylov.record()).border - krylov.record()[progress::last_value]);
     if (problem.with_vectors)
       found.matrices.push_back(delivered(graph, std::move(vectors.value()), outlets.back()));
     return found;
@@ -123,7 +133,7 @@ class KrylovEigh final : public ByKrylov<Eigh> {
   [[nodiscard]] Claim claim_from(const std::vector<double>& record) const {
     const double norm =
         std::max(record[progress::norm], least_normal_of(task.dtype) / epsilon_of(task.dtype));
-    const double margin = 8 * default_tolerance(task.shape, task.dtype) * norm + record[progress::residuals];
+    const double margin = 8 * default_tolerance(task.shape, task.dtype) * norm + record[progress::residual];
     return {wants_largest, record[progress::last_value] + (wants_largest ? margin : -margin), norm};
   }
 };
@@ -137,7 +147,8 @@ class KrylovSvd final : public ByKrylov<SingularValues> {
     Submission found{
         .matrices = list_of(round_values(graph, krylov.values(false), problem.dtype, outlets.front())),
         .passes = krylov.passes(),
-        .flops = krylov.flops()};
+        .flops = krylov.flops(),
+        .doubt = doubt_grading(task, krylov.record())};
     if (with_u) found.matrices.push_back(delivered(graph, krylov.vectors(Side::left, false), outlets[1]));
     if (with_vh)
       found.matrices.push_back(delivered(graph, krylov.vectors(Side::right, false), outlets.back()));

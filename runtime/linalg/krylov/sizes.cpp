@@ -4,6 +4,7 @@
 
 #include "kernels/tile/scalar.hpp"
 #include "linalg/eigh/sizes.hpp"
+#include "linalg/krylov/tasks.hpp"
 #include "linalg/svd/svd.hpp"
 
 namespace outcore {
@@ -87,9 +88,11 @@ MemoryDemand KrylovSizes::demand(const KrylovProblem& problem, const SizingBasis
   const Index down = tile_count(std::max(problem.shape.rows, problem.shape.cols), sizing.tile);
   const Index entries = std::max({2 * tile.rows * tile.cols + 3 * thin, thin + 2 * down * block,
                                   block * (block + 2) + sizing.device.eigh_workspace(block, true)});
-  MemoryDemand demand{.task = entries * size_of(problem.dtype),
-                      .tiles = volume(2 * down + most_blocks, 2 * most_blocks, 1),
-                      .tasks = volume(down, down + 6 * most_blocks, 2)};
+  MemoryDemand demand{
+      .task = std::max(entries * size_of(problem.dtype),
+                       thin * size_of(problem.dtype) + CountRowSizes::exponents * size_of(DType::f64)),
+      .tiles = volume(2 * down + most_blocks, 2 * most_blocks, 1),
+      .tasks = volume(down, down + 6 * most_blocks, 2)};
   for (Index order = block; order <= blocks_that_fit_the_order(problem, block) * block; order += block) {
     demand =
         demand + (problem.is_hermitian

@@ -10,7 +10,8 @@ struct KrylovProblem {
   bool is_hermitian = false;  ///< Eigenpairs are wanted, and otherwise singular triplets.
   Index wanted = 0;
   bool wants_largest = true;
-  double tolerance = 0;  ///< Each residual must be at most this times ‖A‖₂.
+  /// Each residual must be at most this times ‖A‖₂. Without it, each must be as small as rounding allows.
+  std::optional<double> tolerance;
   /// If these are given, the iteration gives up once the direct method, of so many flops, looks cheaper.
   std::optional<double> direct_flops;
 
@@ -23,9 +24,8 @@ double default_tolerance(Shape shape, DType dtype);
 
 /// The sizes that the Krylov method chooses for itself. In each round, the basis grows by one block.
 struct KrylovSizes : KrylovProblem {
-  /// The basis holds at least three blocks. The next block needs twice its own width of the space beside
-  /// them.
-  static constexpr Index least_order_per_value = 5;
+  /// The basis holds at least six blocks. The next block needs twice its own width of the space beside them.
+  static constexpr Index least_order_per_value = 8;
   static constexpr Index most_blocks = 12;
 
   KrylovSizes(const KrylovProblem& problem, const SizingBasis& sizing);

@@ -1,7 +1,9 @@
 #include "linalg/krylov/tasks.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <span>
+#include <vector>
 
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
@@ -79,16 +81,45 @@ void TakeLeading::operator()(Device& device, TileView a, TileView b) const {
   for (Index j = 0; j < count; ++j) device.copy(line(a, reverses ? count - 1 - j : j), line(b, j));
 }
 
+void CountRowSizes::operator()(Device& /*device*/, TileView w, TileView counts) const {
+  // A few random columns tell a row's size well enough.
+  const Index columns = std::min<Index>(w.cols, 16);
+  dispatch(w.dtype, [&]<class T>(T) {
+    for (Index i = 0; i < w.rows; ++i) {
+      double size = 0;
+      for (Index j = 0; j < columns; ++j) size = std::max<double>(size, std::abs(w.at<T>(i, j)));
+      if (size > 0 && std::isfinite(size)) ++counts.at<double>(std::ilogb(size) - least_exponent, 0);
+    }
+  });
+}
+
+void RecordGrading::operator()(Device& /*device*/, TileView counts, TileView record) const {
+  std::vector<double> up_to(counts.rows);
+  std::partial_sum(counts.as<double>(), counts.as<double>() + counts.rows, up_to.begin());
+  const auto spread =
+      std::ranges::lower_bound(up_to, up_to.back()) - std::ranges::lower_bound(up_to, up_to.back() / 20);
+  auto& grading = record.at<double>(progress::grading, 0);
+  grading = std::max(grading, std::ldexp(1.0, static_cast<int>(spread)));
+}
+
 void RecordRound::operator()(Device& /*device*/, TileView values, TileView gram, TileView scale,
                              TileView record) const {
   check_finite(gram, gram.dtype);
-  double worst = 0;
-  for (Index j = 0; j < wanted; ++j) worst = std::max(worst, real_entry(gram, j, j));
   const std::span entries(record.as<double>(), progress::size);
-  std::shift_right(entries.begin() + progress::residuals, entries.end(), 1);
-  entries[progress::residuals] = std::sqrt(worst) / real_entry(scale, 0, 0);
-  entries[progress::norm] = std::max(entries[progress::norm], largest_part_in(values));
+  const double norm = entries[progress::norm] = std::max(entries[progress::norm], largest_part_in(values));
+  std::shift_right(entries.begin() + progress::history, entries.end(), 1);
   entries[progress::last_value] = values.at<double>(wanted - 1, 0);
+  entries[progress::least_value] = norm;
+  entries[progress::residual] = entries[progress::history] = 0;
+  for (Index j = 0; j < wanted; ++j) {
+    const double residual = std::sqrt(real_entry(gram, j, j)) / real_entry(scale, 0, 0);
+    const double size = std::abs(values.at<double>(j, 0));
+    entries[progress::least_value] = std::min(entries[progress::least_value], size);
+    entries[progress::residual] = std::max(entries[progress::residual], residual);
+    if (residual > 0)
+      entries[progress::history] =
+          std::max(entries[progress::history], residual / std::max(size, least_share * norm));
+  }
 }
 
 }  // namespace outcore

@@ -70,17 +70,41 @@ struct TakeLeading {
   void operator()(Device& device, TileView a, TileView b) const;
 };
 
+/// Counts the rows of w by the exponent of their largest entry, in an f64 column. Rows of zeros do not count.
+struct CountRowSizes {
+  static constexpr Index least_exponent = -1074;
+  static constexpr Index exponents = 1024 - least_exponent;
+
+  static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView w, TileView counts) const;
+};
+
 /// The places in an f64 column that says how far an iteration has come.
 namespace progress {
-inline constexpr Index norm = 0;        ///< This is the largest magnitude of any Ritz value so far.
-inline constexpr Index last_value = 1;  ///< This is the last of the wanted Ritz values.
-inline constexpr Index residuals = 2;  ///< The worst residual of each recent round follows, the newest first.
-inline constexpr Index size = residuals + 5;
+inline constexpr Index norm = 0;         ///< This is the largest magnitude of any Ritz value so far.
+inline constexpr Index last_value = 1;   ///< This is the last of the wanted Ritz values.
+inline constexpr Index least_value = 2;  ///< This is the least magnitude among those.
+inline constexpr Index residual = 3;     ///< This is the largest of their residuals.
+/// A's largest row or column is about this many times as large as its smallest twentieth.
+inline constexpr Index grading = 4;
+/// The largest relative residual of each recent round follows, the newest first.
+inline constexpr Index history = 5;
+inline constexpr Index size = history + 5;
 }  // namespace progress
+
+/// Raises that column's grading to what the counts of CountRowSizes show.
+struct RecordGrading {
+  static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView counts, TileView record) const;
+};
 
 /// Adds a round to that column, from its Ritz values and the Gram matrix of its residuals times `scale`.
 struct RecordRound {
   Index wanted = 1;
+  double least_share =
+      1;  ///< A residual is relative to its value, or to this share of the norm if that is more.
 
   static constexpr KernelTraits traits{.name = "check convergence", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::read, Access::read, Access::update}; }

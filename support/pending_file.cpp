@@ -28,7 +28,11 @@ fs::path temporary_name_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".outcore-{:08x}{:08x}.partial", random(), random());
 }
 
-std::string path_of_descriptor(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+/// Gives an unnamed file a name that is not taken, or returns false with errno set.
+bool link_to(const fs::path& name, const File& file) {
+  const std::string source = fmt::format("/proc/self/fd/{}", file.descriptor());
+  return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
 
 // The table is lock-free, since a signal handler reads it. A run has fewer files than this.
 std::array<std::atomic<const char*>, 16> temporary_names;
@@ -118,13 +122,16 @@ void PendingFile::publish(std::vector<PendingFile*> files) {
 
 void PendingFile::take_temporary_name() {
   if (has_name_) return;
-  const std::string source = path_of_descriptor(file_.descriptor());
-  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-    file_.fail_with_errno("name");
+  if (!link_to(temporary_, file_)) file_.fail_with_errno("name");
   has_name_ = true;
 }
 
 void PendingFile::take_name(bool reversibly) {
+  // A new file takes its name in one step, so that no kill can leave a temporary one.
+  if (!has_name_ && !replaces_) {
+    if (link_to(target_, file_)) return;
+    if (errno != EEXIST) file_.fail_with_errno("name");
+  }
   take_temporary_name();
   if (replaces_ && reversibly) {
     earlier_ = temporary_name_beside(target_);

@@ -222,7 +222,7 @@ def _triangle(uplo: Uplo | None, triangle: Triangle | None) -> Triangle | None:
 
 
 def _ends(key: str, pair: tuple[float | None, float | None] | None) -> str | None:
-    if pair is not None and np.shape(pair) != (2,):
+    if pair is not None and np.asarray(pair).shape != (2,):
         raise UsageError(f"{key} takes a pair (low, high), not {pair!r}")
     return None if pair is None else ":".join("" if end is None else str(end) for end in pair)
 

@@ -120,7 +120,7 @@ class StreamExecutor final : public Executor {
     free_at_[item.stream] = item.modelled_end =
         std::max(ready, free_at_[item.stream]) + latency + plan_.effort_of(item.instruction);
 
-    cuda::Stream const stream = warm_.streams[item.stream].get();
+    auto* const stream = warm_.streams[item.stream].get();
     for (const auto& other : std::exchange(item.waits_for, {})) {
       if (other->event && other->stream != item.stream) other->event->hold_back(stream);
     }

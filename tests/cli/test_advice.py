@@ -70,7 +70,9 @@ def test_a_singular_metric_is_offered_only_options_that_eigh_has(outcore):
     outcore.save("a.npy", np.eye(9))
     outcore.save("b.npy", np.ones((9, 9)) + 1e-9 * np.eye(9))
     message = outcore.refusal(4, "eigh", "a.npy", "--metric", "b.npy", "--dtype", "f32")
-    assert re.findall(r"--[\w-]+", message) == ["--dtype"]
+    assert re.findall(r"--[\w-]+", message) == ["--rcond", "--dtype"]
+    kept = outcore.result("eigh", "a.npy", "--metric", "b.npy", "--dtype", "f32", "--rcond", 1e-5)
+    np.testing.assert_allclose(kept, [1 / 9], rtol=1e-5)
     found = outcore.result("eigh", "a.npy", "--metric", "b.npy", *hinted(message, "--dtype"))
     np.testing.assert_allclose(found[1:], 1e9, rtol=1e-4)
 

@@ -46,6 +46,11 @@ def test_several_results_appear_together_or_not_at_all(outcore, inversion, calls
         assert "quota" in message
 
 
+def test_a_new_output_never_has_a_temporary_name(outcore, inversion):
+    outcore(*inversion.command(output="out/x.npy"), env=disk_fault(outcore, "out", "rename", 1, "kill"))
+    assert [path.name for path in (outcore.folder / "out").iterdir()] == ["x.npy"]
+
+
 def test_a_text_output_fills_a_real_disk(outcore, inversion):
     small_disk = on_tmpfs(outcore, "out", "size=400k")
     assert "No space left" in outcore.refusal(5, *inversion.command(output="out/x.csv"), launcher=small_disk)

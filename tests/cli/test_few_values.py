@@ -107,7 +107,7 @@ def test_a_batch_passes_a_late_result_on(outcore, gpus):
         name = "pairs"
         command = "eigh"
         inputs = ["a.npy"]
-        interval = "9.5:14.5"
+        interval = "9.5:19.5"
 
         [[job]]
         command = "svd"
@@ -119,7 +119,7 @@ def test_a_batch_passes_a_late_result_on(outcore, gpus):
     """)
     outcore("run", "jobs.toml", "--gpus", gpus, "--report", "r.json")
     second = json.loads((outcore.folder / "r.json").read_text())["jobs"][1]
-    assert second["shape"] == [50, 5] and second["result"]["method"] == "krylov"
+    assert second["shape"] == [50, 10] and second["result"]["method"] == "krylov"
     assert np.load(outcore.folder / "s.npy") == pytest.approx([1])
 
 

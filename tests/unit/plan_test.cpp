@@ -182,6 +182,7 @@ TEST(Plan, TheCostOfVectorsFollowsTheSubset) {
     Job job = eigh(10'000);
     job.options["with_vectors"] = true;
     job.options["largest"] = count;
+    job.options["method"] = Method::direct;
     return plan_for(job, {16, 0, 0, 100 * GiB});
   };
   const Plan one = plan_for_largest(1);

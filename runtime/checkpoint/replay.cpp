@@ -44,14 +44,18 @@ void Replay::enqueue(Task task) {
     if (writes(access) && tile.matrix->id < sealed_matrices_)
       fail(ErrorKind::internal, "a {} task changes a tile after the last checkpoint",
            task.kernel->traits().name);
-    if (const auto saved = unrestored_.extract(TileKey::of(tile)); saved && reads(access))
-      behind_.submit(Restore{store_, saved.mapped()}, tile);
+    restore_for(access, tile);
     if (writes(access) && !next_.is_sealed) next_.outdated.push_back(tile);
   }
   // At each save point the ranks agree whether to save, which should cost little beside the tasks.
   unmarked_ += std::max(1.0 / 16, task.flops / 1e11);
   behind_.enqueue(std::move(task));
   if (ranks_ == 1 || unmarked_ >= ranks_) put_save_point();
+}
+
+void Replay::restore_for(Access access, Tile tile) {
+  if (const auto saved = unrestored_.extract(TileKey::of(tile)); saved && reads(access))
+    behind_.submit(Restore{store_, saved.mapped()}, tile);
 }
 
 void Replay::put_save_point() {
@@ -67,8 +71,7 @@ void Replay::wait() {
 
 std::optional<std::vector<double>> Replay::await_entries(Tile tile) {
   if (is_catching_up()) return std::nullopt;
-  if (const auto saved = unrestored_.extract(TileKey::of(tile)))
-    behind_.submit(Restore{store_, saved.mapped()}, tile);
+  restore_for(Access::read, tile);
   if (unmarked_ > 0) put_save_point();
   return behind_.await_entries(tile);
 }

@@ -40,6 +40,7 @@ class Replay final : public Graph {
 
  private:
   [[noreturn]] void refuse() const;
+  void restore_for(Access access, Tile tile);
   void put_save_point();
 
   Graph& behind_;

@@ -55,7 +55,7 @@ Program::Program(const Job& job, const Hooks& hooks, RuntimeContext& context, Op
   check_same_job(*pass_.ranks, job, *operation_);
   bool overlaps = job.overwrite;
   for (ResultForm form : operation_->results) {
-    // Until its shape is known, an empty result shows that it can be written at all.
+    // Until the shape is known, an empty result shows that the destination can be written at all.
     if (form.is_sized_late && !job.dry_run) (form.is_vector ? form.shape.rows : form.shape.cols) = 0;
     writers_.push_back(writer_for(form, job.dry_run || form.is_sized_late));
     for (const auto& input : operation_->inputs)

@@ -26,9 +26,9 @@ void execute_or_find_cause(Attempt& attempt, Clock::time_point start) {
     // Tiles load only when needed, so a failure may hide its true cause: an invalid entry not yet seen.
     ranks.together([&] {
       check_copies(attempt.program);
-      if (error.kind() == ErrorKind::numerical && attempt.job.fallbacks > 0)
-        return;                                                          // The first attempt has looked.
-      if (dynamic_cast<const MethodFailed*>(&error) != nullptr) return;  // An iteration has read every entry.
+      // An earlier attempt, or an iteration that gave up, has read every entry already.
+      if (error.kind() == ErrorKind::numerical && attempt.job.fallbacks > 0) return;
+      if (dynamic_cast<const MethodFailed*>(&error) != nullptr) return;
       for (const auto& input : attempt.program.operation().inputs)
         input->check_all(attempt.program.pass("checking"));
     });

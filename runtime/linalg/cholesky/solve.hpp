@@ -9,7 +9,7 @@ namespace outcore {
 /// Returns Y with L Y = B, for an L that is needed again.
 TiledMatrix substitute_forward(Graph& graph, const TiledMatrix& l, TiledMatrix b);
 
-/// Does one tile's part of that in place, for a B of one column of tiles. Each tile of L must come after
+/// Does one tile's part of B ← L⁻¹ B, for a B of one column of tiles. Each tile of L must come after
 /// those to its left, and after the diagonal tile above it.
 void substitute_with_tile(Graph& graph, Tile l, const TiledMatrix& b);
 

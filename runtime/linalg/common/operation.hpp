@@ -20,7 +20,7 @@ struct ResultForm {
   bool is_real = false;        ///< It has the real type of the computation.
   bool is_index = false;       ///< It holds whole numbers, which f64 tiles carry.
   bool is_by_product = false;  ///< An overflow leaves Inf in it, and does not cost the job its main result.
-  /// The data decides its shape, which is that of the Submission's matrix. `shape` is then the largest.
+  /// The data decides the result's shape, which the Submission's matrix has. `shape` is an upper bound.
   bool is_sized_late = false;
   bool is_spectrum = false;  ///< It is a vector of eigenvalues or singular values.
 
@@ -39,8 +39,8 @@ struct Submission {
   Index passes = 0;                  ///< The Krylov method has made this many over the matrix.
   std::optional<double> flops;       ///< This replaces the Workload's estimate.
   std::optional<std::string> doubt;  ///< This is a warning that the run has given cause for.
-  std::optional<double>
-      certified_within;  ///< No missed eigenvalue lies further than this past the last one found.
+  /// No missed eigenvalue lies further than this past the last one found.
+  std::optional<double> certified_within;
 };
 
 struct Residuals {
@@ -55,7 +55,8 @@ struct Fallback {
   std::optional<Index> tile;
   std::optional<Index> iterations;  ///< The failed method took this many.
   Index passes = 0;
-  std::string_view if_it_lacks_resources;  ///< This literal is added to such a refusal of the next method.
+  /// This literal is added to the error if the next method is refused for a lack of resources.
+  std::string_view if_it_lacks_resources;
 };
 
 /// An invocation whose shapes and options have been checked. Only its constructor and prepare() change it.
@@ -82,8 +83,8 @@ class Operation {
   [[nodiscard]] std::vector<std::string> warnings(const Figures& found, bool has_digits,
                                                   const PassContext& pass) const;
 
-  /// Says what to try after a numerical error, or after the plan has found too little memory if it
-  /// `is_tentative`, if anything may help. All ranks must call it together.
+  /// Says what to try after a numerical error, if anything may help. A tentative operation is also asked when
+  /// its plan finds too little memory. All ranks must call this together.
   [[nodiscard]] virtual std::optional<Fallback> fall_back(const Error& error, const Ranks& ranks) const;
 
   // Figures may leave a doubt that a second operation on the same inputs settles, with or without a warning.

@@ -20,7 +20,7 @@ struct MeasureTile {
   void operator()(Device& device, TileView a, TileView largest) const;
 };
 
-/// a ← a / 2ᵉ, or with `undo` 2ᵉ a, or the negative of that.
+/// a ← a / 2ᵉ, or with `undo` 2ᵉ a. With `negates`, the sign changes too.
 struct ScaleTile {
   Structure structure = Structure::general;
   int threads = 1;
@@ -28,6 +28,7 @@ struct ScaleTile {
   bool negates = false;
 
   static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
+  // Stored checkpoints have hashed only the first two fields.
   [[nodiscard]] Parameters parameters() const {
     return negates ? Parameters{structure, undo, negates} : Parameters{structure, undo};
   }

@@ -45,14 +45,16 @@ EighOutlets for_values_only(EighOutlets outlets) {
   return outlets;
 }
 
-/// Returns op(A) B, or only the lower tiles of that if it is Hermitian. It frees B, and leaves A.
+/// Returns op(A) B, or only the lower tiles of a Hermitian product. The factor on the side `freed` is used
+/// up.
 TiledMatrix product(Graph& graph, Op op, const TiledMatrix& a, const TiledMatrix& b, Structure structure,
-                    const Outlet& outlet = {}) {
+                    Side freed, const Outlet& outlet = {}) {
   TiledMatrix c = graph.create({apply(op, a.shape()).rows, b.shape().cols}, a.dtype()).as(structure);
   graph.for_each({c.tile_rows(), c.tile_cols(), b.tile_rows()}, [&](Index i, Index j, Index k) {
     if (j > i && structure != Structure::general) return;
     graph.submit(Gemm{.op_a = op, .beta = k == 0 ? 0.0 : 1.0}, a(op, i, k), b(k, j), c(i, j));
-    if (i == c.tile_rows() - 1) graph.discard(b(k, j));
+    if (freed == Side::left && j == c.tile_cols() - 1) graph.discard(a(op, i, k));
+    if (freed == Side::right && i == c.tile_rows() - 1) graph.discard(b(k, j));
     if (k == b.tile_rows() - 1) outlet.deliver(graph, c(i, j));
   });
   return c;
@@ -64,8 +66,7 @@ Range pass_cutoff(const std::vector<double>& values, const MetricCutoff& cutoff,
   const double largest = std::max(values.back(), -values.front());
   if (!std::isfinite(largest))
     fail(ErrorKind::numerical, "the eigenvalues of the metric {} overflow f64. Scale it", cutoff.name);
-  // Rounding may make a zero eigenvalue this large.
-  const double rounding = (4 + std::sqrt(static_cast<double>(values.size()))) * epsilon_of(dtype);
+  const double rounding = rounding_of_eigenvalues(std::ssize(values), dtype);
   if (-values.front() > std::max(cutoff.rcond, rounding) * largest) {
     fail(ErrorKind::numerical,
          "the metric {} is not positive semidefinite: its eigenvalues range from {:.3g} to {:.3g}, "
@@ -102,15 +103,11 @@ TiledMatrix whitening_of(Graph& graph, TiledMatrix b, const MetricCutoff& cutoff
   return x;
 }
 
-/// Returns Xᴴ A X for a Hermitian A, which it frees.
+/// Returns Xᴴ A X for a Hermitian A, and frees A.
 TiledMatrix congruence(Graph& graph, TiledMatrix a, const TiledMatrix& x) {
   const TiledMatrix full = with_both_triangles(graph, std::move(a));
-  const TiledMatrix ax = graph.create(x.shape(), x.dtype());
-  graph.for_each({x.tile_rows(), x.tile_cols(), x.tile_rows()}, [&](Index i, Index j, Index k) {
-    graph.submit(Gemm{.beta = k == 0 ? 0.0 : 1.0}, full(i, k), x(k, j), ax(i, j));
-    if (j == x.tile_cols() - 1) graph.discard(full(i, k));
-  });
-  return product(graph, Op::adjoint, x, ax, Structure::hermitian);
+  const TiledMatrix ax = product(graph, Op::none, full, x, Structure::general, Side::left);
+  return product(graph, Op::adjoint, x, ax, Structure::hermitian, Side::right);
 }
 
 }  // namespace
@@ -130,7 +127,7 @@ std::optional<TiledMatrix> truncated_eigh(Graph& graph, TiledMatrix a, TiledMatr
   if (!z) return std::nullopt;
 
   graph.begin_stage("back through metric");
-  TiledMatrix v = product(graph, Op::none, x, *z, Structure::general, outlets.vectors);
+  TiledMatrix v = product(graph, Op::none, x, *z, Structure::general, Side::right, outlets.vectors);
   graph.discard_all(x);
   return v;
 }

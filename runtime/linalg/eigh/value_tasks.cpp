@@ -15,6 +15,10 @@ std::string if_only_small(DType precision) {
 
 }  // namespace
 
+double rounding_of_eigenvalues(Index n, DType precision) {
+  return (4 + std::sqrt(static_cast<double>(n))) * epsilon_of(precision);
+}
+
 void CheckConvergence::operator()(Device& /*device*/, TileView status) const {
   if (const std::int32_t code = *status.as<std::int32_t>(); code != 0)
     throw VendorGaveUp(fmt::format("syevd did not converge (status {})", code), order);
@@ -33,8 +37,7 @@ void RaiseValues::operator()(Device& /*device*/, TileView values, TileView power
   const double* const lambda = values.as<double>();
   const double largest = n == 0 ? 0 : std::max(-lambda[0], lambda[n - 1]);
   if (!std::isfinite(largest)) fail(ErrorKind::numerical, "the eigenvalues overflow f64. Scale the input");
-  // Rounding may make a zero eigenvalue this large.
-  const double rounding = (4 + std::sqrt(static_cast<double>(n))) * epsilon_of(precision);
+  const double rounding = rounding_of_eigenvalues(n, precision);
   const bool is_whole = exponent == std::trunc(exponent);
   double least = largest;
   Index kept = 0;

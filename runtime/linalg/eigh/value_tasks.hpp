@@ -33,6 +33,9 @@ struct CheckConvergence {
   void operator()(Device& device, TileView status) const;
 };
 
+/// Returns the share of the largest magnitude among n eigenvalues that rounding may give a zero one.
+double rounding_of_eigenvalues(Index n, DType precision);
+
 /// values ← 0 − values, which leaves no negative zero.
 struct ChangeSigns {
   static constexpr KernelTraits traits{.name = "negate", .placement = Placement::host};

@@ -12,7 +12,7 @@ struct Claim {
 };
 
 /// Proves the claim, or has a task throw NotPositiveDefinite. If border I − A + 3 norm V Vᴴ is positive
-/// definite, then so is its part without V Vᴴ on a space of dimension n − k. It takes n³/3 flops, and
+/// definite, then border I − A is so on the n − k dimensions orthogonal to V. The proof takes n³/3 flops, and
 /// consumes A.
 void certify(Graph& graph, TiledMatrix a, const TiledMatrix& v, const Claim& claim);
 

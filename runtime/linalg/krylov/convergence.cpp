@@ -19,7 +19,7 @@ double recent_gain(const std::vector<double>& record) {
 }
 
 /// Tells whether a residual that no longer falls is close enough to the goal. Among values that are rounding
-/// errors, or in a cluster as narrow as those, it never gets there.
+/// errors, or in a cluster as narrow as those, the residual never reaches the goal.
 bool is_near_enough(const KrylovSizes& sizes, const std::vector<double>& record, double goal) {
   if (sizes.tolerance) return false;
   const double allowed = sizes.direct_flops ? epsilon_of(sizes.dtype) : 4 * goal;

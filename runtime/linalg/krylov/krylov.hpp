@@ -8,9 +8,10 @@ namespace outcore {
 /// Finds a few eigenpairs at one end of a Hermitian A by block Lanczos, or the largest singular triplets of
 /// any A by block Golub-Kahan. Each block is made orthogonal to the whole basis, and restarts are thick. A is
 /// only read, so its tiles need an origin and never go to scratch.
-///     A V = V T + W Eᴴ                 T = Vᴴ A V is the projected matrix. W is orthogonal to V, and E picks
-///     the A V = U T,  Aᴴ U = V Tᴴ + W Eᴴ   last block, so a Ritz vector with coefficients s has the residual
-///     W Eᴴ s.
+///     Lanczos:       A V = V T + W Eᴴ
+///     Golub-Kahan:   A V = U T,   Aᴴ U = V Tᴴ + W Eᴴ
+/// T is the projected matrix, W is orthogonal to V, and E picks the last block. So a Ritz vector with the
+/// coefficients s has the residual W Eᴴ s.
 class Krylov {
  public:
   Krylov(Graph& graph, TiledMatrix a, const KrylovProblem& problem);
@@ -23,8 +24,8 @@ class Krylov {
 
   /// Returns the values in one f64 tile.
   [[nodiscard]] Tile values(bool reversed) const;
-  /// Returns the eigenvectors, or the singular vectors of that side, in the plan's tiles. It uses the basis
-  /// up.
+  /// Returns the eigenvectors, or the singular vectors of that side, in the plan's tiles. That side's
+  /// basis is used up.
   TiledMatrix vectors(Side side, bool reversed);
 
   [[nodiscard]] Index passes() const { return passes_; }

@@ -14,9 +14,12 @@
 namespace outcore {
 namespace {
 
-/// The plan asks this before anything else, so it is where a checkpoint of the direct method is noticed.
+/// A checkpoint from before the Krylov method has version 1, and holds the direct method's tasks.
+Index krylov_version(const SizingBasis& sizing) { return sizing.version_of("krylov", 2); }
+
+/// The plan asks for the demand first, so a checkpoint of the direct method is noticed here.
 MemoryDemand demand_unless_direct(const KrylovProblem& problem, const SizingBasis& sizing) {
-  if (sizing.version_of("krylov", 2) < 2) throw MethodFailed("the checkpoint is of the direct method", 0);
+  if (krylov_version(sizing) < 2) throw MethodFailed("the checkpoint is of the direct method", 0);
   return KrylovSizes::demand(problem, sizing);
 }
 
@@ -67,8 +70,8 @@ class ByKrylov : public Direct {
   }
 
   Krylov iterate(Graph& graph) const {
-    std::ignore =
-        graph.sizing().version_of("krylov", 2);  // A checkpoint stores the version with its decisions.
+    // Asking records the version among the decisions that a checkpoint stores.
+    std::ignore = krylov_version(graph.sizing());
     Krylov krylov(graph, this->load(graph, 0), task);
     krylov.iterate([&] {
       passes_made_ = krylov.passes();
@@ -105,9 +108,12 @@ class KrylovEigh final : public ByKrylov<Eigh> {
     const bool reversed = wants_largest != problem.descending;
     std::optional<TiledMatrix> vectors;
     if (problem.with_vectors || is_certified) vectors = krylov.vectors(Side::right, reversed);
+    std::optional<double> margin;
     if (is_certified) {
+      const Claim claim = claim_from(krylov.record());
+      margin = std::abs(claim.border - krylov.record()[progress::last_value]);
       graph.begin_stage("certify");
-      certify(graph, load(graph, 0), vectors.value(), claim_from(krylov.record()));
+      certify(graph, load(graph, 0), vectors.value(), claim);
       graph.wait();
       graph.begin_stage("deliver");
     }
@@ -115,10 +121,8 @@ class KrylovEigh final : public ByKrylov<Eigh> {
         .matrices = list_of(round_values(graph, krylov.values(reversed), problem.dtype, outlets.front())),
         .passes = krylov.passes(),
         .flops = krylov.flops() + (is_certified ? certificate_flops() : 0),
-        .doubt = doubt_grading(task, krylov.record())};
-    if (is_certified)
-      found.certified_within =
-          std::abs(claim_from(krylov.record()).border - krylov.record()[progress::last_value]);
+        .doubt = doubt_grading(task, krylov.record()),
+        .certified_within = margin};
     if (problem.with_vectors)
       found.matrices.push_back(delivered(graph, std::move(vectors.value()), outlets.back()));
     return found;
@@ -129,7 +133,8 @@ class KrylovEigh final : public ByKrylov<Eigh> {
     return flop_weight(problem.dtype) * volume(problem.order, problem.order, problem.order) / 3;
   }
 
-  /// The border lies just beyond the last value, so that a tie with it, or a rounding error, is no miss.
+  /// The border lies just beyond the last value, so that a tie with that value, or a rounding error, is no
+  /// miss.
   [[nodiscard]] Claim claim_from(const std::vector<double>& record) const {
     const double norm =
         std::max(record[progress::norm], least_normal_of(task.dtype) / epsilon_of(task.dtype));
@@ -156,8 +161,8 @@ class KrylovSvd final : public ByKrylov<SingularValues> {
   }
 };
 
-/// Tells whether the call starts with the Krylov method, and throws if it asks for that in vain. The direct
-/// operation refuses a count that does not fit.
+/// Tells whether the call starts with the Krylov method, and throws if the call demands that method where it
+/// does not apply. The direct operation refuses a count that does not fit.
 bool starts_with_krylov(const Invocation& call, std::optional<Index> wanted) {
   const Method method = call[option::method];
   const double epsilon = epsilon_of(call.dtype);

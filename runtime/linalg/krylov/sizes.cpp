@@ -25,7 +25,8 @@ double default_tolerance(Shape shape, DType dtype) {
   return (8 + std::sqrt(static_cast<double>(std::max(shape.rows, shape.cols))) / 4) * epsilon_of(dtype);
 }
 
-// The wanted values converge by their distance from the first value past the block, so it has some to spare.
+// The wanted values converge by their distance from the first value past the block, so the block has spare
+// columns.
 Index KrylovSizes::block_for(const KrylovProblem& problem, const DeviceProfile& device) {
   const Index ample =
       round_up(problem.wanted + std::max<Index>(problem.wanted / 4, 8), device.least_krylov_block / 2);

@@ -10,7 +10,7 @@ struct KrylovProblem {
   bool is_hermitian = false;  ///< Eigenpairs are wanted, and otherwise singular triplets.
   Index wanted = 0;
   bool wants_largest = true;
-  /// Each residual must be at most this times ‖A‖₂. Without it, each must be as small as rounding allows.
+  /// Each residual must be at most this times ‖A‖₂. By default, each is as small as rounding allows.
   std::optional<double> tolerance;
   /// If these are given, the iteration gives up once the direct method, of so many flops, looks cheaper.
   std::optional<double> direct_flops;
@@ -19,7 +19,7 @@ struct KrylovProblem {
   [[nodiscard]] Index passes_per_round() const { return is_hermitian ? 1 : 2; }
 };
 
-/// Returns the residual that rounding allows, over ‖A‖₂. It is about what the direct method leaves.
+/// Returns the relative residual that the iteration aims at when no tolerance is given.
 double default_tolerance(Shape shape, DType dtype);
 
 /// The sizes that the Krylov method chooses for itself. In each round, the basis grows by one block.

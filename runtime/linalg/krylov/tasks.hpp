@@ -4,7 +4,7 @@
 
 namespace outcore {
 
-/// w += A x for a Hermitian diagonal tile with zeros above its diagonal. `work` has its shape.
+/// w += A x for a Hermitian diagonal tile with zeros above its diagonal. `work` has the shape of A.
 struct MultiplyHermitianTile {
   static constexpr KernelTraits traits{.name = "hemm"};
   static auto access() { return std::array{Access::read, Access::read, Access::write, Access::update}; }
@@ -28,7 +28,7 @@ struct MeasureBlockTile {
   }
 };
 
-/// scale ← the identity times the power of two that brings the largest of those measures to about 1.
+/// scale ← the identity times the power of two that brings the largest entry of `largest` to about 1.
 struct ChooseScale {
   static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::write}; }
@@ -93,18 +93,19 @@ inline constexpr Index history = 5;
 inline constexpr Index size = history + 5;
 }  // namespace progress
 
-/// Raises that column's grading to what the counts of CountRowSizes show.
+/// Raises progress::grading in `record` to what the counts of CountRowSizes show.
 struct RecordGrading {
   static constexpr KernelTraits traits{.name = "measure", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView counts, TileView record) const;
 };
 
-/// Adds a round to that column, from its Ritz values and the Gram matrix of its residuals times `scale`.
+/// Adds a round to the progress column `record`, from the round's Ritz values and the Gram matrix of its
+/// residuals times `scale`.
 struct RecordRound {
   Index wanted = 1;
-  double least_share =
-      1;  ///< A residual is relative to its value, or to this share of the norm if that is more.
+  /// A residual is relative to its Ritz value, or to this share of ‖A‖₂ if that is larger.
+  double least_share = 1;
 
   static constexpr KernelTraits traits{.name = "check convergence", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::read, Access::read, Access::update}; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -19,11 +20,17 @@ constexpr unsigned warp_size = 32;
 
 enum class State { ready, at_warp_barrier, at_block_barrier, finished };
 
+struct Copy {
+  const void* from;
+  void* to;
+  std::size_t bytes;
+};
+
 struct Thread {
   ucontext_t context{};
   State state = State::finished;
   unsigned exchanges = 0;
-  std::vector<std::pair<const double*, double*>> copies;
+  std::vector<Copy> copies;
   std::array<char, std::size_t{32} * 1024> stack{};
 };
 
@@ -66,6 +73,12 @@ State run_warp(unsigned warp) {
   return pool[first].state;
 }
 
+template <class R>
+void defer_copy(const R& from, R& to) {
+  to = std::numeric_limits<R>::quiet_NaN();
+  pool[thread_index.x].copies.push_back({&from, &to, sizeof(R)});
+}
+
 }  // namespace
 
 void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
@@ -100,13 +113,13 @@ const Offers& share(const Offer& own) {
 
 double exchange(double value, int lane) { return share({value}).at(lane).front(); }
 
-void start_copy(const double& from, double& to) {
-  to = std::numeric_limits<double>::quiet_NaN();
-  pool[thread_index.x].copies.emplace_back(&from, &to);
-}
+void start_copy(const float& from, float& to) { defer_copy(from, to); }
+
+void start_copy(const double& from, double& to) { defer_copy(from, to); }
 
 void finish_copies() {
-  for (const auto& [from, to] : std::exchange(pool[thread_index.x].copies, {})) *to = *from;
+  for (const auto& [from, to, bytes] : std::exchange(pool[thread_index.x].copies, {}))
+    std::memcpy(to, from, bytes);
 }
 
 }  // namespace emulated

@@ -31,6 +31,7 @@ using Offers = std::array<Offer, 32>;
 const Offers& share(const Offer& own);
 
 /// The target is NaN until this thread finishes its copies.
+void start_copy(const float& from, float& to);
 void start_copy(const double& from, double& to);
 void finish_copies();
 

@@ -32,11 +32,12 @@ inline __device__ Fragment multiply_add(const Fragment& a, double b0, double b1,
 }
 
 /// Copies from global to shared memory. The value has arrived once this thread's finish_copies() returns.
-inline __device__ void start_copy(const double& from, double& to) {
+template <class R>
+__device__ void start_copy(const R& from, R& to) {
 #if __CUDA_ARCH__ >= 800
   asm volatile(
-      "cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(&to))),
-      "l"(&from)
+      "cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(static_cast<unsigned>(__cvta_generic_to_shared(&to))),
+      "l"(&from), "n"(sizeof(R))
       : "memory");
 #endif
 }

@@ -4,6 +4,7 @@
 //   xt-gemm N BLOCK            cuBLASXt on f64 data in pinned host memory
 //   syevd N values|vectors     cuSOLVER on resident f64 data
 //   syevd N copies             the values, with the copies from and to pinned host memory
+//   gesvdp N values|vectors    cuSOLVER's SVD by polar decomposition, on resident f64 data
 //   link N up|both             N bytes up from pinned host memory, alone or while N go down
 
 #include <cublasXt.h>
@@ -136,6 +137,42 @@ double time_syevd(Index n, bool with_vectors, bool with_copies) {
   return time;
 }
 
+double time_gesvdp(Index n, bool with_vectors) {
+  constexpr cudaDataType f64 = CUDA_R_64F;
+  const cusolverEigMode_t job = with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+  const auto values = cuda::allocate(0, n * size_of(DType::f64));
+  const auto u = cuda::allocate(0, n * n * size_of(DType::f64));
+  const auto v = cuda::allocate(0, n * n * size_of(DType::f64));
+  const auto status = cuda::allocate(0, sizeof(std::int32_t));
+  cusolverDnHandle_t handle = nullptr;
+  cusolverDnParams_t parameters = nullptr;
+  cuda::check(cusolverDnCreate(&handle), "cusolverDnCreate");
+  cuda::check(cusolverDnCreateParams(&parameters), "cusolverDnCreateParams");
+  double time = 0;
+  for (const Index order : {std::min<Index>(n, 2048), n}) {  // the first is a warm-up
+    const auto a = generate_on_gpu("random", order, DType::f64);
+    const auto call = [&](auto function, auto... rest) {
+      cuda::check(function(handle, parameters, job, /*econ=*/1, order, order, f64, a.get(), order, f64,
+                           values.get(), f64, u.get(), order, f64, v.get(), order, f64, rest...),
+                  "cusolverDnXgesvdp");
+    };
+    std::size_t gpu_bytes = 0;
+    std::size_t host_bytes = 0;
+    call(cusolverDnXgesvdp_bufferSize, &gpu_bytes, &host_bytes);
+    const auto on_gpu = cuda::allocate(0, static_cast<Bytes>(gpu_bytes));
+    std::vector<std::byte> on_host(host_bytes);
+    double perturbation = 0;
+    time = seconds_of([&] {
+      call(cusolverDnXgesvdp, on_gpu.get(), gpu_bytes, on_host.data(), host_bytes,
+           reinterpret_cast<int*>(status.get()), &perturbation);
+    });
+  }
+  cusolverDnDestroyParams(parameters);
+  cusolverDnDestroy(handle);
+  check_status("gesvdp", status.get());
+  return time;
+}
+
 double time_xt_gemm(Index n, int block) {
   const PinnedArena memory(3 * n * n * size_of(DType::f64));
   auto* const a = reinterpret_cast<double*>(memory.data());
@@ -188,6 +225,7 @@ double time_peer(const std::vector<std::string>& arguments) {
   const std::string& peer = arguments.at(0);
   const Index n = std::stoll(arguments.at(1));
   if (peer == "gemm") return time_gemm(n, dtype_named(arguments.at(2)));
+  if (peer == "gesvdp") return time_gesvdp(n, arguments.at(2) == "vectors");
   if (peer == "link") return time_link(n, arguments.at(2) == "both");
   if (peer == "potrf") return time_potrf(n);
   if (peer == "syevd") return time_syevd(n, arguments.at(2) == "vectors", arguments.at(2) == "copies");

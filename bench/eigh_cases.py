@@ -20,6 +20,7 @@ def minij_error(values: NDArray[np.float64], n: int) -> float:
 class EighCases(Suite):
     NAMES = (
         *("eigh_values", "eigh_vectors", "eigh_large", "eigh_subset", "eigh_tight"),
+        *("eigh_streamed", "eigh_single", "eigh_disk", "eigh_disk_large"),
         *("eigh_small", "eigh_cpu", "eigh_rss"),
     )
 
@@ -75,6 +76,36 @@ class EighCases(Suite):
     def eigh_tight(self) -> Row:
         run, checks = self.solve("eigh_tight", "minij", 52500, "--with-vectors --verify --gpu-memory 4GiB")
         return Row("all vectors 52,500", "4 GiB", f"{run.compute:.1f} s; {checks}", "", "finishes", True)
+
+    def within(self, work: str, solved: tuple[Run, str], seconds: float) -> Row:
+        run, checks = solved
+        cap = f"{run.report['budget']['gpu'] >> 30} GiB"
+        return Row(work, cap, f"{run.compute:.1f} s; {checks}", "", f"{seconds} s", run.compute <= seconds)
+
+    def eigh_streamed(self) -> Row:
+        return self.within(
+            "eigenvalues 52,500", self.solve("eigh_streamed", "minij", 52500, "--gpu-memory 4GiB"), 11
+        )
+
+    def eigh_single(self) -> Row:
+        options = "--dtype f32 --with-vectors --verify --gpu-memory 10GiB"
+        return self.within(
+            "all vectors 52,500 f32", self.solve("eigh_single", "symmetric", 52500, options), 24
+        )
+
+    def from_disk(self, name: str, n: int, gib: int, most_gib: int) -> Row:
+        run, checks = self.solve(name, "minij", n, f"--gpu-memory {gib}GiB --host-memory {gib}GiB")
+        moved = sum(count for key, count in run.report["bytes"].items() if "scratch" in key) / 2**30
+        ours = f"{run.compute:.1f} s, with {moved:.0f} GiB of scratch traffic; {checks}"
+        return Row(
+            f"eigenvalues {n:,}, host {gib} GiB", f"{gib} GiB", ours, "", f"{most_gib} GiB", moved <= most_gib
+        )
+
+    def eigh_disk(self) -> Row:
+        return self.from_disk("eigh_disk", 32768, 1, 100)
+
+    def eigh_disk_large(self) -> Row:
+        return self.from_disk("eigh_disk_large", 65536, 4, 360)
 
     def eigh_small(self) -> Row:
         orders = (1000, 2000, 4000, 5000, 8000, 16000)

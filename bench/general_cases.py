@@ -2,6 +2,8 @@
 
 from suite import Row, Suite
 
+SVD_PEER_ORDER = 16384
+
 
 class GeneralCases(Suite):
     NAMES = (
@@ -50,28 +52,24 @@ class GeneralCases(Suite):
             large.compute <= 3.6 * small.compute,
         )
 
-    def square_svd(
-        self, work: str, n: int, options: str, peer_name: str, peer_order: int, factor: float
-    ) -> Row:
-        run = self.bench.outcore(f"svd gen:random:{n} {options}", trace=peer_name)
-        measured = self.bench.python_peer(peer_name, peer_order)
-        peer = measured * (n / peer_order) ** 3
+    def square_svd(self, job: str, n: int, options: str, seconds: float) -> Row:
+        run = self.bench.outcore(f"svd gen:random:{n} --gpu-memory 4GiB {options}", trace=f"svd_{job}")
+        measured = self.bench.vendor("gesvdp", SVD_PEER_ORDER, job)
+        peer = measured * (n / SVD_PEER_ORDER) ** 3
         return Row(
-            f"{work} {n:,}² f64",
-            f"{run.report['budget']['gpu'] >> 30} GiB",
+            f"singular {job} {n:,}² f64",
+            "4 GiB",
             f"{run.compute:.1f} s, {peer / run.compute:.1f} times as fast; set-up {run.setup:.1f} s",
-            f"`gesvd` on resident data: {peer:.0f} s, scaled by n³ from {measured:.1f} s at {peer_order:,}",
-            f"{factor} times",
-            peer >= factor * run.compute,
+            f"`gesvdp` on resident data: {measured:.1f} s at {SVD_PEER_ORDER:,}, scaled by n³",
+            f"{seconds} s",
+            run.compute <= seconds,
         )
 
     def svd_values(self) -> Row:
-        return self.square_svd("singular values", 32768, "--gpu-memory 4GiB", "gesvd_values", 16384, 3)
+        return self.square_svd("values", 32768, "", 8)
 
     def svd_vectors(self) -> Row:
-        return self.square_svd(
-            "SVD with vectors", 16384, "--gpu-memory 1GiB --verify", "gesvd_vectors", 12288, 1
-        )
+        return self.square_svd("vectors", 16384, "--with-vectors --verify", 5.5)
 
     def general_small(self) -> Row:
         orders = (100, 300, 1000, 2000)

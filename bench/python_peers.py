@@ -67,29 +67,17 @@ def openblas_values(path: str) -> float:
     return time.perf_counter() - start
 
 
-def on_resident_matrix(order: str, name: str, **options: object) -> float:
-    """A function of torch.linalg on a random f64 matrix, after a warm-up."""
+def torch_lu(order: str) -> float:
+    """LU of a random f64 matrix on the GPU, after a warm-up."""
     torch = importlib.import_module("torch")
     torch.backends.cuda.preferred_linalg_library("cusolver")
     for n in (2048, int(order)):
         a = torch.rand(n, n, device="cuda", dtype=torch.float64) - 0.5
         torch.cuda.synchronize()
         start = time.perf_counter()
-        getattr(torch.linalg, name)(a, **options)
+        torch.linalg.lu_factor(a)
         torch.cuda.synchronize()
     return time.perf_counter() - start
-
-
-def torch_lu(order: str) -> float:
-    return on_resident_matrix(order, "lu_factor")
-
-
-def gesvd_values(order: str) -> float:
-    return on_resident_matrix(order, "svdvals", driver="gesvd")
-
-
-def gesvd_vectors(order: str) -> float:
-    return on_resident_matrix(order, "svd", driver="gesvd")
 
 
 def numpy_inverse(path: str) -> float:

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "kernels/tile/batch.hpp"
 #include "kernels/tile/tile_view.hpp"
 #include "outcore/error.hpp"
 
@@ -30,8 +31,11 @@ inline constexpr Index widest_band = 512;
 
 /// Tells whether a GPU's Device::reflect has a kernel for this band that beats a dense product.
 constexpr bool gpu_reflects_in_blocks(DType dtype, Index band) {
-  return dtype == DType::f64 && (band == 128 || band == 256);
+  return band == 64 || band == 128 || (band == 256 && !is_complex(dtype));
 }
+
+/// Up to this width, a GPU's registers hold a block of the band while it chases a bulge.
+constexpr Index widest_fast_band(DType dtype) { return dtype == DType::c128 ? 64 : 128; }
 
 struct SweepRange {
   static constexpr Index most = 8192;
@@ -72,6 +76,9 @@ class Device {
   /// c ← α op(a) op(b) + β c. With β = 0, c is not read. For an f32 c, a and b may both be f16 or both bf16.
   virtual void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) = 0;
 
+  /// Does gemm() on each member of c, with the members of a and b that have the same index.
+  virtual void gemm_batch(Op op_a, Op op_b, Scalar alpha, Batch a, Batch b, Scalar beta, Batch c) = 0;
+
   /// c ← aᴴ b, summed over short blocks of rows. One long sum of equal terms, as a constant column gives,
   /// would round the same way at each step, and its error would grow in proportion to the rows.
   virtual void inner_products(TileView a, TileView b, TileView c) = 0;
@@ -101,6 +108,8 @@ class Device {
   virtual void measure_columns(TileView a, Index height, TileView largest) = 0;
   virtual void fill(double value, TileView a) = 0;
   virtual void copy(TileView from, TileView to) = 0;
+  /// Multiplies a by each of the two f64 numbers in `factors`, in turn.
+  virtual void scale(TileView factors, TileView a) = 0;
 
   // kernels/portable/formula.hpp and gpu_array.hpp describe these two jobs. What they notice goes to
   // findings(), where the host can read it once they have run.
@@ -115,10 +124,17 @@ class Device {
   /// above row j. Only the upper triangle of r is written.
   virtual void householder(TileView a, TileView r) = 0;
 
+  virtual void factor_panels(const PanelBatch& job) = 0;
+
   /// Bulge chasing on a band of width b ≤ widest_band, whose 2b × n tile has entry (i, j) at (i − j, j).
   /// Sweep s makes column s − 1 tridiagonal, with reflectors on b rows each, from row s to the end. Unless
   /// `reflectors` is empty, its column s − first gets their vectors, one after the other.
   virtual void chase(TileView band, SweepRange sweeps, TileView reflectors) = 0;
+
+  /// Does as chase() on a lower band of width b ≤ widest_fast_band(), whose 3b × n tile has entry (i, j) at
+  /// (b + i − j, j). The band becomes lower bidiagonal. `left` gets the reflectors that act on its rows, and
+  /// `right` those that act on its columns.
+  virtual void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) = 0;
 
   /// Applies the square block v of chase()'s reflectors, of length b, to top stacked on bottom: its last
   /// column first, and column s to the rows from s on. v's order is at most widest_band, or 32 if b < 16.

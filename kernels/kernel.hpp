@@ -48,9 +48,14 @@ struct KernelTraits {
   Placement placement = Placement::arithmetic;
   bool urgent = false;           ///< It is on the critical path, and runs ahead of older tasks.
   bool slow = false;             ///< It is far from GEMM's rate, and gets no trial run to load its code.
+  bool runs_long = false;        ///< It is a long loop of products, and gets no trial run.
   bool follows_indices = false;  ///< An operand holds positions, so made-up entries would not do.
   /// It uses GPU memory outside its tiles, or the findings, and gets no trial run.
   bool acts_outside = false;
+
+  [[nodiscard]] constexpr bool gets_trial_run() const {
+    return !(slow || runs_long || follows_indices || acts_outside);
+  }
 };
 
 /// A hash of a kernel's fields. Thread counts, and numbers that come from the entries, must stay out of it.
@@ -82,6 +87,12 @@ constexpr double flop_weight(DType dtype) { return is_complex(dtype) ? 4 : 1; }
 constexpr double volume(Index a, Index b, Index c) {
   return static_cast<double>(a) * static_cast<double>(b) * static_cast<double>(c);
 }
+
+/// Puts an arithmetic kernel on the critical path.
+template <class Arithmetic>
+struct Urgent : Arithmetic {
+  static constexpr KernelTraits traits{.name = Arithmetic::traits.name, .urgent = true};
+};
 
 /// Keeps an arithmetic kernel on the cores.
 template <class Arithmetic>

@@ -43,12 +43,17 @@ struct DeviceProfile {
   Index sweeps_per_task = 0;
   Index bisections_per_task = 0;
   Range slab_tile_columns;
-  double chase_step_seconds = 0;  ///< One step of the chase takes this long in f64, on a band of 128.
-  double chase_exponent = 2;      ///< That time grows with this power of the band's width.
   int multiprocessors = 0;
-  // A GPU applies the chase's reflectors at these rates: as dense blocks, and with its own kernel.
-  double dense_reflect_flops = 0;
-  double block_reflect_flops = 0;
+  double half_rate_width = 0;      ///< A product with so few columns runs at half the rate of a square one.
+  double chase_step_seconds = 0;   ///< One step of the chase works for this long in f64, on a band of 128.
+  double chase_wait_seconds = 0;   ///< Any step takes this long besides.
+  double wide_chase_slowdown = 1;  ///< This applies to bands that are wider than widest_fast_band().
+  double narrowing_round_seconds = 0;  ///< A round of the narrowing takes this long to launch.
+  double panel_entry_seconds = 0;      ///< Its QR of a panel takes this long for each entry and each column.
+  // The chase's reflectors are applied at these shares of GEMM's rate: in general, and with a GPU's own
+  // kernel.
+  double dense_reflect_share = 1;
+  double block_reflect_share = 1;
 
   // linalg/krylov/sizes.hpp explains the Krylov method's terms.
   Index least_krylov_block = 0;     ///< A product with fewer columns is hardly faster.

@@ -88,6 +88,21 @@ class CudaDevice final : public GpuDevice {
     });
   }
 
+  void gemm_batch(Op op_a, Op op_b, Scalar alpha, Batch a, Batch b, Scalar beta, Batch c) override {
+    set_math_for(c.first.dtype);
+    dispatch(c.first.dtype, [&]<class T>(T) {
+      const auto scale = coefficient<T>(alpha);
+      const auto keep = coefficient<T>(beta);
+      check(for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
+                        cublasZgemmStridedBatched)(
+                blas_.get(), to_cublas<T>(op_a), to_cublas<T>(op_b), to_int32(c.first.rows),
+                to_int32(c.first.cols), to_int32(apply(op_a, a.shape()).cols), &scale, a.first.as<Cu<T>>(),
+                to_int32(a.first.ld), a.stride, b.first.as<Cu<T>>(), to_int32(b.first.ld), b.stride, &keep,
+                c.first.as<Cu<T>>(), to_int32(c.first.ld), c.stride, to_int32(c.count)),
+            "cuBLAS batched gemm");
+    });
+  }
+
   // NOLINTBEGIN(misc-no-recursion): the depth is the logarithm of the width
   // A batch of products, one for each block of rows, fills as many partial sums as the workspace holds.
   // Further batches add to the same sums, and a kernel of ours adds those up.
@@ -108,8 +123,10 @@ class CudaDevice final : public GpuDevice {
     const TileView first_sum = TileView::packed(room.data(), c.dtype, {c.rows, c.cols});
     lend_to_cublas(workspace_.subspan(room.size()));
     for (Index done = 0; done < blocks; done += sums) {
-      multiply_blocks(a.block(done * block, 0, {block, a.cols}), b.block(done * block, 0, {block, b.cols}),
-                      std::min(sums, blocks - done), done == 0 ? 0 : 1, first_sum);
+      const Index count = std::min(sums, blocks - done);
+      gemm_batch(Op::adjoint, Op::none, 1, {a.block(done * block, 0, {block, a.cols}), block, count},
+                 {b.block(done * block, 0, {block, b.cols}), block, count}, done == 0 ? 0 : 1,
+                 {first_sum, c.rows * c.cols, count});
     }
     if (const Index rest = a.rows % block; rest > 0) {
       gemm(Op::adjoint, Op::none, 1, a.block(a.rows - rest, 0, {rest, a.cols}),
@@ -201,11 +218,18 @@ class CudaDevice final : public GpuDevice {
 
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
 
+  void scale(TileView factors, TileView a) override { own::scale(queue(), factors, a); }
   void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
   Findings& findings() override { return *findings_; }
 
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
+
+  void factor_panels(const PanelBatch& job) override { own::factor_panels(queue(), job); }
+
+  void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) override {
+    own::chase_to_bidiagonal(queue(), band, sweeps, left, right);
+  }
 
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     own::chase(queue(), band, sweeps, reflectors);
@@ -264,22 +288,6 @@ class CudaDevice final : public GpuDevice {
     const cublasMath_t strict = is_overridden && is_single ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
     const cublasMath_t mode = tf32_ ? CUBLAS_TF32_TENSOR_OP_MATH : strict;
     if (std::exchange(math_, mode) != mode) check(cublasSetMathMode(blas_.get(), mode), "cublasSetMathMode");
-  }
-
-  /// Sets cₖ ← aₖᴴ bₖ + β cₖ for k < `count`, where aₖ and bₖ follow a and b down their matrices, and cₖ
-  /// follows c in memory.
-  void multiply_blocks(TileView a, TileView b, Index count, Scalar beta, TileView c) {
-    set_math_for(c.dtype);
-    dispatch(c.dtype, [&]<class T>(T) {
-      const auto one = coefficient<T>(1);
-      const auto keep = coefficient<T>(beta);
-      check(for_type<T>(cublasSgemmStridedBatched, cublasDgemmStridedBatched, cublasCgemmStridedBatched,
-                        cublasZgemmStridedBatched)(
-                blas_.get(), to_cublas<T>(Op::adjoint), CUBLAS_OP_N, to_int32(c.rows), to_int32(c.cols),
-                to_int32(a.rows), &one, a.as<Cu<T>>(), to_int32(a.ld), a.rows, b.as<Cu<T>>(), to_int32(b.ld),
-                b.rows, &keep, c.as<Cu<T>>(), to_int32(c.ld), c.rows * c.cols, to_int32(count)),
-            "cuBLAS batched gemm");
-    });
   }
 
   void gemm_of_halves(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) {

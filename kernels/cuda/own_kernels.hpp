@@ -14,6 +14,7 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+void scale(Queue queue, TileView factors, TileView a);
 void evaluate(Queue queue, const TileEvaluation& job);
 void export_tile(Queue queue, const TileExport& job);
 /// sum ← the sum of the columns of `terms`, each of which holds a packed matrix of sum's shape.
@@ -29,7 +30,11 @@ inline constexpr Index largest_trsm = 256;
 void trsm(Queue queue, Side side, Op op, TileView l, TileView b, Part part);
 void move_rows(Queue queue, const RowMove* moves, Index count, bool undo, TileView a);
 void householder(Queue queue, TileView a, TileView r);
+void factor_panels(Queue queue, const PanelBatch& job);
 void chase(Queue queue, TileView band, SweepRange sweeps, TileView reflectors);
+/// This is chase() for a band that is wider than widest_fast_band().
+void chase_in_memory(Queue queue, TileView band, SweepRange sweeps, TileView reflectors);
+void chase_to_bidiagonal(Queue queue, TileView band, SweepRange sweeps, TileView left, TileView right);
 void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);
 /// reflect() on the tensor cores. False, with nothing done, if that is not for this problem or this GPU.
 bool reflect_in_blocks(Queue queue, Index b, TileView v, TileView top, TileView bottom);

@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -17,9 +18,8 @@ using namespace portable;
 template <class T>
 class Sweep {
  public:
-  /// `bulge`, m × width, lies left of the m × m diagonal block at `diagonal`. It takes the last reflector
-  /// from the right; a new one then clears its first column, and goes to both sides of the diagonal block.
-  OUTCORE_VECTORIZED void step(Block<T> bulge, Block<T> diagonal, bool is_first) {
+  /// `bulge` takes the last reflector from the right. A new one then clears its first column from the left.
+  OUTCORE_VECTORIZED void clear_bulge(Block<T> bulge, bool is_first) {
     const Index m = bulge.rows;
     std::copy_n(v_.data(), bulge.cols, previous_.data());
     std::fill_n(y_.data(), m, T{});
@@ -35,14 +35,32 @@ class Sweep {
       const T product = dot(v_.data(), &bulge(0, j), m) - overlap * conj(previous_[j]);
       subtract_two(conj(previous_[j]), y_.data(), product, v_.data(), &bulge(0, j), m);
     }
-    reflect_both_sides(diagonal);
   }
 
-  [[nodiscard]] const T* reflector() const { return v_.data(); }
+  /// The square d takes the last reflector from the left. A new one then clears its first row from the right.
+  OUTCORE_VECTORIZED void clear_first_row(Block<T> d) {
+    const Index m = d.rows;
+    std::copy_n(v_.data(), m, previous_.data());
+    for (Index j = 0; j < m; ++j) {
+      add_multiple(T{} - dot(previous_.data(), &d(0, j), m), previous_.data(), &d(0, j), m);
+      v_[j] = conj(d(0, j));
+    }
+    const T beta = turn_into_reflector(v_.data(), m);
+    std::fill_n(y_.data(), m, T{});
+    for (Index j = 0; j < m; ++j) add_multiple(v_[j], &d(0, j), y_.data(), m);
+    for (Index j = 0; j < m; ++j) {
+      add_multiple(T{} - conj(v_[j]), y_.data(), &d(0, j), m);
+      d(0, j) = j == 0 ? conj(beta) : T{};
+    }
+  }
 
- private:
+  /// Copies the last reflector, of length m, to this place, unless `reflectors` is empty.
+  void keep(Block<T> reflectors, Index row, Index col, Index m) const {
+    if (reflectors.cols > 0) std::copy_n(v_.data(), m, &reflectors(row, col));
+  }
+
   /// Sets D ← H D H = D − v yᴴ − y vᴴ, with y = D v − ½ (vᴴ D v) v.
-  OUTCORE_PORTABLE void reflect_both_sides(Block<T> d) {
+  OUTCORE_VECTORIZED void reflect_both_sides(Block<T> d) {
     const Index m = d.rows;
     T* const v = v_.data();
     T* const y = y_.data();
@@ -56,14 +74,16 @@ class Sweep {
     for (Index j = 0; j < m; ++j) subtract_two(conj(y[j]), v + j, conj(v[j]), y + j, &d(j, j), m - j);
   }
 
+ private:
   std::array<T, widest_band> previous_{};
   std::array<T, widest_band> v_{};
   std::array<T, widest_band> y_{};
 };
 
 // Sweeps start in order, and each waits only for the one before it, so any number of threads finishes.
+// A band that is not Hermitian has reflectors on the `right` too.
 template <class T>
-void chase_bulges(Block<T> a, Index b, SweepRange sweeps, Block<T> reflectors) {
+void chase_bulges(Block<T> a, Index b, SweepRange sweeps, Block<T> left, std::optional<Block<T>> right) {
   struct alignas(64) Progress {
     std::atomic<int> steps = 0;
   };
@@ -81,8 +101,15 @@ void chase_bulges(Block<T> a, Index b, SweepRange sweeps, Block<T> reflectors) {
       }
       const Index m = std::min(b, n - row);
       const Index width = step == 0 ? 1 : b;
-      sweep.step({&a(row, row - width), m, width, a.ld}, {&a(row, row), m, m, a.ld}, step == 0);
-      if (reflectors.cols > 0) std::copy_n(sweep.reflector(), m, &reflectors(row - s, index));
+      const Block<T> diagonal{&a(row, row), m, m, a.ld};
+      sweep.clear_bulge({&a(row, row - width), m, width, a.ld}, step == 0);
+      sweep.keep(left, row - s, index, m);
+      if (right) {
+        sweep.clear_first_row(diagonal);
+        sweep.keep(*right, row - s, index, m);
+      } else {
+        sweep.reflect_both_sides(diagonal);
+      }
       progress[index].steps.store(++step, std::memory_order_release);
     }
     progress[index].steps.store(sweep_finished, std::memory_order_release);
@@ -93,7 +120,14 @@ void chase_bulges(Block<T> a, Index b, SweepRange sweeps, Block<T> reflectors) {
 
 void chase(TileView band, SweepRange sweeps, TileView reflectors) {
   portable::dispatch(band.dtype, [&]<class T>(T) {
-    chase_bulges(band_as_matrix<T>(band), band.rows / 2, sweeps, block_of<T>(reflectors));
+    chase_bulges<T>(band_as_matrix<T>(band), band.rows / 2, sweeps, block_of<T>(reflectors), std::nullopt);
+  });
+}
+
+void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) {
+  const Index b = band.rows / 3;
+  portable::dispatch(band.dtype, [&]<class T>(T) {
+    chase_bulges<T>(band_as_matrix<T>(band, b), b, sweeps, block_of<T>(left), block_of<T>(right));
   });
 }
 

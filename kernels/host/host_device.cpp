@@ -11,6 +11,7 @@
 #include "kernels/profile.hpp"
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
+#include "support/parallel.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::host {
@@ -179,6 +180,27 @@ class HostDevice final : public Device {
 
   void householder(TileView a, TileView r) override { host::householder(a, r); }
 
+  void scale(TileView factors, TileView a) override {
+    dispatch(a.dtype, [&]<class T>(T) {
+      const auto first = static_cast<RealOf<T>>(factors.at<double>(0, 0));
+      const auto second = static_cast<RealOf<T>>(factors.at<double>(1, 0));
+      for (Index j = 0; j < a.cols; ++j) {
+        T* const column = &a.at<T>(0, j);
+        std::transform(column, column + a.rows, column, [=](T entry) { return entry * first * second; });
+      }
+    });
+  }
+
+  void gemm_batch(Op op_a, Op op_b, Scalar alpha, Batch a, Batch b, Scalar beta, Batch c) override {
+    parallel_for(c.count, c.threads, [&](Index i) { gemm(op_a, op_b, alpha, a[i], b[i], beta, c[i]); });
+  }
+
+  void factor_panels(const PanelBatch& job) override { host::factor_panels(job); }
+
+  void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) override {
+    host::chase_to_bidiagonal(band, sweeps, left, right);
+  }
+
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     host::chase(band, sweeps, reflectors);
   }
@@ -228,7 +250,11 @@ outcore::DeviceProfile outcore::core_profile() {
           .sweeps_per_task = 1024,
           .bisections_per_task = 128,
           .slab_tile_columns = {64, 1024},
+          .half_rate_width = 8,
           .chase_step_seconds = 12 * 128 * 128 / 5e9,
+          .narrowing_round_seconds = 2e-5,
+          .panel_entry_seconds = 6e-10,
+          .dense_reflect_share = 0.5,
           .least_krylov_block = 16,
           .krylov_round_seconds = 0.005};
 }

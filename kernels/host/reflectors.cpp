@@ -4,7 +4,9 @@
 
 #include "kernels/host/spectral.hpp"
 #include "kernels/host/vectors.hpp"
+#include "kernels/portable/panels.hpp"
 #include "kernels/tile/vectorized.hpp"
+#include "support/parallel.hpp"
 
 namespace outcore::host {
 namespace {
@@ -47,6 +49,24 @@ OUTCORE_VECTORIZED void factor_columns(Block<T> a, Block<T> r) {
       r(j, c) = a(j, c);
       a(j, c) = {};
     }
+  }
+}
+
+template <class T>
+OUTCORE_VECTORIZED void factor_panel(Panel<T> panel) {
+  const Block<T> v = panel.v;
+  const Block<T> t = panel.t;
+  for (Index j = 0; j < v.cols; ++j) {
+    for (Index i = 0; i < v.rows; ++i) v(i, j) = panel.get(i, j);
+  }
+  factor_columns(v, t);
+  for (Index j = 0; j < v.cols; ++j) {
+    for (Index i = 0; i < v.rows; ++i) panel.set(i, j, i <= j ? t(i, j) : T{});
+    // Above its diagonal, column j of T is −T Vᴴ vⱼ.
+    std::fill_n(&t(0, j), t.rows, T{});
+    for (Index k = 0; k < j; ++k)
+      add_multiple(T{} - dot(&v(0, k), &v(0, j), v.rows), &t(0, k), &t(0, j), k + 1);
+    t(j, j) = make<T>(1.0);
   }
 }
 
@@ -115,6 +135,12 @@ void reflect_columns(Index b, Block<T> v, Block<T> top, Block<T> bottom) {
 
 void householder(TileView a, TileView r) {
   portable::dispatch(a.dtype, [&]<class T>(T) { factor_columns(block_of<T>(a), block_of<T>(r)); });
+}
+
+void factor_panels(const PanelBatch& job) {
+  portable::dispatch(job.v.first.dtype, [&]<class T>(T) {
+    parallel_for(job.v.count, job.v.threads, [&](Index index) { factor_panel(panel_of<T>(job, index)); });
+  });
 }
 
 void reflect(Index b, TileView v, TileView top, TileView bottom) {

@@ -7,7 +7,9 @@
 namespace outcore::host {
 
 void householder(TileView a, TileView r);
+void factor_panels(const PanelBatch& job);
 void chase(TileView band, SweepRange sweeps, TileView reflectors);
+void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right);
 void reflect(Index b, TileView v, TileView top, TileView bottom);
 void bisect(TileView tridiagonal, Index first, DType precision, TileView values);
 void expand(TileView table, Index row, Index col, TileView u);

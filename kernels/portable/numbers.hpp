@@ -125,6 +125,16 @@ Block<T> block_of(TileView view) {
   return {view.as<T>(), view.rows, view.cols, view.ld};
 }
 
+/// This is a block whose rows need not be neighbours in memory, such as a transposed one.
+template <class T>
+struct Strided {
+  T* data;
+  Index down;
+  Index across;
+
+  OUTCORE_PORTABLE T& operator()(Index row, Index col) const { return data[row * down + col * across]; }
+};
+
 /// Does what outcore::dispatch does, with the portable types.
 template <class Body>
 void dispatch(DType dtype, Body&& body) {

@@ -37,10 +37,10 @@ struct Reflector {
   }
 };
 
-/// Device::chase's band, by the indices of the full matrix.
+/// Addresses a band by the indices of the full matrix. Its tile has `above` rows above the main diagonal.
 template <class T>
-Block<T> band_as_matrix(TileView band) {
-  return {band.as<T>(), band.cols, band.cols, band.ld - 1};
+Block<T> band_as_matrix(TileView band, Index above = 0) {
+  return {band.as<T>() + above, band.cols, band.cols, band.ld - 1};
 }
 
 /// A sweep's progress counts its finished steps. Step k shares a row with step k + 1 of the sweep before it.

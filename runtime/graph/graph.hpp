@@ -42,10 +42,13 @@ class Graph {
   Tile create_tile(Shape shape, DType dtype) { return create_with_tiles(shape, dtype, shape)(0, 0); }
 
   /// Returns a tile for a library's temporary data. Its size is no part of a checkpoint.
-  Tile create_workspace(Index entries, DType dtype) {
-    const Tile tile = create_tile({entries, 1}, dtype);
+  Tile create_workspace(Index entries, DType dtype) { return create_workspaces(entries, 1, dtype)(0, 0); }
+
+  /// Returns a row of such tiles.
+  TiledMatrix create_workspaces(Index entries, Index count, DType dtype) {
+    TiledMatrix row = create_with_tiles({entries, count}, dtype, {entries, 1});
     matrices_->back().is_workspace = true;
-    return tile;
+    return row;
   }
 
   /// Lets a GPU make the tiles of the matrix that was created last.

@@ -31,8 +31,7 @@ class DryRun final : public InstructionSink {
         std::count(plan_.stages.begin(), plan_.stages.end(), instruction.stage) == 0) {
       plan_.stages.push_back(instruction.stage);
     }
-    if (route_of(instruction).lane == Lane::gpu && !instruction.kernel->traits().slow &&
-        !instruction.kernel->traits().follows_indices && !instruction.kernel->traits().acts_outside &&
+    if (route_of(instruction).lane == Lane::gpu && instruction.kernel->traits().gets_trial_run() &&
         seen_.insert(signature(instruction)).second &&
         seen_.insert(signature_by_parameters(instruction)).second) {
       plan_.samples.push_back(std::move(instruction));

@@ -16,6 +16,9 @@ class EmulatedGpu final : public Device {
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
     host_.gemm(op_a, op_b, alpha, a, b, beta, c);
   }
+  void gemm_batch(Op op_a, Op op_b, Scalar alpha, Batch a, Batch b, Scalar beta, Batch c) override {
+    host_.gemm_batch(op_a, op_b, alpha, a, b, beta, c);
+  }
   /// Each block of rows gives one term, as in cuBLAS's batch.
   void inner_products(TileView a, TileView b, TileView c) override {
     constexpr Index block = 64;
@@ -58,10 +61,15 @@ class EmulatedGpu final : public Device {
   }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
+  void scale(TileView factors, TileView a) override { own::scale(queue(), factors, a); }
   void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
   Findings& findings() override { return host_.findings(); }
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
+  void factor_panels(const PanelBatch& job) override { own::factor_panels(queue(), job); }
+  void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) override {
+    own::chase_to_bidiagonal(queue(), band, sweeps, left, right);
+  }
   void chase(TileView band, SweepRange sweeps, TileView reflectors) override {
     own::chase(queue(), band, sweeps, reflectors);
   }

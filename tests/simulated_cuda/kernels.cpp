@@ -43,7 +43,7 @@ std::function<void()> work_of(const std::string& name, void** arguments) {
     return [job = *static_cast<TileEvaluation*>(arguments[0])] { host::device().evaluate(job); };
   if (has("export_kernel"))
     return [job = *static_cast<TileExport*>(arguments[0])] { host::device().export_tile(job); };
-  if (!has("assign_kernel") || has("MergeEntry")) return nullptr;
+  if (!has("assign_kernel") || has("MergeEntry") || has("ScaledEntry")) return nullptr;
   const TileView target = view_of(arguments[0]);
   if (has("Constant"))
     return [target, value = *static_cast<double*>(arguments[1])] { host::device().fill(value, target); };

@@ -23,6 +23,14 @@ void reflect(const Dense& vectors, Index first_entry, Index count, Index column,
   }
 }
 
+/// Returns Q z for the reflectors that a chase on a band of width b has left.
+Dense times_q(const Dense& vectors, Index b, Dense z) {
+  for (Index s = z.rows - 1; s > 0; --s) {
+    for (Index row = s; row < z.rows; row += b) reflect(vectors, row - s, b, s, row, z);
+  }
+  return z;
+}
+
 Dense part_of(const Dense& a, Index first_row, Index rows) {
   Dense part(rows, a.cols);
   for (Index j = 0; j < a.cols; ++j) {
@@ -88,14 +96,70 @@ class SpectralContract : public WithDevice {
       if (j + 1 < n) t(j, j + 1) = std::conj(t(j + 1, j) = stored(1, j));
     }
     const Dense vectors = get(reflectors);
-    const auto times_q = [&](Dense z) {
-      for (Index s = n - 1; s > 0; --s) {
-        for (Index row = s; row < n; row += b) reflect(vectors, row - s, b, s, row, z);
-      }
-      return z;
-    };
     const Dense x = random_matrix({n, 2}, dtype, 1);
-    EXPECT_LT(scaled(a * times_q(x) - times_q(t * x), norm(a) * norm(x), n, dtype), 1);
+    EXPECT_LT(scaled(a * times_q(vectors, b, x) - times_q(vectors, b, t * x), norm(a) * norm(x), n, dtype),
+              1);
+  }
+
+  /// Checks that A Q_right x = Q_left B x.
+  void check_bidiagonal_chase(Index n, Index b, DType dtype) {
+    Dense a = random_matrix({n, n}, dtype, n);
+    Dense stored(3 * b, n);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < n; ++i) {
+        if (i < j || i > j + b) a(i, j) = 0;
+        if (i >= j && i <= j + b) stored(b + i - j, j) = a(i, j);
+      }
+    }
+    const TileView band = put(stored, dtype);
+    const TileView left = put(Dense(n + b, n), dtype);
+    const TileView right = put(Dense(n + b, n), dtype);
+    for (const SweepRange sweeps : {SweepRange{0, n / 3, 3}, SweepRange{n / 3, n - n / 3, 3}}) {
+      device().chase_to_bidiagonal(band, sweeps, left.columns(sweeps.first, sweeps.count),
+                                   right.columns(sweeps.first, sweeps.count));
+    }
+    stored = get(band);
+    Dense bidiagonal(n, n);
+    for (Index j = 0; j < n; ++j) std::copy_n(&stored(b, j), std::min<Index>(2, n - j), &bidiagonal(j, j));
+    const Dense x = random_matrix({n, 2}, dtype, 1);
+    const Dense error = a * times_q(get(right), b, x) - times_q(get(left), b, bidiagonal * x);
+    EXPECT_LT(scaled(error, norm(a) * norm(x), n, dtype), 1);
+  }
+
+  /// Factors two panels that lie side by side, with a gap that the first one's shift closes.
+  void check_panels(Op op, const Dense& panel, DType dtype) {
+    const auto [m, b] = panel.shape();
+    const Dense original = apply(op, panel);
+    const TileView all = put(nans({original.rows, 3 * original.cols}), dtype);
+    for (const Index i : {1, 2})
+      device().copy(put(original, dtype), all.columns(i * original.cols, original.cols));
+    const Index size = all.ld * original.cols;
+    const Batch v{put(nans({m, 2 * b}), dtype).columns(0, b), 0, 2};
+    const Batch t{put(nans({b, 2 * b}), dtype).columns(0, b), 0, 2};
+    const PanelBatch job{op,
+                         {all.columns(0, original.cols), 2 * size, 2},
+                         size,
+                         {v.first, b * v.first.ld, 2},
+                         {t.first, b * t.first.ld, 2}};
+    device().factor_panels(job);
+    const auto fetch = [&](TileView part) {
+      const TileView copy = put(Dense(part.rows, part.cols), dtype);
+      device().copy(part, copy);
+      return get(copy);
+    };
+    for (const Index i : {0, 1}) {
+      const Dense r = apply(op, fetch(all.columns((i + 1) * original.cols, original.cols)));
+      const Dense vectors = fetch(job.v[i]);
+      const auto apply_q = [&](const Dense& x) {
+        return x - vectors * (fetch(job.t[i]) * (apply(Op::adjoint, vectors) * x));
+      };
+      EXPECT_LT(scaled(apply_q(r) - panel, norm(panel), b, dtype), limit);
+      const Dense x = random_matrix({m, 1}, dtype, 3);
+      const auto squares = [](const Dense& y) { return norm(apply(Op::adjoint, y) * y); };
+      EXPECT_LT(std::abs(squares(apply_q(x)) / squares(x) - 1), limit * epsilon_of(dtype));
+      for (Index j = 0; j < b; ++j)
+        EXPECT_EQ(std::count(&r.values[j * m] + j + 1, &r.values[j * m] + m, Scalar{}), m - j - 1);
+    }
   }
 
   void check_reflect(DType dtype, Index order, Index b, Index columns) {
@@ -129,6 +193,17 @@ TEST_P(SpectralContract, FillAndCopyTouchOnlyTheirBlock) {
       std::copy_n(&source.values[j * source.rows], source.rows, &expected(40, 10 + j));
     for (Index j = 0; j < expected.cols; ++j) expected(j, j) = 3;
     EXPECT_EQ(norm(get(a) - expected), 0);
+  }
+}
+
+TEST_P(SpectralContract, ScaleSpansTheWholeRange) {
+  for (const DType dtype : all_dtypes) {
+    const double tiny = least_normal_of(dtype) / 16;
+    Dense factors(2, 1);
+    factors.values = {-1 / least_normal_of(dtype), 16};
+    const TileView a = put(tiny * identity(5), dtype);
+    device().scale(put(factors, DType::f64), a);
+    EXPECT_EQ(norm(get(a) + identity(5)), 0) << name_of(dtype);
   }
 }
 
@@ -215,7 +290,8 @@ TEST_P(SpectralContract, Householder) {
 TEST_P(SpectralContract, ChaseBulges) {
   std::vector<Shape> orders_and_bands{{3, 1}, {7, 2}, {9, 8}, {37, 4}, {40, 16}};
   if (!is_emulated())
-    orders_and_bands.insert(orders_and_bands.end(), {{600, 8}, {900, 128}, {1100, widest_band}});
+    orders_and_bands.insert(orders_and_bands.end(),
+                            {{600, 8}, {700, 32}, {800, 64}, {900, 128}, {1100, widest_band}});
   for (const DType dtype : all_dtypes) {
     for (const auto& [n, b] : orders_and_bands) {
       SCOPED_TRACE(fmt::format("{}, n = {}, b = {}", name_of(dtype), n, b));
@@ -225,18 +301,53 @@ TEST_P(SpectralContract, ChaseBulges) {
   check_chase(70, 64, DType::c64);
 }
 
+TEST_P(SpectralContract, ChaseToBidiagonal) {
+  for (const DType dtype : all_dtypes) {
+    std::vector<Shape> orders_and_bands{{3, 1}, {7, 2}, {9, 8}, {21, 4}};
+    if (!is_emulated())
+      orders_and_bands.insert(orders_and_bands.end(), {{500, 32}, {600, 64}, {700, widest_fast_band(dtype)}});
+    for (const auto& [n, b] : orders_and_bands) {
+      SCOPED_TRACE(fmt::format("{}, n = {}, b = {}", name_of(dtype), n, b));
+      check_bidiagonal_chase(n, b, dtype);
+    }
+  }
+  check_bidiagonal_chase(70, 64, DType::c64);
+}
+
+TEST_P(SpectralContract, FactorPanels) {
+  for (const DType dtype : all_dtypes) {
+    for (const Op op : {Op::none, Op::adjoint}) {
+      SCOPED_TRACE(name_of(dtype));
+      for (const Shape shape : {Shape{2, 1}, Shape{300, 8}})
+        check_panels(op, random_matrix(shape, dtype, 1), dtype);
+      for (const Index rows : {1000, 1100})
+        check_panels(op, random_matrix({rows, is_emulated() ? 2 : 40}, dtype, 1), dtype);
+      check_panels(op, Dense(40, 4), dtype);
+      check_panels(op, random_matrix({40, 1}, dtype, 1) * random_matrix({1, 8}, dtype, 2), dtype);
+      if (!is_emulated()) check_panels(op, random_matrix({512, PanelBatch::widest}, dtype, 1), dtype);
+    }
+  }
+  check_panels(Op::adjoint, random_matrix({80, 40}, DType::c128, 1), DType::c128);
+}
+
 TEST_P(SpectralContract, Reflect) {
   for (const DType dtype : all_dtypes) {
     for (const auto& [order, b] :
-         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {32, 16}, {64, 64}, {widest_band, 128}})
+         std::initializer_list<Shape>{{1, 1}, {4, 2}, {32, 1}, {32, 16}, {64, 32}, {widest_band, 32}})
       check_reflect(dtype, order, b, order > 64 ? 3 : 70);
   }
 }
 
 TEST_P(SpectralContract, ReflectInBlocks) {
-  check_reflect(DType::f64, 128, 128, 73);
-  check_reflect(DType::f64, 256, 256, 41);
+  for (const DType dtype : all_dtypes) {
+    check_reflect(dtype, 128, 64, 5);
+    check_reflect(dtype, 128, 128, is_complex(dtype) ? 37 : 73);
+    if (!is_complex(dtype)) check_reflect(dtype, 256, 256, 41);
+  }
   check_reflect(DType::f64, widest_band, 256, 1);
+  // These have more depths than one launch takes.
+  check_reflect(DType::f32, 5 * Index{64}, 64, 1);
+  check_reflect(DType::c128, 3 * Index{64}, 64, 1);
 }
 
 TEST_P(SpectralContract, ADenseBlockSkipsOnlyZeros) {

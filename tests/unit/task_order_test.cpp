@@ -155,7 +155,8 @@ TEST(TaskOrder, IsThatOfStoredCheckpoints) {
     const Snapshot snapshot = fresh(machine.sizing.tile, false, 0, 0, 1, machine.blocking);
     snapshot.sizing.decisions->derive = [version, released = as_released(machine).sizing.decisions->derive](
                                             std::string_view algorithm, const std::vector<Index>& problem) {
-      return problem.empty() ? Decisions::Sizes{{"version", version}} : released(algorithm, problem);
+      if (!problem.empty() || algorithm == "band") return released(algorithm, problem);
+      return Decisions::Sizes{{"version", version}};
     };
     return fingerprint_of(job, snapshot);
   };
@@ -175,7 +176,7 @@ TEST(TaskOrder, OfTheKrylovMethodIsKept) {
     snapshot.sizing.decisions->derive =
         [released = as_released(fresh(256, false, GiB, GiB, 1)).sizing.decisions->derive](
             std::string_view algorithm, const std::vector<Index>& problem) {
-          if (problem.empty()) return Decisions::Sizes{{"version", 2}};
+          if (problem.empty() && algorithm != "band") return Decisions::Sizes{{"version", 2}};
           return algorithm == "krylov" ? Decisions::Sizes{{"block", 16}, {"blocks", 6}, {"side_by_side", 2}}
                                        : released(algorithm, problem);
         };

@@ -42,6 +42,16 @@ struct Constant {
 };
 
 template <class T>
+struct ScaledEntry {
+  Block<T> a;
+  const double* factors;
+
+  __device__ T operator()(Index i, Index j) const {
+    return a(i, j) * static_cast<Real<T>>(factors[0]) * static_cast<Real<T>>(factors[1]);
+  }
+};
+
+template <class T>
 struct MergeEntry {
   Block<double> table;
   Index row;
@@ -53,6 +63,7 @@ struct MergeEntry {
 };
 
 __global__ void bisect_kernel(Block<double> t, Index first, int steps, Block<double> values) {
+  constexpr int rows_ahead = 16;
   const Index index = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   if (index >= values.rows) return;
   Bisection bisection;
@@ -60,10 +71,21 @@ __global__ void bisect_kernel(Block<double> t, Index first, int steps, Block<dou
     const double x = bisection.guess();
     double pivot = 1;
     int count = 0;
-    OUTCORE_UNROLL(4)
-    for (Index i = 0; i < t.rows; ++i) {
-      pivot = next_pivot(pivot, t(i, Tridiagonal::diagonal), t(i, Tridiagonal::coupling_squared), x);
-      count += pivot < 0 ? 1 : 0;
+    for (Index top = 0; top < t.rows; top += rows_ahead) {
+      // The compiler would not move a load past a division, which has a branch. Rows past the end count
+      // nothing.
+      double diagonal[rows_ahead];
+      double coupling[rows_ahead];
+      OUTCORE_UNROLL(16)
+      for (int e = 0; e < rows_ahead; ++e) {
+        diagonal[e] = top + e < t.rows ? t(top + e, Tridiagonal::diagonal) : HUGE_VAL;
+        coupling[e] = top + e < t.rows ? t(top + e, Tridiagonal::coupling_squared) : 0;
+      }
+      OUTCORE_UNROLL(16)
+      for (int e = 0; e < rows_ahead; ++e) {
+        pivot = next_pivot(pivot, diagonal[e], coupling[e], x);
+        count += pivot < 0 ? 1 : 0;
+      }
     }
     bisection.learn(count > first + index);
   }
@@ -78,6 +100,12 @@ void fill(Queue queue, double value, TileView a) {
 
 void copy(Queue queue, TileView from, TileView to) {
   portable::dispatch(to.dtype, [&]<class T>(T) { assign<T>(queue, to, block_of<T>(from)); });
+}
+
+void scale(Queue queue, TileView factors, TileView a) {
+  portable::dispatch(a.dtype, [&]<class T>(T) {
+    assign<T>(queue, a, ScaledEntry<T>{block_of<T>(a), factors.as<double>()});
+  });
 }
 
 void expand(Queue queue, TileView table, Index row, Index col, TileView u) {

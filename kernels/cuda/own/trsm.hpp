@@ -4,15 +4,6 @@
 
 namespace outcore::portable {
 
-template <class T>
-struct Strided {
-  T* data;
-  Index down;
-  Index across;
-
-  OUTCORE_PORTABLE T& operator()(Index row, Index col) const { return data[row * down + col * across]; }
-};
-
 /// T x = b for a lower triangular T, and each column of x.
 template <class T>
 struct System {

@@ -38,6 +38,26 @@ void for_each_stored_column(TileView a, Structure structure, Body body) {
   });
 }
 
+/// Splits 2⁻ᵉ into two factors that are in range.
+struct FindScaleFactors {
+  bool negates = false;
+
+  static constexpr KernelTraits traits{.name = "scale", .placement = Placement::host};
+  [[nodiscard]] Parameters parameters() const { return {negates}; }
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& /*device*/, TileView largest, TileView factors) const {
+    const int exponent = -exponent_of(largest);
+    factors.at<double>(0, 0) = std::ldexp(negates ? -1.0 : 1.0, exponent / 2);
+    factors.at<double>(1, 0) = std::ldexp(1.0, exponent - exponent / 2);
+  }
+};
+
+struct ScaleByFactors {
+  static constexpr KernelTraits traits{.name = "scale"};
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView factors, TileView a) const { device.scale(factors, a); }
+};
+
 }  // namespace
 
 void MeasureTile::operator()(Device& /*device*/, TileView a, TileView largest) const {
@@ -92,6 +112,12 @@ Tile measure(Graph& graph, const TiledMatrix& a, bool reloads, bool is_lenient) 
     graph.discard(parts(tile.i, tile.j));
   });
   return largest;
+}
+
+TilePreparation scale_on_first_use(Graph& graph, Tile largest, bool negates) {
+  const Tile factors = graph.create_tile({2, 1}, DType::f64);
+  graph.submit(FindScaleFactors{negates}, largest, factors);
+  return [&graph, factors](Tile tile) { graph.submit(ScaleByFactors{}, factors, tile); };
 }
 
 }  // namespace outcore

@@ -55,4 +55,11 @@ struct UnscaleValues {
 /// the tiles are freed once they are measured, and come from their origin again.
 Tile measure(Graph& graph, const TiledMatrix& a, bool reloads = false, bool is_lenient = false);
 
+/// An algorithm calls this on each tile of its matrix before it first reads that tile.
+using TilePreparation = std::function<void(Tile)>;
+
+/// Returns a preparation that does ScaleTile's work on whole tiles, where the arithmetic runs. So the scaling
+/// takes no pass of its own, and tiles can go up to a GPU while others are still being measured.
+TilePreparation scale_on_first_use(Graph& graph, Tile largest, bool negates = false);
+
 }  // namespace outcore

@@ -29,6 +29,11 @@ void FactorPanel::operator()(Device& device, TileView panel, TileView factors, T
   device.copy(parts.band.columns(0, columns).diagonals(b + 1), band.block(0, row, {b + 1, columns}));
 }
 
+void FactorWidePanel::operator()(Device& device, TileView panel, TileView l, TileView r) const {
+  device.fill(0, r);
+  factor_block(device, panel.from(r.first_row, 0), r, l);
+}
+
 void FormBlockFactor::operator()(Device& device, TileView v, TileView work, TileView t) const {
   form_gram(device, v.from(row, 0), work);
   invert_adjoint(device, work, t);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/arithmetic.hpp"
 
 // One step of the reduction to a band, on the rows and columns from `first` on:
 //   Qᴴ A Q = A − V Wᴴ − W Vᴴ,  with Q = I − V T Vᴴ,  Y = V T,  X = A Y  and  W = X − ½ V (Yᴴ X).
@@ -56,6 +56,16 @@ struct FormBlockFactor {
   void operator()(Device& device, TileView v, TileView work, TileView t) const;
 };
 
+/// Factors a wide band's panel from the row at which `r` lies. It becomes V there, and `l` gets T⁻ᴴ.
+struct FactorWidePanel {
+  static constexpr KernelTraits traits{.name = "panel qr", .urgent = true};
+  static auto access() { return std::array{Access::update, Access::write, Access::write}; }
+  static double flops(TileView panel, TileView /*l*/, TileView r) {
+    return 2 * volume(panel.rows - r.first_row, r.rows, r.rows);
+  }
+  void operator()(Device& device, TileView panel, TileView l, TileView r) const;
+};
+
 /// The thin factors beside one row of tiles, as [V W V Y]: then [V W] and [W V] are blocks, and the update of
 /// a tile is one gemm. W starts as X.
 struct ThinFactors {
@@ -70,8 +80,57 @@ struct ThinFactors {
   [[nodiscard]] TileView vw() const { return all.columns(0, 2 * b); }
   [[nodiscard]] TileView wv() const { return all.columns(b, 2 * b); }
 
+  void update(Device& device, const ThinFactors& col, TileView a) const {
+    device.gemm(Op::none, Op::adjoint, -1, vw(), col.wv(), 1, a);
+  }
+
   TileView all;
   Index b;
+};
+
+/// A wide band's factors take half the room, as [V W]. V stands in for Y, and T is applied afterwards.
+struct LeanFactors {
+  static constexpr Index parts = 2;
+
+  LeanFactors(TileView tile, Index first) : all(tile.from(first, 0)), b(tile.cols / parts) {}
+
+  [[nodiscard]] TileView v() const { return all.columns(0, b); }
+  [[nodiscard]] TileView w() const { return all.columns(b, b); }
+  [[nodiscard]] TileView y() const { return v(); }
+
+  void update(Device& device, const LeanFactors& col, TileView a) const {
+    device.gemm(Op::none, Op::adjoint, -1, v(), col.w(), 1, a);
+    device.gemm(Op::none, Op::adjoint, -1, w(), col.v(), 1, a);
+  }
+
+  TileView all;
+  Index b;
+};
+
+/// Copies V from the panel, and sets X = 0.
+struct StartLeanFactors {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "spread panel", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::write}; }
+  void operator()(Device& device, TileView panel, TileView tile) const {
+    const LeanFactors thin(tile, first);
+    device.copy(panel.block(thin.all.first_row, 0, {thin.all.rows, thin.b}), thin.v());
+    device.fill(0, thin.w());
+  }
+};
+
+/// Xᵢ ← Xᵢ T, for l = T⁻ᴴ.
+struct ApplyBlockFactor {
+  Index first = 0;
+
+  static constexpr KernelTraits traits{.name = "trsm", .urgent = true};
+  [[nodiscard]] Parameters parameters() const { return {first}; }
+  static auto access() { return std::array{Access::read, Access::update}; }
+  void operator()(Device& device, TileView l, TileView row) const {
+    Trsm{.side = Side::right, .op = Op::adjoint}(device, l, LeanFactors(row, first).w());
+  }
 };
 
 /// V and Y from the panel's columns from `column` on, and X = 0.
@@ -93,26 +152,31 @@ struct StartThinFactors {
 };
 
 /// 2b flops for each entry of a's trailing part.
-inline double thin_product_flops(TileView a, Index first, TileView thin) {
+template <class Factors>
+double thin_product_flops(TileView a, Index first, TileView thin) {
   const TileView part = a.from(first, first);
-  return 2 * volume(part.rows, part.cols, thin.cols / ThinFactors::parts);
+  return 2 * volume(part.rows, part.cols, thin.cols / Factors::parts);
 }
 
 /// Xᵢ += Aᵢᵢ Yᵢ
+template <class Factors>
 struct MultiplyDiagonalTile {
   Index first = 0;
 
   static constexpr KernelTraits traits{.name = "product"};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update}; }
-  [[nodiscard]] double flops(TileView a, TileView row) const { return thin_product_flops(a, first, row); }
+  [[nodiscard]] double flops(TileView a, TileView row) const {
+    return thin_product_flops<Factors>(a, first, row);
+  }
   void operator()(Device& device, TileView a, TileView row) const {
-    const ThinFactors i(row, first);
+    const Factors i(row, first);
     device.gemm(Op::none, Op::none, 1, a.from(first, first), i.y(), 1, i.w());
   }
 };
 
 /// Xᵢ += Aᵢⱼ Yⱼ and Xⱼ += Aᵢⱼᴴ Yᵢ
+template <class Factors>
 struct MultiplyTile {
   Index first = 0;
 
@@ -120,17 +184,18 @@ struct MultiplyTile {
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update, Access::update}; }
   [[nodiscard]] double flops(TileView a, TileView row, TileView /*col*/) const {
-    return 2 * thin_product_flops(a, first, row);
+    return 2 * thin_product_flops<Factors>(a, first, row);
   }
   void operator()(Device& device, TileView a, TileView row, TileView col) const {
-    const ThinFactors i(row, first);
-    const ThinFactors j(col, first);
+    const Factors i(row, first);
+    const Factors j(col, first);
     device.gemm(Op::none, Op::none, 1, a.from(first, first), j.y(), 1, i.w());
     device.gemm(Op::adjoint, Op::none, 1, a.from(first, first), i.y(), 1, j.w());
   }
 };
 
 /// m ← β m + Yᵢᴴ Xᵢ
+template <class Factors>
 struct AddOverlap {
   Index first = 0;
   double beta = 1;
@@ -139,12 +204,13 @@ struct AddOverlap {
   [[nodiscard]] Parameters parameters() const { return {first, beta}; }
   [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
   void operator()(Device& device, TileView row, TileView m) const {
-    const ThinFactors i(row, first);
+    const Factors i(row, first);
     device.gemm(Op::adjoint, Op::none, 1, i.y(), i.w(), beta, m);
   }
 };
 
 /// Wᵢ = Xᵢ − ½ Vᵢ m
+template <class Factors>
 struct FinishThinFactors {
   Index first = 0;
 
@@ -152,12 +218,13 @@ struct FinishThinFactors {
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   void operator()(Device& device, TileView m, TileView row) const {
-    const ThinFactors i(row, first);
+    const Factors i(row, first);
     device.gemm(Op::none, Op::none, -0.5, i.v(), m, 1, i.w());
   }
 };
 
 /// Aᵢⱼ −= [Vᵢ Wᵢ] [Wⱼ Vⱼ]ᴴ
+template <class Factors>
 struct UpdateTile {
   Index first = 0;
 
@@ -165,11 +232,10 @@ struct UpdateTile {
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
   [[nodiscard]] double flops(TileView row, TileView /*col*/, TileView a) const {
-    return 2 * thin_product_flops(a, first, row);
+    return 2 * thin_product_flops<Factors>(a, first, row);
   }
   void operator()(Device& device, TileView row, TileView col, TileView a) const {
-    device.gemm(Op::none, Op::adjoint, -1, ThinFactors(row, first).vw(), ThinFactors(col, first).wv(), 1,
-                a.from(first, first));
+    Factors(row, first).update(device, Factors(col, first), a.from(first, first));
   }
 };
 

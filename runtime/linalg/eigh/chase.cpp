@@ -34,31 +34,71 @@ void apply_as_dense(Graph& graph, const TiledMatrix& q, const EighSizes& sizes, 
   graph.discard_all(blocks);
 }
 
+void keep_reflectors(Graph& graph, const EighSizes& sizes, SweepRange sweeps, Tile chased,
+                     const TiledMatrix& kept) {
+  for (Index g = sweeps.first / sizes.group;
+       sizes.with_vectors && g * sizes.group < sweeps.first + sweeps.count; ++g) {
+    for (Index k = 0; g + k < sizes.groups; ++k)
+      graph.submit(Paste{{.right = sweeps.first}, true}, chased, kept(k, g));
+  }
+}
+
+/// Sets the tridiagonal tile from the band's diagonal and subdiagonal.
+void make_real(Graph& graph, const EighSizes& sizes, Tile band, Tile tridiagonal, bool frees_band) {
+  const Tile two_rows = graph.create_tile({2, sizes.order}, sizes.dtype);
+  graph.submit(Paste{{.down = sizes.is_hermitian ? 0 : -sizes.band}, true}, band, two_rows);
+  if (frees_band) graph.discard(band);
+  graph.submit(MakeReal{}, two_rows, tridiagonal);
+  graph.discard(two_rows);
+}
+
+/// Calls body(sweeps) for each task. Past half and past three quarters of the rows, `on_progress` gets a tile
+/// of its own, so that the rest of the chase never waits for its readers.
+template <class Body>
+void for_each_task(Graph& graph, const EighSizes& sizes, Tile band, const ChaseProgress& on_progress,
+                   Body body) {
+  const Index n = sizes.order;
+  Index quarters = 2;
+  for (Index first = 0; first < n; first += sizes.sweeps_per_task) {
+    if (on_progress && first > quarters * sizes.groups / 4 * sizes.group + 1 && quarters < 4) {
+      const Tile early = graph.create_tile(tridiagonal_shape(sizes.sides() * n), DType::f64);
+      make_real(graph, sizes, band, early, false);
+      on_progress(early, sizes.sides() * (first - 1));
+      ++quarters;
+    }
+    body(SweepRange{first, std::min(sizes.sweeps_per_task, n - first), sizes.sizing.threads});
+  }
+}
+
 }  // namespace
 
-Tridiagonal reduce_to_tridiagonal(Graph& graph, Tile band, const EighSizes& sizes) {
-  const Index n = sizes.order;
-  const Index group = sizes.group;
-  Tridiagonal result{graph.create_tile(tridiagonal_shape(n), DType::f64),
+Tridiagonal reduce_to_tridiagonal(Graph& graph, Tile band, const EighSizes& sizes,
+                                  const ChaseProgress& on_progress) {
+  Tridiagonal result{graph.create_tile(tridiagonal_shape(sizes.order), DType::f64),
                      sizes.create_blocks(graph, sizes.groups)};
   const Tile chased = graph.create_tile(sizes.chased(), sizes.dtype);
-
-  for (Index first = 0; first < n; first += sizes.sweeps_per_task) {
-    const SweepRange sweeps{first, std::min(sizes.sweeps_per_task, n - first), sizes.sizing.threads};
+  for_each_task(graph, sizes, band, on_progress, [&](SweepRange sweeps) {
     graph.submit(ChaseBulges{sweeps}, band, chased);
-    for (Index g = first / group; sizes.with_vectors && g * group < first + sweeps.count; ++g) {
-      for (Index k = 0; g + k < sizes.groups; ++k) {
-        graph.submit(Paste{{.right = first}, true}, chased, result.reflectors(k, g));
-      }
-    }
-  }
+    keep_reflectors(graph, sizes, sweeps, chased, result.reflectors);
+  });
   graph.discard(chased);
+  make_real(graph, sizes, band, result.tile, true);
+  return result;
+}
 
-  const Tile two_rows = graph.create_tile({2, n}, sizes.dtype);
-  graph.submit(Paste{.is_first = true}, band, two_rows);
-  graph.discard(band);
-  graph.submit(MakeReal{}, two_rows, result.tile);
-  graph.discard(two_rows);
+Bidiagonal reduce_to_bidiagonal(Graph& graph, Tile band, const EighSizes& sizes,
+                                const ChaseProgress& on_progress) {
+  Bidiagonal result{graph.create_tile(tridiagonal_shape(2 * sizes.order), DType::f64),
+                    sizes.create_blocks(graph, sizes.groups), sizes.create_blocks(graph, sizes.groups)};
+  const Tile left = graph.create_tile(sizes.chased(), sizes.dtype);
+  const Tile right = graph.create_tile(sizes.chased(), sizes.dtype);
+  for_each_task(graph, sizes, band, on_progress, [&](SweepRange sweeps) {
+    graph.submit(ChaseToBidiagonal{sweeps}, band, left, right);
+    keep_reflectors(graph, sizes, sweeps, left, result.left);
+    keep_reflectors(graph, sizes, sweeps, right, result.right);
+  });
+  for (const Tile tile : {left, right}) graph.discard(tile);
+  make_real(graph, sizes, band, result.doubled, true);
   return result;
 }
 

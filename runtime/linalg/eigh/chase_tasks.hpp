@@ -21,6 +21,22 @@ struct ChaseBulges {
   }
 };
 
+struct ChaseToBidiagonal {
+  SweepRange sweeps;
+
+  static constexpr KernelTraits traits{.name = "chase", .slow = true};
+  [[nodiscard]] Parameters parameters() const { return {sweeps.first, sweeps.count}; }
+  static auto access() { return std::array{Access::update, Access::write, Access::write}; }
+  [[nodiscard]] double flops(TileView band, TileView /*left*/, TileView /*right*/) const {
+    return 16 * volume(sweeps.count, band.cols - sweeps.first - sweeps.count / 2, band.rows / 3);
+  }
+  void operator()(Device& device, TileView band, TileView left, TileView right) const {
+    device.fill(0, left);
+    device.fill(0, right);
+    device.chase_to_bidiagonal(band, sweeps, left, right);
+  }
+};
+
 /// Applies a block of reflectors one by one.
 struct Reflect {
   Index band = 1;

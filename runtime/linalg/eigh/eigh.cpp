@@ -9,6 +9,7 @@
 #include "linalg/eigh/divide.hpp"
 #include "linalg/eigh/tridiagonal_tasks.hpp"
 #include "linalg/eigh/value_tasks.hpp"
+#include "linalg/eigh/way_back.hpp"
 
 namespace outcore {
 namespace {
@@ -23,14 +24,7 @@ class Eigensolver {
 
   std::optional<TiledMatrix> solve(TiledMatrix a) && {
     graph_.begin_stage("scale");
-    largest_ = measure(graph_, a, false, sizes_.is_direct);
-    graph_.for_each_tile(a, [&](Tile tile) {
-      graph_.submit(ScaleTile{.structure = Structure::hermitian,
-                              .threads = graph_.sizing().task_threads,
-                              .negates = sizes_.descending},
-                    largest_, tile);
-      if (tile.i == tile.j && !sizes_.is_direct) graph_.submit(CompleteInPlace{}, tile);
-    });
+    scale(a);
     if (sizes_.is_direct) {
       solve_tile(a);
     } else {
@@ -49,11 +43,28 @@ class Eigensolver {
   Tile solve_band(Tile band, Tile largest) && {
     largest_ = largest;
     graph_.begin_stage("chase");
-    bisect(reduce_to_tridiagonal(graph_, band, sizes_).tile);
+    find_values(reduce_to_tridiagonal(graph_, band, sizes_).tile);
     return values_;
   }
 
  private:
+  void scale(const TiledMatrix& a) {
+    if (!sizes_.is_direct && band_version(graph_.sizing()) >= 2) {
+      for (Index i = 0; i < a.tile_rows(); ++i) graph_.submit(CompleteInPlace{}, a(i, i));
+      largest_ = measure(graph_, a);
+      prepare_ = scale_on_first_use(graph_, largest_, sizes_.descending);
+      return;
+    }
+    largest_ = measure(graph_, a, false, sizes_.is_direct);
+    graph_.for_each_tile(a, [&](Tile tile) {
+      graph_.submit(ScaleTile{.structure = Structure::hermitian,
+                              .threads = graph_.sizing().task_threads,
+                              .negates = sizes_.descending},
+                    largest_, tile);
+      if (tile.i == tile.j && !sizes_.is_direct) graph_.submit(CompleteInPlace{}, tile);
+    });
+  }
+
   void announce_values() {
     if (sizes_.descending) graph_.submit(ChangeSigns{}, values_);
     if (outlets_.pick) {
@@ -101,65 +112,50 @@ class Eigensolver {
     for (const Tile tile : {a(0, 0), scaled, status}) graph_.discard(tile);
   }
 
-  void solve_in_stages(TiledMatrix a) {
-    graph_.begin_stage("band");
-    const Band band = reduce_to_band(graph_, std::move(a), sizes_);
-    graph_.begin_stage("chase");
-    const Tridiagonal tridiagonal = reduce_to_tridiagonal(graph_, band.tile, sizes_);
-    if (!sizes_.with_vectors) return bisect(tridiagonal.tile);
+  struct Narrowed {
+    Band band;
+    NarrowingReflectors reflectors;
+  };
 
+  Narrowed reduce(TiledMatrix a) {
+    graph_.begin_stage("band");
+    if (sizes_.wide_band == 0) return {reduce_to_band(graph_, std::move(a), sizes_, prepare_)};
+    WideBand wide = reduce_to_wide_band(graph_, std::move(a), sizes_, prepare_);
+    NarrowedBand narrowed = narrow(graph_, wide.blocks, sizes_);
+    return {{narrowed.tile, std::move(wide.reflectors)}, std::move(narrowed.left)};
+  }
+
+  void solve_in_stages(TiledMatrix a) {
+    auto [band, narrowing] = reduce(std::move(a));
+    graph_.begin_stage("chase");
+    if (!sizes_.with_vectors) return find_values(reduce_to_tridiagonal(graph_, band.tile, sizes_).tile);
+
+    // The cores merge what is final while the chase goes on. Version 1 makes its tree after the chase.
+    std::optional<MergeTree> growing;
+    ChaseProgress on_progress;
+    if (band_version(graph_.sizing()) >= 2)
+      on_progress = std::bind_front(&MergeTree::grow, &growing.emplace(graph_, sizes_));
+    Tridiagonal tridiagonal = reduce_to_tridiagonal(graph_, band.tile, sizes_, on_progress);
     graph_.begin_stage("divide");
-    const MergeTree tree(graph_, tridiagonal.tile, sizes_);
+    MergeTree& tree = growing ? *growing : growing.emplace(graph_, sizes_);
+    tree.grow(tridiagonal.tile, sizes_.order);
     graph_.submit(UnscaleValues{indices_.first, portable::MergeTable::value}, largest_, tree.root(), values_);
     announce_values();
+    const WayBack way_back{std::move(tridiagonal.reflectors), std::move(narrowing),
+                           std::move(band.reflectors)};
     for (Index first = 0; first < sizes_.wanted; first += sizes_.slab) {
       VectorSlab z(graph_, sizes_, std::min(sizes_.slab, sizes_.wanted - first));
       graph_.begin_stage("tridiagonal vectors");
       tree.expand(indices_.first + first, z);
-      graph_.begin_stage("back through chase");
-      apply_chase_reflectors(graph_, tridiagonal.reflectors, sizes_, z);
-      graph_.begin_stage("back through band");
-      apply_band_reflectors(graph_, band.reflectors, z);
-      graph_.begin_stage("deliver");
-      deliver(z, first);
+      way_back.take(graph_, sizes_, z, {vectors_, first, outlets_.vectors});
     }
     tree.discard();
-    for (const TiledMatrix* spent : {&tridiagonal.reflectors, &band.reflectors.v, &band.reflectors.t}) {
-      graph_.discard_all(*spent);
-    }
+    way_back.discard(graph_);
   }
 
-  void bisect(Tile tridiagonal) {
-    graph_.begin_stage("bisect");
-    const TiledMatrix scaled =
-        graph_.create_with_tiles({sizes_.wanted, 1}, DType::f64, {sizes_.bisections_per_task, 1});
-    for (Index i = 0; i < scaled.tile_rows(); ++i) {
-      graph_.submit(Bisect{indices_.first, sizes_.dtype}, tridiagonal, scaled(i, 0));
-      graph_.submit(UnscaleValues{.is_first = i == 0}, largest_, scaled(i, 0), values_);
-      graph_.discard(scaled(i, 0));
-    }
+  void find_values(Tile tridiagonal) {
+    bisect(graph_, tridiagonal, indices_.first, sizes_, largest_, values_);
     announce_values();
-  }
-
-  /// Moves a slab into the result's columns from `first` on, and hands over the tiles that are then complete.
-  void deliver(const VectorSlab& z, Index first) {
-    const Move move{{0, sizes_.order}, {0, z.shape().cols}, 0, first};
-    const Range columns = tiles_over(move.cols.shifted(first), vectors_.tile_shape().cols);
-    Index freed = 0;
-    const auto free_rows_before = [&](Index end) {
-      for (; freed < end; ++freed) {
-        for (Index j = 0; j < z.tile_cols(); ++j) graph_.discard(z(freed, j));
-      }
-    };
-    for (Index i = 0; i < vectors_.tile_rows(); ++i) {
-      for (Index j = columns.first; j < columns.end; ++j) {
-        const Tile tile = vectors_(i, j);
-        paste(graph_, z, move, tile, true);
-        if (cols_of(tile.view()).end <= first + move.cols.end) outlets_.vectors.deliver(graph_, tile);
-      }
-      free_rows_before(rows_of(vectors_(i, 0).view()).end / sizes_.group);
-    }
-    free_rows_before(z.tile_rows());
   }
 
   Graph& graph_;
@@ -167,6 +163,7 @@ class Eigensolver {
   EighSizes sizes_;
   const EighOutlets& outlets_;
   Tile largest_;
+  TilePreparation prepare_;
   Tile values_ = graph_.create_tile({sizes_.wanted, 1}, DType::f64);
   TiledMatrix vectors_ = graph_.create({sizes_.order, sizes_.wanted}, sizes_.dtype);
 };

@@ -1,9 +1,10 @@
 #include "linalg/eigh/sizes.hpp"
 
 #include <bit>
-#include <cmath>
 
 #include "linalg/eigh/band_tasks.hpp"
+#include "linalg/eigh/narrowing_tasks.hpp"
+#include "linalg/eigh/time_model.hpp"
 #include "linalg/eigh/tridiagonal_tasks.hpp"
 
 namespace outcore {
@@ -13,44 +14,7 @@ Index power_of_two_within(Index value) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
 }
 
-/// Returns the bytes that the reduction to a band moves to and from a memory of `capacity` bytes. With each
-/// panel, it moves the part of the trailing triangle that does not fit.
-double streamed_bytes(const EighSizes& sizes, Index band, Bytes capacity) {
-  const auto n = static_cast<double>(sizes.order);
-  const auto size = static_cast<double>(size_of(sizes.dtype));
-  const double fits = std::min(n, std::sqrt(2 * static_cast<double>(capacity) / size));
-  return size * ((n * n * n - fits * fits * fits) / 6 - fits * fits * (n - fits) / 2) /
-         static_cast<double>(band);
-}
-
-/// A sweep starts two steps behind the one before it, and the steps share the processors.
-double chase_seconds(const EighSizes& sizes, Index band) {
-  const DeviceProfile& device = sizes.sizing.device;
-  const auto n = static_cast<double>(sizes.order);
-  const auto b = static_cast<double>(band);
-  // A step waits for memory on a GPU, and for arithmetic on a core.
-  const double weight =
-      device.is_gpu ? static_cast<double>(size_of(sizes.dtype)) / 8 : flop_weight(sizes.dtype);
-  const double step = device.chase_step_seconds * std::pow(b / 128, device.chase_exponent) * weight;
-  return step * (2 * n + n * n / (2 * b) / (device.is_gpu ? device.multiprocessors : sizes.sizing.cores));
-}
-
-bool reflects_in_blocks(const EighSizes& sizes, Index band) {
-  return sizes.sizing.device.is_gpu && gpu_reflects_in_blocks(sizes.dtype, band);
-}
-
-/// Models the seconds that depend on the band's width. A wider band streams less, and takes longer to chase.
-double seconds_with(const EighSizes& sizes, Index band) {
-  const SizingBasis& sizing = sizes.sizing;
-  const DeviceProfile& device = sizing.device;
-  const double spilled = streamed_bytes(sizes, band, std::max(sizing.host, sizing.arithmetic));
-  const double seconds = chase_seconds(sizes, band) + spilled / core_profile().round_trip_rate;
-  if (!device.is_gpu) return seconds;
-  const double reflected = sizes.with_vectors ? 2 * volume(sizes.order, sizes.order, sizes.wanted) : 0;
-  return seconds + streamed_bytes(sizes, band, sizing.arithmetic) / device.round_trip_rate +
-         reflected /
-             (reflects_in_blocks(sizes, band) ? device.block_reflect_flops : device.dense_reflect_flops);
-}
+Bytes bytes(Shape shape, DType type) { return shape.rows * shape.cols * size_of(type); }
 
 /// Returns the best band where nothing streams. Twice the width speeds up the reduction's GEMM, which gains
 /// O(n³), and slows the chase, which costs O(n²).
@@ -59,19 +23,24 @@ Index usual_band(const EighSizes& sizes) {
   const bool speeds_up_vectors = sizes.with_vectors && 2 * sizes.wanted >= sizes.order &&
                                  reflects_in_blocks(sizes, 2 * device.least_band);
   const Index threshold = speeds_up_vectors ? device.wide_band_order_with_vectors : device.wide_band_order;
-  return device.least_band * (sizes.order < threshold ? 1 : 2);
+  return std::min(device.least_band * (sizes.sides() * sizes.order < threshold ? 1 : 2),
+                  widest_fast_band(sizes.dtype));
 }
 
 }  // namespace
 
 EighSizes::EighSizes(const EighProblem& problem, SizingBasis basis)
     : EighProblem(problem), sizing(std::move(basis)) {
-  propose();
+  propose(band_version(sizing) >= 2);
   const auto decide =
-      sizing.decider("eigh", {order, static_cast<Index>(dtype), wanted, static_cast<Index>(with_vectors)});
+      sizing.decider(is_hermitian ? "eigh" : "bidiagonal",
+                     {order, static_cast<Index>(dtype), wanted, static_cast<Index>(with_vectors)});
   decide("is_direct", is_direct);
   decide("group", group);
   decide("band", band);
+  decide("wide_band", wide_band);
+  decide("narrowed_per_task", narrowed_per_task);
+  decide("delay", delay);
   decide("sweeps_per_task", sweeps_per_task);
   decide("bisections_per_task", bisections_per_task);
   decide("slab", slab);
@@ -82,9 +51,9 @@ EighSizes::EighSizes(const EighProblem& problem, SizingBasis basis)
   decide("leaf_workspace", leaf_workspace = leaf_workspace_for(group));
 }
 
-void EighSizes::propose() {
+void EighSizes::propose(bool is_latest) {
   const DeviceProfile& device = sizing.device;
-  is_direct = order <= std::min(sizing.tile, device.one_tile_eigh);
+  is_direct = is_hermitian && order <= std::min(sizing.tile, device.one_tile_eigh);
   group = power_of_two_within(std::min({sizing.tile / 2, order / 2, device.widest_group}));
   groups = ceil_div(order, group);
   band = std::min(group, usual_band(*this));
@@ -96,54 +65,116 @@ void EighSizes::propose() {
   const Bytes column = (groups + 1) * group * size_of(dtype);
   if (with_vectors) {
     // Each slab pays for a pass over all reflectors, so it takes all the memory but what they stream through.
-    slab = even_step(wanted, std::max(sizing.arithmetic / column * 17 / 20, sizing.tile));
+    slab = even_step(wanted, std::max(sizing.arithmetic / (sides() * column) * 17 / 20, sizing.tile));
     const auto [least, most] = device.slab_tile_columns;
     const Index share = std::max(ceil_div(slab, device.is_gpu ? 4 : sizing.cores), least);
     const Index widest = std::clamp<Index>(sizing.tile * sizing.tile / group / 2, 1, most);
     slab_tile = std::min(round_up(even_step(slab, std::min(widest, share)), 32), widest);
   }
 
-  // The band and the tasks of the chase grow only as far as the memory allows.
-  const Bytes allowed = std::min(sizing.arithmetic, sizing.host) / 3;
-  while (band < group && seconds_with(*this, 2 * band) < seconds_with(*this, band)) {
-    band *= 2;
-    if (largest_task() <= allowed) continue;
-    band /= 2;
-    break;
-  }
+  propose_widths(is_latest);
+  if (is_latest) propose_delay();
+  const Bytes allowed = std::min(sizing.arithmetic, sizing.host) / 6 / sides();
   // Each task fills and drains the pipeline of sweeps, which takes as long as n / 2b of them.
   while (with_vectors && 2 * sweeps_per_task <= std::min(8 * order / band, SweepRange::most) &&
-         2 * sweeps_per_task * column <= allowed / 2) {
+         2 * sweeps_per_task * column <= allowed) {
     sweeps_per_task *= 2;
   }
   // Forming a block costs as much as reflecting its order in columns, and only a GPU's GEMM gains on that.
   forms_dense_blocks = device.is_gpu && !reflects_in_blocks(*this, band);
 }
 
+// The widths grow only as far as the memory allows.
+void EighSizes::propose_widths(bool may_narrow) {
+  const Bytes memory = std::min(sizing.arithmetic, sizing.host);
+  if (memory == 0) return;
+  EighSizes trial = *this;
+  const auto consider = [&] {
+    if (modelled_seconds(trial) < modelled_seconds(*this)) *this = trial;
+  };
+  const Index widest_chased = std::min(group, is_hermitian ? widest_band : widest_fast_band(dtype));
+  for (trial.band *= 2; trial.band <= widest_chased && trial.largest_task() <= memory / 3; trial.band *= 2)
+    consider();
+
+  constexpr Index most_groups = 16;
+  constexpr Index most_columns = 16384;
+  for (Index wide = group; may_narrow && wide <= std::min(most_groups * group, order / 4); wide += group) {
+    trial.wide_band = wide;
+    const Index narrowest = std::min(sizing.device.least_band, group) / 2;
+    for (trial.band = std::max<Index>(narrowest, 1);
+         trial.band <= std::min({widest_fast_band(dtype), group, wide / 2}); trial.band *= 2) {
+      // Each task fills and drains the pipeline of sweeps, so it takes as many as it can keep the reflectors
+      // of.
+      trial.narrowed_per_task = std::min(most_columns, 16 * group * (with_vectors ? 1 : 2));
+      while (trial.narrowed_per_task > group && trial.narrowing_task() > memory * 2 / 3)
+        trial.narrowed_per_task /= 2;
+      if (std::max(trial.narrowing_task(), trial.largest_task()) <= memory * 2 / 3 &&
+          trial.thin_bytes() <= sizing.arithmetic * 3 / 4)
+        consider();
+    }
+  }
+}
+
+// The corrections cost as many flops as a few more columns, and the whole triangle must stay beside their
+// history.
+void EighSizes::propose_delay() {
+  if (!is_hermitian || wide_band > 0 || sizing.tile % band != 0 || !sizing.device.is_gpu || band >= group)
+    return;
+  delay = 2 * group;
+  const Index side = tile_count(order, sizing.tile);
+  if (order < 32 * delay || staying_tiles() < side * (side + 1) / 2) delay = 0;
+}
+
+EighSizes EighSizes::doubled() const {
+  EighSizes twice = *this;
+  twice.order *= 2;
+  twice.group *= 2;
+  twice.leaf_workspace = leaf_workspace_for(twice.group);
+  return twice;
+}
+
+Bytes EighSizes::thin_bytes() const {
+  const bool is_lean = wide_band > 0 || !is_hermitian;
+  const Index columns = is_lean ? 5 * first_band() + (with_vectors ? sides() * group : 0)
+                                : panel().cols + (2 + 2 * ThinFactors::parts) * band + 4 * delay;
+  return bytes({order, columns}, dtype);
+}
+
 Index EighSizes::staying_tiles() const {
-  const Index thin = order * (panel().cols + (2 + 2 * ThinFactors::parts) * band);
-  return (sizing.arithmetic / size_of(dtype) - thin) / sizing.tile / sizing.tile;
+  return (sizing.arithmetic - thin_bytes()) / bytes({sizing.tile, sizing.tile}, dtype);
+}
+
+Bytes EighSizes::narrowing_task() const {
+  if (wide_band == 0) return 0;
+  const Bytes beside =
+      bytes(NarrowBand::work_shape(order, wide_band, band), dtype) + sides() * bytes(narrowed(), dtype);
+  return bytes(NarrowBand::band_shape(order, wide_band), dtype) +
+         std::max(beside, bytes({wide_band, wide_band}, dtype));
 }
 
 Bytes EighSizes::largest_task() const {
-  const auto bytes = [](Shape shape, DType type) { return shape.rows * shape.cols * size_of(type); };
   const Index tile = std::min(sizing.tile, order);
   const Bytes spectra = 3 * bytes({order, 1}, DType::f64);
   if (is_direct) return spectra + bytes({order * order + direct_workspace, 1}, dtype);
 
-  const Bytes band_tile = bytes({2 * band, order}, dtype);
-  const Bytes thin = bytes({tile, ThinFactors::parts * band}, dtype);
-  const Bytes square = bytes({tile, tile}, dtype);
-  const Bytes beside_panel = bytes(PanelFactors::shape(band), dtype) + std::max({band_tile, thin, square});
-  const Bytes tridiagonal = bytes(tridiagonal_shape(order), DType::f64);
-  const Bytes for_values = std::max({bytes(panel(), dtype) + beside_panel, square + 2 * thin,
+  const Bytes band_tile = bytes(chased_band(), dtype);
+  const Bytes thin =
+      bytes({tile, (wide_band > 0 ? LeanFactors::parts : ThinFactors::parts) * first_band()}, dtype);
+  const Bytes square = bytes({std::max(tile, sides() * group), std::max(tile, sides() * group)}, dtype);
+  const Bytes beside_panel =
+      bytes(PanelFactors::shape(first_band()), dtype) + std::max({band_tile, thin, square});
+  const Bytes of_panel =
+      bytes(panel(), dtype) + bytes({order + first_band(), is_hermitian ? wide_band : first_band()}, dtype);
+  const Bytes tridiagonal = bytes(tridiagonal_shape(sides() * order), DType::f64);
+  const Bytes for_values = std::max({of_panel + beside_panel, square + 2 * thin, narrowing_task(),
                                      band_tile + bytes({2, order}, dtype), tridiagonal + 2 * spectra});
   if (!with_vectors) return for_values;
 
-  const Bytes nodes = tridiagonal + 2 * bytes(node_shape(order), DType::f64);
-  const Bytes leaf = bytes({leaf_workspace, 1}, DType::f64) + square;
+  const Bytes nodes = tridiagonal + 2 * bytes(node_shape(sides() * order), DType::f64);
+  const Bytes leaf =
+      bytes({is_hermitian ? leaf_workspace : leaf_workspace_for(2 * group), 1}, DType::f64) + square;
   return std::max(
-      {for_values, bytes(chased(), dtype) + std::max(band_tile, square), nodes + leaf, 3 * square});
+      {for_values, sides() * bytes(chased(), dtype) + std::max(band_tile, square), nodes + leaf, 3 * square});
 }
 
 MemoryDemand EighSizes::demand() const {
@@ -152,8 +183,8 @@ MemoryDemand EighSizes::demand() const {
   if (is_direct) return demand;
   demand.tasks = volume(ceil_div(order, band), side, side) / 3;
   if (!with_vectors) return demand;
-  demand.heap = order * merge_bytes_per_row;
-  demand.tiles += volume(groups, groups + 4 * tile_count(wanted, std::min(sizing.tile, 8 * group)), 1);
+  demand.heap = sides() * order * merge_bytes_per_row;
+  demand.tiles += volume(groups, groups + 4 * tile_count(wanted, std::min(sizing.tile, 8 * group)), sides());
   demand.tasks += volume(groups, groups, tile_count(wanted, sizing.tile));
   return demand;
 }

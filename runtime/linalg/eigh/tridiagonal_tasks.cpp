@@ -20,9 +20,14 @@ Index leaf_workspace_for(Index order) { return order * (order + 1) + host::tridi
 // φᵢ = φᵢ₋₁ e / |e| for the subdiagonal entry e between them
 void MakeReal::operator()(Device& /*device*/, TileView two_rows, TileView tridiagonal) const {
   const auto t = portable::block_of<double>(tridiagonal);
-  const auto entry = [&](Index row, Index col) {
+  const auto stored = [&](Index row, Index col) {
     return dispatch(two_rows.dtype,
                     [&]<class T>(T) { return scalar_cast<Scalar>(two_rows.at<T>(row, col)); });
+  };
+  const auto entry = [&](Index row, Index col) {
+    if (t.rows == two_rows.cols) return stored(row, col);
+    if (row == 0) return Scalar{};
+    return col % 2 == 0 ? std::conj(stored(0, col / 2)) : stored(1, col / 2);
   };
   Scalar phase = 1;
   for (Index i = 0; i < t.rows; ++i) {
@@ -68,7 +73,8 @@ void SolveLeaf::operator()(Device& device, TileView tridiagonal, TileView work, 
       node.at<double>(j, MergeTable::bottom) = q.at<double>(m - 1, j);
       for (Index i = 0; i < m; ++i) {
         const Scalar phase{t(first + i, Tridiagonal::phase_re), t(first + i, Tridiagonal::phase_im)};
-        vectors.at<T>(i, j) = scalar_cast<T>(phase * q.at<double>(i, j));
+        vectors.at<T>(parts_rows ? i % 2 * (vectors.rows / 2) + i / 2 : i, j) =
+            scalar_cast<T>(phase * q.at<double>(i, j));
       }
     }
   });

@@ -13,7 +13,8 @@ Index leaf_workspace_for(Index order);
 /// At most what the merges that run at once allocate, for each row of the matrix.
 inline constexpr Bytes merge_bytes_per_row = 256;
 
-/// From the diagonal and the subdiagonal, as two rows.
+/// Takes the diagonal and the subdiagonal as two rows. A tridiagonal tile of twice their length takes them
+/// for a lower bidiagonal B, and gets the form of Bidiagonal::doubled.
 struct MakeReal {
   static constexpr KernelTraits traits{.name = "make real", .placement = Placement::host};
   static auto access() { return std::array{Access::read, Access::write}; }
@@ -40,6 +41,8 @@ struct Bisect {
 /// phases, and is padded with zeros.
 struct SolveLeaf {
   Index first = 0;
+  bool parts_rows =
+      false;  ///< The even rows go to the upper half of `vectors`, and the odd ones to the lower.
 
   static constexpr KernelTraits traits{.name = "leaf", .placement = Placement::host};
   [[nodiscard]] Parameters parameters() const { return {first}; }

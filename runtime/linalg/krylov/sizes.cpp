@@ -59,7 +59,7 @@ double KrylovSizes::flops_per_pass() const {
 // for each panel, reaches about half of GEMM's rate, and is followed by two steps of the chase for each
 // column.
 Index KrylovSizes::count_affordable_passes(const SizingBasis& sizing) const {
-  constexpr double panel_width = 256;
+  constexpr double panel_width = 1024;  // A matrix that streams gets a wide band.
   const DeviceProfile& device = sizing.device;
   const DeviceProfile core = core_profile();
   const double rate = device.single_flops * (device.is_gpu ? 1 : sizing.cores) /
@@ -76,7 +76,7 @@ Index KrylovSizes::count_affordable_passes(const SizingBasis& sizing) const {
       8 * volume(basis_rows(*this), blocks * block, block) + 4 * std::pow(blocks * block, 3);
   const double rest = flop_weight(dtype) * small_flops / rate + device.krylov_round_seconds;
   const double direct =
-      2 * direct_flops.value() / rate + 2 * order * device.chase_step_seconds +
+      2 * direct_flops.value() / rate + 2 * order * (device.chase_step_seconds + device.chase_wait_seconds) +
       order / panel_width / 3 * (past_gpu / device.round_trip_rate + past_host / core.round_trip_rate);
   return static_cast<Index>(direct / (pass + rest / static_cast<double>(passes_per_round())));
 }

@@ -1,11 +1,9 @@
 #include "linalg/svd/svd.hpp"
 
 #include "linalg/common/scaling.hpp"
-#include "linalg/common/transfer.hpp"
-#include "linalg/eigh/eigh.hpp"
 #include "linalg/qr/qr.hpp"
+#include "linalg/svd/square.hpp"
 #include "linalg/svd/tasks.hpp"
-#include "linalg/svd/upper_band.hpp"
 
 namespace outcore {
 namespace {
@@ -23,8 +21,24 @@ Svd solve_tile(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, co
   return result;
 }
 
-/// The halves of the eigenvectors for σᵢ and σⱼ are orthogonal only to about ε‖A‖ / (σᵢ + σⱼ). QR takes that
-/// error out of the later column, whose σ is the smaller, and so changes U Σ Vᴴ by no more than rounding.
+bool is_doubled(const SvdProblem& problem, const SizingBasis& sizing) {
+  bool doubled = band_version(sizing) < 2 ||
+                 2 * problem.shape.cols <= std::min(sizing.tile, sizing.device.one_tile_eigh);
+  sizing.decider("svd", {problem.shape.cols})("is_doubled", doubled);
+  return doubled;
+}
+
+Svd solve_square(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, const Outlet& u_outlet,
+                 const Outlet& v_outlet) {
+  if (problem.is_direct(graph.sizing())) return solve_tile(graph, a, problem, u_outlet, v_outlet);
+  return (is_doubled(problem, graph.sizing()) ? svd_by_doubling : svd_by_bidiagonal)(graph, a, problem,
+                                                                                     {u_outlet, v_outlet});
+}
+
+}  // namespace
+
+// The halves of the eigenvectors for σᵢ and σⱼ are orthogonal only to about ε‖A‖ / (σᵢ + σⱼ). QR takes that
+// error out of the later column, whose σ is the smaller, and so changes U Σ Vᴴ by no more than rounding.
 TiledMatrix orthonormalize(Graph& graph, const TiledMatrix& x, Range rows, double sign,
                            const Outlet& outlet) {
   QrFactors qr(graph, x, {rows});
@@ -32,42 +46,6 @@ TiledMatrix orthonormalize(Graph& graph, const TiledMatrix& x, Range rows, doubl
   graph.discard_all(qr.r);
   return qr.multiply(std::move(phases), outlet, true);
 }
-
-/// Without vectors to carry back, A itself is reduced, in a quarter of the flops and half the memory.
-Tile values_by_band(Graph& graph, const TiledMatrix& a, const EighProblem& doubled, Index band) {
-  const Tile largest = measure(graph, a);
-  graph.for_each_tile(a, [&](Tile tile) { graph.submit(ScaleTile{}, largest, tile); });
-  graph.begin_stage("band");
-  const Tile values = band_eigenvalues(graph, reduce_to_doubled_band(graph, a, band / 2), largest, doubled);
-  graph.submit(NegateValues{}, values);
-  return values;
-}
-
-Svd solve_square(Graph& graph, const TiledMatrix& a, const SvdProblem& problem, const Outlet& u_outlet,
-                 const Outlet& v_outlet) {
-  if (problem.is_direct(graph.sizing())) return solve_tile(graph, a, problem, u_outlet, v_outlet);
-  const Index n = problem.shape.cols;
-  graph.begin_stage("scale");
-  if (const EighSizes sizes(problem.doubled(), graph.sizing());
-      !sizes.with_vectors && !sizes.is_direct && sizes.band > 1)
-    return {values_by_band(graph, a, problem.doubled(), sizes.band)};
-  TiledMatrix doubled = graph.zeros({2 * n, 2 * n}, a.dtype()).as(Structure::hermitian);
-  transfer(graph, a, doubled, {.move = {.down = n}, .starts_target = false, .on_host = true});
-
-  // The least eigenvalues come first, and are −σ.
-  Svd result;
-  const auto x =
-      eigh(graph, std::move(doubled), problem.doubled(), {[&](Tile values) { result.values = values; }});
-  graph.submit(NegateValues{}, result.values);
-  if (!x) return result;
-  graph.begin_stage("orthonormalize");
-  if (problem.with_v) result.v = orthonormalize(graph, *x, {0, n}, 1, v_outlet);
-  if (problem.with_u) result.u = orthonormalize(graph, *x, {n, 2 * n}, -1, u_outlet);
-  graph.discard_all(*x);
-  return result;
-}
-
-}  // namespace
 
 bool SvdProblem::is_direct(const SizingBasis& sizing) const {
   bool direct = !sizing.device.is_gpu && shape.cols <= std::min(sizing.tile, sizing.device.largest_gesdd);
@@ -81,7 +59,8 @@ MemoryDemand SvdProblem::demand(Index columns, const SizingBasis& sizing) const 
       QrSizes(shape, dtype, sizing).demand(columns) + MemoryDemand{.task = 4 * n * size_of(DType::f64)};
   if (is_direct(sizing))
     return tall + MemoryDemand{(3 * n + 2) * n * size_of(dtype), SolveSmallSvd::heap(n) * size_of(dtype)};
-  return tall + EighSizes(doubled(), sizing).demand() + QrSizes({n, wanted}, dtype, sizing).demand(wanted);
+  return tall + EighSizes(is_doubled(*this, sizing) ? doubled() : bidiagonal(), sizing).demand() +
+         QrSizes({n, wanted}, dtype, sizing).demand(wanted);
 }
 
 Tile unscale_values(Graph& graph, Tile largest, Tile scaled) {

@@ -18,7 +18,10 @@ struct SvdProblem {
   [[nodiscard]] bool is_direct(const SizingBasis& sizing) const;
   /// `columns` counts those of the matrix that the Q of a tall A multiplies.
   [[nodiscard]] MemoryDemand demand(Index columns, const SizingBasis& sizing) const;
-  /// Otherwise this is solved: the eigenvalues of [0 Aᴴ; A 0] are ±σ, with the vectors [v; ±u].
+  [[nodiscard]] EighProblem bidiagonal() const {
+    return {shape.cols, dtype, {0, wanted}, with_u || with_v, false, false};
+  }
+  /// The eigenvalues of [0 Aᴴ; A 0] are ±σ, with the vectors [v; ±u].
   [[nodiscard]] EighProblem doubled() const { return {2 * shape.cols, dtype, {0, wanted}, with_u || with_v}; }
 };
 

@@ -1,0 +1,92 @@
+#include "linalg/eigh/time_model.hpp"
+
+#include <cmath>
+
+namespace outcore {
+namespace {
+
+class TimeModel {
+ public:
+  explicit TimeModel(const EighSizes& sizes) : sizes_(sizes) {}
+
+  [[nodiscard]] double total() const { return first_stage() + narrowing() + chase() + way_back(); }
+
+ private:
+  /// Returns the bytes that the first stage moves to and from a memory of `capacity` bytes. Each pass moves
+  /// the part of the trailing matrix that does not fit.
+  [[nodiscard]] double streamed_bytes(Bytes capacity) const {
+    const double share = sides_ / 2;  // The matrix stores this share of a square.
+    const double room = static_cast<double>(std::max<Bytes>(capacity - sizes_.thin_bytes(), 0));
+    const double fits = std::min(n_, std::sqrt(room / entry_ / share));
+    const double entries = (n_ * n_ * n_ - fits * fits * fits) / 3 - fits * fits * (n_ - fits);
+    return sides_ * share * entry_ * entries / first_band_;
+  }
+
+  [[nodiscard]] double first_stage() const {
+    const SizingBasis& sizing = sizes_.sizing;
+    const double flops = sides_ * n_ * n_ * (4 * n_ / 3 + 5 * first_band_);
+    const double arithmetic = flops / rate_ * (1 + device_.half_rate_width / first_band_);
+    const double link = device_.is_gpu ? streamed_bytes(sizing.arithmetic) / device_.round_trip_rate : 0;
+    const Bytes memory = sizing.host + (device_.is_gpu ? sizing.arithmetic : 0);
+    // The link and the arithmetic overlap only in part, since the first passes stream more than the last.
+    return std::hypot(arithmetic, link) + streamed_bytes(memory) / core_profile().round_trip_rate;
+  }
+
+  /// Each sweep adds two rounds, and each round waits for the QR of a panel on one processor.
+  [[nodiscard]] double narrowing() const {
+    if (sizes_.wide_band == 0) return 0;
+    const auto per_task = static_cast<double>(sizes_.narrowed_per_task);
+    const double rounds = 2 * n_ / band_ + n_ / per_task * n_ / first_band_ / 2;
+    const double panel = weight_ * band_ * band_ * first_band_ * device_.panel_entry_seconds;
+    const double side_by_side =
+        device_.is_gpu ? 1 : std::clamp(n_ / first_band_ / 4 / sizes_.sizing.cores, 0.01, 1.0);
+    return rounds * sides_ * (device_.narrowing_round_seconds + panel) +
+           7 * n_ * n_ * first_band_ / rate_ / side_by_side * (1 + device_.half_rate_width / band_);
+  }
+
+  /// A sweep starts two steps behind the one before it, and the steps share the processors.
+  [[nodiscard]] double chase() const {
+    const bool is_fast = sizes_.band <= widest_fast_band(sizes_.dtype);
+    const double entries = weight_ * (2 + sides_) / 3 * std::pow(band_ / 128, 2);
+    const double step = device_.chase_wait_seconds +
+                        entries * device_.chase_step_seconds * (is_fast ? 1 : device_.wide_chase_slowdown);
+    // Several steps on a narrow band fit on one of a GPU's processors.
+    const double processors =
+        device_.is_gpu ? device_.multiprocessors * std::max(128 / band_, 1.0) : sizes_.sizing.cores;
+    return step * std::hypot(2 * n_, n_ * n_ / (2 * band_) / processors);
+  }
+
+  [[nodiscard]] double way_back() const {
+    if (!sizes_.with_vectors) return 0;
+    const double flops = sides_ * 2 * volume(sizes_.order, sizes_.order, sizes_.wanted);
+    const double share =
+        reflects_in_blocks(sizes_, sizes_.band) ? device_.block_reflect_share : device_.dense_reflect_share;
+    // The narrowing's groups have zeros in V, and a T, and they are made first.
+    const double group = static_cast<double>(sizes_.group) / first_band_;
+    const double narrowing =
+        sizes_.wide_band == 0
+            ? 0
+            : (1 + 1.5 * group) * (1 + 2.0 * static_cast<double>(sizes_.group) /
+                                           static_cast<double>(std::max<Index>(sizes_.wanted, 1)));
+    return flops / rate_ * (1 / share + narrowing);
+  }
+
+  const EighSizes& sizes_;
+  const DeviceProfile& device_ = sizes_.sizing.device;
+  double n_ = static_cast<double>(sizes_.order);
+  double band_ = static_cast<double>(sizes_.band);
+  double first_band_ = static_cast<double>(sizes_.first_band());
+  double sides_ = static_cast<double>(sizes_.sides());
+  double entry_ = static_cast<double>(size_of(sizes_.dtype));
+  // A small step waits for memory on a GPU, and for arithmetic on a core.
+  double weight_ = device_.is_gpu ? entry_ / 8 : flop_weight(sizes_.dtype);
+  double rate_ = device_.single_flops * (device_.is_gpu ? 1 : sizes_.sizing.cores) /
+                 flop_weight(sizes_.dtype) /
+                 (is_double_precision(sizes_.dtype) ? device_.double_slowdown : 1);
+};
+
+}  // namespace
+
+double modelled_seconds(const EighSizes& sizes) { return TimeModel(sizes).total(); }
+
+}  // namespace outcore

@@ -95,7 +95,7 @@ class EighCases(Suite):
 
     def from_disk(self, name: str, n: int, gib: int, most_gib: int) -> Row:
         run, checks = self.solve(name, "minij", n, f"--gpu-memory {gib}GiB --host-memory {gib}GiB")
-        moved = sum(count for key, count in run.report["bytes"].items() if "scratch" in key) / 2**30
+        moved = sum(count for key, count in run.report["bytes"].items() if "disk" in key) / 2**30
         ours = f"{run.compute:.1f} s, with {moved:.0f} GiB of scratch traffic; {checks}"
         return Row(
             f"eigenvalues {n:,}, host {gib} GiB", f"{gib} GiB", ours, "", f"{most_gib} GiB", moved <= most_gib

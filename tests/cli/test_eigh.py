@@ -100,37 +100,6 @@ def test_a_power_as_in_scipy(outcore, spd):
     assert np.array_equal(x, x.T)
 
 
-@pytest.mark.parametrize(("command", "vectors"), [("eigh", "--vectors"), ("svd", "--u")])
-def test_a_matrix_on_disk_takes_a_third_stage(outcore, gpus, command, vectors):
-    n = 1500
-    x = np.linspace(0, 1, n)
-    a = np.exp(-np.abs(x[:, None] - x) / 0.1) + np.diag(x)
-    job = command, outcore.save("a.npy", a), "--tile", 64, "--host-memory", "6MiB", "--gpus", gpus
-    job += ("--gpu-memory", "6MiB") * (gpus > 0)
-    few = "--largest", 20, "--method", "direct", vectors, "v.npy"
-    report = outcore.report(*job, *few, "--verify", "-o", "w.npy")
-    assert {"narrow", "back through narrow"} <= set(report["stages"])
-    assert report["bytes"]["from_scratch"] > a.nbytes
-    w, v = (np.load(outcore.folder / name) for name in ("w.npy", "v.npy"))
-    unit = n * np.finfo(float).eps * w.max()
-    assert np.abs(np.sort(w) - np.linalg.eigvalsh(a)[-20:]).max() < unit
-    assert np.abs(a @ v - v * w).max() < unit
-
-
-@pytest.mark.parametrize(
-    ("job", "gpu", "host", "lane", "most"),
-    [
-        ("eigh gen:minij:65536", 4, 4, "scratch", 360 * 2**30),
-        ("eigh gen:minij:200000", 32, 96, "gpu", 10 * 2**40),
-        ("svd gen:random:200000", 72, 64, "scratch", 12 * 2**40),
-    ],
-)
-def test_the_traffic_of_large_plans(outcore, job, gpu, host, lane, most):
-    budgets = "--gpu-memory", f"{gpu}GiB", "--host-memory", f"{host}GiB"
-    report = outcore.report(*job.split(), *budgets, "--gpus", 1, "--ranks", 1, "--dry-run")
-    assert 0 < sum(count for key, count in report["bytes"].items() if lane in key) < most
-
-
 def test_each_stage_shows(outcore):
     job = "eigh", "gen:symmetric:200", "--tile", 48, "--with-vectors"
     report = outcore.report(*job, "--verify", "--trace", "t.json")

@@ -189,6 +189,34 @@ TEST(TaskOrder, OfTheKrylovMethodIsKept) {
   EXPECT_EQ(with_pinned_sizes("svd"), "c1996d478271c71d");
 }
 
+TEST(TaskOrder, OfTheStagesOfEighAndTheSvdIsKept) {
+  const auto with_pinned_sizes = [](const std::string& command, Index wide_band, Index delay) {
+    std::uint64_t sum = 0;
+    for (const bool with_vectors : {false, true}) {
+      const Snapshot snapshot = fresh(256, false, MiB, MiB, 1);
+      snapshot.sizing.decisions->derive =
+          [=, released = as_released(fresh(256, false, GiB, GiB, 1)).sizing.decisions->derive](
+              std::string_view algorithm, const std::vector<Index>& problem) {
+            if (problem.empty()) return Decisions::Sizes{{"version", 2}};
+            if (algorithm == "qr") return released(algorithm, problem);
+            return Decisions::Sizes{{"is_direct", 0}, {"is_doubled", 0},        {"group", 64},
+                                    {"band", 16},     {"wide_band", wide_band}, {"narrowed_per_task", 256},
+                                    {"delay", delay}, {"sweeps_per_task", 128}, {"bisections_per_task", 128},
+                                    {"slab", 500},    {"slab_tile", 200},       {"forms_dense_blocks", 0}};
+          };
+      sum += fingerprint_of(
+          {.command = command, .inputs = {"gen:spd:900"}, .options = {{"with_vectors", with_vectors}}},
+          snapshot);
+    }
+    return fmt::format("{:016x}", sum);
+  };
+  EXPECT_EQ(with_pinned_sizes("eigh", 0, 0), "27889fd8a38d6b75");
+  EXPECT_EQ(with_pinned_sizes("eigh", 0, 128), "10e6bdc997e1258d");
+  EXPECT_EQ(with_pinned_sizes("eigh", 192, 0), "16d41350f671d1f6");
+  EXPECT_EQ(with_pinned_sizes("svd", 0, 0), "13214b40d5939411");
+  EXPECT_EQ(with_pinned_sizes("svd", 192, 0), "efe34c4795952319");
+}
+
 TEST(TaskOrder, OfTheFirstRevisionIsKept) {
   const auto first = [](const Job& job, const Snapshot& machine) {
     return fingerprint_of(job, as_released(machine, 0));

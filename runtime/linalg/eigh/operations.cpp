@@ -84,6 +84,9 @@ void SpectralOperation::describe_workload() {
   workload.elements += volume(n, vectors, 1) + (problem.with_vectors ? volume(n, n, 1) / 2 : 0);
   workload.least_held = volume(n, n, 1) / 4;
   workload.revisits_matrix = true;
+  // From this order on, the eigenvalues alone come by way of a wide band, whose products are large on any
+  // tile.
+  workload.has_panels = !problem.with_vectors && n >= 49152;
   workload.one_tile_order = &DeviceProfile::one_tile_eigh;
   workload.demand = [problem = problem](const SizingBasis& sizing) {
     return EighSizes(problem, sizing).demand();

@@ -61,14 +61,16 @@ class TimeModel {
     const double flops = sides_ * 2 * volume(sizes_.order, sizes_.order, sizes_.wanted);
     const double share =
         reflects_in_blocks(sizes_, sizes_.band) ? device_.block_reflect_share : device_.dense_reflect_share;
-    // The narrowing's groups have zeros in V, and a T, and they are made first.
-    const double group = static_cast<double>(sizes_.group) / first_band_;
-    const double narrowing =
-        sizes_.wide_band == 0
-            ? 0
-            : (1 + 1.5 * group) * (1 + 2.0 * static_cast<double>(sizes_.group) /
-                                           static_cast<double>(std::max<Index>(sizes_.wanted, 1)));
-    return flops / rate_ * (1 / share + narrowing);
+    return flops / rate_ / share + (sizes_.wide_band == 0 ? 0 : back_through_narrowing());
+  }
+
+  /// Each group is made and applied in about as many launches as a few rounds have. Its V has zeros, and a T.
+  [[nodiscard]] double back_through_narrowing() const {
+    const auto group = static_cast<double>(sizes_.group);
+    const double columns = static_cast<double>(sizes_.wanted) + 2 * group;
+    const double each =
+        4.5 * device_.narrowing_round_seconds + group * (4 * first_band_ + 6 * group) * columns / rate_;
+    return sides_ * n_ * n_ / (2 * group * first_band_) * each;
   }
 
   const EighSizes& sizes_;

@@ -7,8 +7,8 @@ import pytest
 from hazards import disk_fault
 from saving import steps_in
 
-ORDER = 1500
-JOBS = {"eigh": "--vectors v.npy --host-memory 6MiB", "svd": "--u v.npy --host-memory 14MiB"}
+ORDER = 2000
+JOBS = {"eigh": "--vectors v.npy --host-memory 12MiB", "svd": "--u v.npy --host-memory 18MiB"}
 
 
 @pytest.fixture(params=JOBS)
@@ -16,7 +16,7 @@ def job(request, outcore):
     """The arguments of a job, and a check of its results."""
     x = np.linspace(0, 1, ORDER)
     a = np.exp(-np.abs(x[:, None] - x) / 0.1) + np.diag(x)
-    options = f"--tile 64 --gpus 0 --cpus 2 --largest 20 --method direct -o w.npy {JOBS[request.param]}"
+    options = f"--tile 120 --gpus 0 --cpus 1 --largest 20 --method direct -o w.npy {JOBS[request.param]}"
 
     def check():
         w, v = (np.load(outcore.folder / name) for name in ("w.npy", "v.npy"))
@@ -48,6 +48,7 @@ def test_from_disk_and_killed_again_and_again(outcore, job):
 
 def test_on_several_ranks(outcore, mpirun, job):
     arguments, check = job
+    assert "narrow" in outcore(*arguments, "--dry-run", "--ranks", 2).stdout
     outcore(*arguments, launcher=mpirun(2))
     check()
 

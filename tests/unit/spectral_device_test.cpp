@@ -6,6 +6,7 @@
 #include "kernels/portable/sturm.hpp"
 #include "kernels/tile/largest.hpp"
 #include "linalg/eigh/chase_tasks.hpp"
+#include "linalg/eigh/deflation.hpp"
 #include "linalg/eigh/tridiagonal_tasks.hpp"
 #include "tests/unit/with_device.hpp"
 
@@ -424,6 +425,16 @@ TEST_P(SpectralContract, ExpandGivesTheVectorsOfAMerge) {
   table.copy_from(node);
   Dense values(2 * half, 1);
   for (Index j = 0; j < 2 * half; ++j) values(j, 0) = table(j, MergeTable::value);
+
+  const MergePattern pattern(portable::block_of<double>(node), 1);
+  Index known_zeros = 0;
+  for (Index at = 0; at < 4 * half * half; ++at) {
+    const auto [j, i] = std::div(at, 2 * half);
+    if (pattern.has_entries(i, {j, j + 1})) continue;
+    EXPECT_EQ(MergeTable::entry(portable::block_of<double>(node), i, j), 0);
+    ++known_zeros;
+  }
+  EXPECT_GT(known_zeros, 4 * half);
 
   const Dense a = diagonal_matrix(poles) + 0.5 * (z * apply(Op::adjoint, z));
   for (const DType dtype : all_dtypes) {

@@ -7,7 +7,7 @@ namespace outcore::cuda::own {
 namespace {
 
 constexpr int columns_per_warp = 8;
-constexpr int most_threads = 512;
+[[maybe_unused]] constexpr int most_threads = 512;
 
 template <class T, int order>
 struct Shared {
@@ -175,6 +175,7 @@ class Square {
     const auto head = convert<Wide<T>>(from_lane(0, x(0)));
     const auto reflector = Reflector<T>::of(head, warp_sum(tail));
     OUTCORE_UNROLL(4)
+    // NOLINTNEXTLINE(*ArrayBound): clang-tidy cannot see that a lane is below the size of a warp
     for (int r = 0; r < rows_per_lane; ++r) v[row(r)] = reflector.entry(row(r), x(r));
     return convert<T>(reflector.beta);
   }

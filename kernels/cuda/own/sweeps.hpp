@@ -79,11 +79,11 @@ struct Sweeps {
     __syncthreads();
   }
 
-  __device__ void announce(int sweep, int steps) const {
+  __device__ void announce(int index, int steps) const {
     __syncthreads();
     if (threadIdx.x != 0) return;
     __threadfence();
-    volatile int& progress = counters->progress[sweep];
+    volatile int& progress = counters->progress[index];
     progress = steps;
   }
 };

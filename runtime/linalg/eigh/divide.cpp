@@ -10,12 +10,17 @@ namespace {
 
 /// This product is left out if one of its factors is known to be zero. It stays a task, so that the tasks,
 /// which a checkpoint counts, do not depend on the data.
-struct GemmUnlessZero : Gemm {
+struct GemmUnlessZero {
+  Gemm gemm;
   bool is_zero = false;
 
+  static constexpr KernelTraits traits = Gemm::traits;
+  [[nodiscard]] Parameters parameters() const { return gemm.parameters(); }
+  [[nodiscard]] auto access() const { return gemm.access(); }
+  [[nodiscard]] double flops(TileView a, TileView b, TileView c) const { return gemm.flops(a, b, c); }
   void operator()(Device& device, TileView a, TileView b, TileView c) const {
-    if (!is_zero) return Gemm::operator()(device, a, b, c);
-    if (beta == 0.0) device.fill(0, c);
+    if (!is_zero) return gemm(device, a, b, c);
+    if (gemm.beta == 0.0) device.fill(0, c);
   }
 };
 

@@ -103,8 +103,7 @@ void EighSizes::propose_widths(bool may_narrow) {
     const Index narrowest = std::min(sizing.device.least_band, group) / 2;
     for (trial.band = std::max<Index>(narrowest, 1);
          trial.band <= std::min({widest_fast_band(dtype), group, wide / 2}); trial.band *= 2) {
-      // Each task fills and drains the pipeline of sweeps, so it takes as many as it can keep the reflectors
-      // of.
+      // Each task fills and drains the pipeline of sweeps, so it takes as many as the memory allows.
       trial.narrowed_per_task = std::min(most_columns, 16 * group * (with_vectors ? 1 : 2));
       while (trial.narrowed_per_task > group && trial.narrowing_task() > memory * 2 / 3)
         trial.narrowed_per_task /= 2;
@@ -115,8 +114,7 @@ void EighSizes::propose_widths(bool may_narrow) {
   }
 }
 
-// The corrections cost as many flops as a few more columns, and the whole triangle must stay beside their
-// history.
+// The corrections pay only at a large order, and only if no tile must leave the GPU to make room for them.
 void EighSizes::propose_delay() {
   if (!is_hermitian || wide_band > 0 || sizing.tile % band != 0 || !sizing.device.is_gpu || band >= group)
     return;

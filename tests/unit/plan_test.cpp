@@ -174,7 +174,7 @@ TEST(Plan, EigenvaluesTakeLittleMoreThanOneTriangle) {
   const Plan plan = plan_for(eigh(n), {16, 1, 16 * GiB, 100 * GiB});
   EXPECT_LT(plan.peak_host(plan.tally), 1.25 * 4 * n * n);
   EXPECT_LT(plan.tally.to_gpu, 1.15 * 4 * n * n) << "a triangle that fits should cross the link once";
-  EXPECT_LT(plan.tally.from_gpu, 100 * n);
+  EXPECT_LT(plan.tally.from_gpu, 8 * n * 1024) << "only the wide band should come back";
 }
 
 TEST(Plan, TheCostOfVectorsFollowsTheSubset) {

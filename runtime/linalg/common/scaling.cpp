@@ -13,11 +13,16 @@
 namespace outcore {
 namespace {
 
-/// The factor 2ᵉ is applied in two halves, since it may itself be out of range.
+/// Splits ±2ᵉ into two factors, since 2ᵉ itself may be out of range.
+std::array<double, 2> split_power_of_two(int exponent, bool negates) {
+  return {std::ldexp(negates ? -1.0 : 1.0, exponent / 2), std::ldexp(1.0, exponent - exponent / 2)};
+}
+
 template <class R>
 OUTCORE_VECTORIZED void multiply_by_power_of_two(R* parts, Index count, int exponent, bool negates) {
-  const R half = std::ldexp(negates ? R{-1} : R{1}, exponent / 2);
-  const R rest = std::ldexp(R{1}, exponent - exponent / 2);
+  const auto factors = split_power_of_two(exponent, negates);
+  const auto half = static_cast<R>(factors[0]);
+  const auto rest = static_cast<R>(factors[1]);
 #pragma omp simd
   for (Index i = 0; i < count; ++i) parts[i] = parts[i] * half * rest;
 }
@@ -38,7 +43,7 @@ void for_each_stored_column(TileView a, Structure structure, Body body) {
   });
 }
 
-/// Splits 2⁻ᵉ into two factors that are in range.
+/// Writes the two factors with which Device::scale divides by 2ᵉ.
 struct FindScaleFactors {
   bool negates = false;
 
@@ -46,9 +51,7 @@ struct FindScaleFactors {
   [[nodiscard]] Parameters parameters() const { return {negates}; }
   static auto access() { return std::array{Access::read, Access::write}; }
   void operator()(Device& /*device*/, TileView largest, TileView factors) const {
-    const int exponent = -exponent_of(largest);
-    factors.at<double>(0, 0) = std::ldexp(negates ? -1.0 : 1.0, exponent / 2);
-    factors.at<double>(1, 0) = std::ldexp(1.0, exponent - exponent / 2);
+    std::ranges::copy(split_power_of_two(-exponent_of(largest), negates), factors.as<double>());
   }
 };
 

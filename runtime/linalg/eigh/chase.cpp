@@ -53,7 +53,7 @@ void make_real(Graph& graph, const EighSizes& sizes, Tile band, Tile tridiagonal
 }
 
 /// Calls body(sweeps) for each task. Past half and past three quarters of the rows, `on_progress` gets a tile
-/// of its own, so that the rest of the chase never waits for its readers.
+/// of its own, so that the rest of the chase never waits for that tile's readers.
 template <class Body>
 void for_each_task(Graph& graph, const EighSizes& sizes, Tile band, const ChaseProgress& on_progress,
                    Body body) {

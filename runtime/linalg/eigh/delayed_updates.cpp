@@ -29,7 +29,7 @@ struct CatchUp : Span {
   }
 };
 
-/// Does the same to one tile's rows of the panel's `width` columns from `place` on.
+/// Applies CatchUp's update to one tile's rows of the panel's `width` columns from `place` on.
 struct CorrectPanel : Span {
   Index place = 0;
   Index width = 0;
@@ -68,7 +68,7 @@ struct CorrectProduct : Span {
   }
 };
 
-/// Stores the last of the steps.
+/// Copies the V and W of the span's last step into the history.
 struct AddToHistory : Span {
   bool is_first = false;
 

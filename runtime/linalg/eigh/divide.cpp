@@ -65,7 +65,7 @@ void MergeTree::grow(Tile tridiagonal, Index final_rows) {
   await_patterns();
 }
 
-// The merges of fewer tiles take a small share of the flops.
+// Only the large merges get a pattern, since the small ones take a small share of the flops.
 void MergeTree::await_patterns() {
   for (Node& node : nodes_) {
     if (node.tiles.size() < std::max<Index>(sizes_.groups / 16, 4)) continue;
@@ -91,7 +91,7 @@ void MergeTree::solve(Tile tridiagonal, const Node& node) {
     const Index count = work_.tile_cols();
     graph_.submit(SolveLeaf{tiles.first * sizes_.group, !sizes_.is_hermitian}, tridiagonal,
                   work_(0, tiles.first % count), node.table, leaves_(tiles.first, tiles.first));
-    // A new tile tends to take the place of the last one that was discarded, so that should be the oldest.
+    // A new tile tends to take the place of the last one that was discarded, so the oldest is discarded.
     graph_.discard(work_(0, (tiles.first + 1) % count));
     return;
   }

@@ -58,7 +58,7 @@ void ReflectorCollector::add(Tile panel, Index first) const {
   if (columns.end == n) graph_.discard(group_);
 }
 
-// A reflector must follow those of later sweeps that share a row with it, and none of those is deeper.
+// A later sweep overlaps a reflector only at the same depth or less, so the deepest group comes first in Q.
 void NarrowingReflectors::keep(Graph& graph, const EighSizes& sizes, Tile swept, Range columns) {
   const Shape square{sizes.group, sizes.group};
   const Index wide = sizes.wide_band;

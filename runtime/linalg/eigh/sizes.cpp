@@ -87,7 +87,7 @@ void EighSizes::propose(bool is_latest) {
 // The widths grow only as far as the memory allows.
 void EighSizes::propose_widths(bool may_narrow) {
   const Bytes memory = std::min(sizing.arithmetic, sizing.host);
-  if (memory == 0) return;
+  if (is_direct || memory == 0) return;
   EighSizes trial = *this;
   const auto consider = [&] {
     if (modelled_seconds(trial) < modelled_seconds(*this)) *this = trial;
@@ -103,12 +103,11 @@ void EighSizes::propose_widths(bool may_narrow) {
     const Index narrowest = std::min(sizing.device.least_band, group) / 2;
     for (trial.band = std::max<Index>(narrowest, 1);
          trial.band <= std::min({widest_fast_band(dtype), group, wide / 2}); trial.band *= 2) {
-      // Each task fills and drains the pipeline of sweeps, so it takes as many as the memory allows.
+      // Each task fills and drains the pipeline of sweeps, so it takes as many columns as fit.
       trial.narrowed_per_task = std::min(most_columns, 16 * group * (with_vectors ? 1 : 2));
       while (trial.narrowed_per_task > group && trial.narrowing_task() > memory * 2 / 3)
         trial.narrowed_per_task /= 2;
-      if (std::max(trial.narrowing_task(), trial.largest_task()) <= memory * 2 / 3 &&
-          trial.thin_bytes() <= sizing.arithmetic * 3 / 4)
+      if (trial.largest_task() <= memory * 2 / 3 && trial.thin_bytes() <= sizing.arithmetic * 3 / 4)
         consider();
     }
   }

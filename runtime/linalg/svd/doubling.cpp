@@ -9,8 +9,8 @@
 namespace outcore {
 namespace {
 
-/// op(r) is the block of an upper band B at (row, col). It goes into the band, in Device::chase's form, of [0
-/// Bᴴ; B 0] with the two halves' rows and columns taken in turn.
+/// Copies op(r), the block of an upper band B at (row, col), into the band of [0 Bᴴ; B 0]. That band has
+/// Device::chase's form, with the rows and columns of the two halves taken in turn.
 struct PlaceInBand {
   Op op = Op::none;
   Index row = 0;

@@ -32,9 +32,11 @@ def top_pairs(order: str, count: str) -> dict[str, float]:
 def eigsh(order: str, count: str) -> float:
     cupy, sparse = map(importlib.import_module, ("cupy", "cupyx.scipy.sparse.linalg"))
     a = outcore.convert(matern(order), out=cupy.empty((int(order), int(order))))
-    sparse.eigsh(a[:500, :500].copy(), k=5, which="LA")
+    # CuPy's tolerance is absolute, and its default of ε is out of reach for a matrix of this norm.
+    tolerance = 1e-10 * float(a.sum()) / int(order)
+    sparse.eigsh(a[:500, :500].copy(), k=5, which="LA", tol=tolerance)
     start = time.perf_counter()
-    sparse.eigsh(a, k=int(count), which="LA")[0].get()
+    sparse.eigsh(a, k=int(count), which="LA", tol=tolerance)[0].get()
     return time.perf_counter() - start
 
 

@@ -84,3 +84,11 @@ def test_the_traffic_of_large_plans(outcore, problem, gpu, host, lane, most):
     budgets = "--gpu-memory", f"{gpu}GiB", "--host-memory", f"{host}GiB"
     report = outcore.report(*problem.split(), *budgets, "--gpus", 1, "--ranks", 1, "--dry-run")
     assert 0 < sum(count for key, count in report["bytes"].items() if lane in key) < most
+
+
+@pytest.mark.parametrize(
+    "problem", ["eigh gen:symmetric:6000", "eigh gen:symmetric:20000", "svd gen:random:6000"]
+)
+def test_many_cores_do_not_narrow_a_matrix_that_fits(outcore, problem):
+    plan = outcore(*f"{problem} --gpus 0 --cpus 16 --host-memory 64GiB --ranks 1 --dry-run".split()).stdout
+    assert "chase" in plan and "narrow" not in plan

@@ -34,7 +34,7 @@ class Narrowing {
         device_(device),
         a_(as_matrix(band)),
         wide_(band.rows / 3),
-        slots_{{work, 4 * b_ * work.ld, work.cols / (4 * b_), task.threads}, wide_, b_} {}
+        slots_{{work, 4 * b_ * work.ld, work.cols / (4 * b_), threads_}, wide_, b_} {}
 
   /// In round t, the sweep of index s does its step of depth t − 2s.
   void run(TileView left, TileView right) const {
@@ -49,7 +49,7 @@ class Narrowing {
       const Index row = steps.column + steps.depth * wide_;
       if (newest < 0 || row >= n) continue;
       const Index count = std::min(newest + 1, ceil_div(n - row, distance_));
-      steps.diagonal = {a_.block(row, row, {wide_, wide_}), distance_ * (a_.ld + 1), count, task_.threads};
+      steps.diagonal = {a_.block(row, row, {wide_, wide_}), distance_ * (a_.ld + 1), count, threads_};
       take(steps, left, right);
     }
   }
@@ -129,6 +129,7 @@ class Narrowing {
   Index b_ = task_.b;
   Index wide_;
   Index distance_ = 2 * wide_ - b_;  // The steps of a batch are this many rows apart.
+  int threads_ = NarrowBand::is_worth_threads(wide_, b_) ? task_.threads : 1;
   Slots slots_;
   TileView identity_ = slots_.square(2).first;
 };

@@ -25,6 +25,8 @@ struct NarrowBand {
   /// step.
   static Shape band_shape(Index n, Index wide) { return {3 * wide + 1, n + wide}; }
   static Shape work_shape(Index n, Index wide, Index b) { return {wide + b, 4 * b * (n / (2 * wide) + 1)}; }
+  /// Cores start threads anew for each batch, which only a product of about a millisecond pays for.
+  static bool is_worth_threads(Index wide, Index b) { return volume(wide, wide, b) >= 1.5e7; }
 
   Range columns;
   Index b = 1;

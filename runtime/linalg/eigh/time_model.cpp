@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "linalg/eigh/narrowing_tasks.hpp"
+
 namespace outcore {
 namespace {
 
@@ -38,8 +40,9 @@ class TimeModel {
     const auto per_task = static_cast<double>(sizes_.narrowed_per_task);
     const double rounds = 2 * n_ / band_ + n_ / per_task * n_ / first_band_ / 2;
     const double panel = weight_ * band_ * band_ * first_band_ * device_.panel_entry_seconds;
-    const double side_by_side =
-        device_.is_gpu ? 1 : std::clamp(n_ / first_band_ / 4 / sizes_.sizing.cores, 0.01, 1.0);
+    const double busy_cores =
+        NarrowBand::is_worth_threads(sizes_.wide_band, sizes_.band) ? std::max(n_ / first_band_ / 4, 1.0) : 1;
+    const double side_by_side = device_.is_gpu ? 1 : std::min(busy_cores / sizes_.sizing.cores, 1.0);
     return rounds * sides_ * (device_.narrowing_round_seconds + panel) +
            7 * n_ * n_ * first_band_ / rate_ / side_by_side * (1 + device_.half_rate_width / band_);
   }

@@ -37,6 +37,8 @@ std::string memory_and_traffic(const RunRecord& record) {
                              record.scratch_directory.string(), format_bytes(tally.disk_written),
                              format_bytes(tally.disk_read)));
   }
+  if (const auto share = record.emulated())
+    text += line("emulated", fmt::format("{:.0f}% of the flops", 100 * *share));
   if (record.resources.ranks > 1)
     text += line("network",
                  fmt::format("{}; peaks are of one rank, and traffic of all", format_bytes(tally.sent)));

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from eigh_cases import EighCases, stage_table
+from emulation_cases import EmulationCases
 from factor_cases import FactorCases
 from file_cases import FileCases
 from floors import floor_table
@@ -25,6 +26,7 @@ from sweep_cases import SweepCases
 SUITES = (
     FactorCases,
     MixedCases,
+    EmulationCases,
     SweepCases,
     EighCases,
     KrylovCases,

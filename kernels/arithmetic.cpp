@@ -20,7 +20,7 @@ TileView slice(TileView a, bool of_rows, Index first, Index count) {
 
 // NOLINTBEGIN(misc-no-recursion): the depth is the logarithm of the tile size
 
-void Trsm::operator()(Device& device, TileView l, TileView b) const {
+void Trsm::operator()(Blas& device, TileView l, TileView b) const {
   const Index leaf = device.leaves().trsm;
   if (l.rows <= leaf || b.empty()) return device.trsm(side, op, l, b, part);
   const Index top = split_point(l.rows, leaf);
@@ -44,7 +44,7 @@ void Trsm::operator()(Device& device, TileView l, TileView b) const {
   (*this)(device, diagonal[1], unknown[1]);
 }
 
-void Herk::operator()(Device& device, TileView a, TileView c) const {
+void Herk::operator()(Blas& device, TileView a, TileView c) const {
   const Index leaf = device.leaves().herk;
   // On tensor cores, the whole square takes less time than its triangle would.
   if (leaf == 0 || is_half(a.dtype)) return device.gemm(op, adjoint_of(op), alpha, a, a, beta, c);

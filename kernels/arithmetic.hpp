@@ -11,6 +11,7 @@ struct Gemm {
   Op op_b = Op::none;
   Scalar alpha = 1;
   Scalar beta = 1;
+  Accuracy accuracy = Accuracy::entrywise;
 
   static constexpr KernelTraits traits{.name = "gemm"};
   [[nodiscard]] Parameters parameters() const { return {op_a, op_b, alpha, beta}; }
@@ -20,7 +21,7 @@ struct Gemm {
   [[nodiscard]] double flops(TileView a, TileView /*b*/, TileView c) const {
     return 2 * volume(c.rows, c.cols, op_a == Op::none ? a.cols : a.rows);
   }
-  void operator()(Device& device, TileView a, TileView b, TileView c) const {
+  void operator()(Blas& device, TileView a, TileView b, TileView c) const {
     device.gemm(op_a, op_b, alpha, a, b, beta, c);
   }
 };
@@ -29,12 +30,13 @@ struct Herk {
   Op op = Op::none;
   double alpha = 1;
   double beta = 1;
+  Accuracy accuracy = Accuracy::entrywise;
 
   static constexpr KernelTraits traits{.name = "herk"};
   [[nodiscard]] Parameters parameters() const { return {op, alpha, beta}; }
   [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
   static double flops(TileView a, TileView c) { return volume(c.rows, a.rows, a.cols); }
-  void operator()(Device& device, TileView a, TileView c) const;
+  void operator()(Blas& device, TileView a, TileView c) const;
 };
 
 struct Trsm {
@@ -46,7 +48,7 @@ struct Trsm {
   [[nodiscard]] Parameters parameters() const { return {side, op, part}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   static double flops(TileView l, TileView b) { return volume(l.rows, b.rows, b.cols); }
-  void operator()(Device& device, TileView l, TileView b) const;
+  void operator()(Blas& device, TileView l, TileView b) const;
 };
 
 struct Trmm {

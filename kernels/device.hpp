@@ -2,26 +2,16 @@
 
 #include <cstdint>
 
+#include "kernels/blas.hpp"
 #include "kernels/tile/batch.hpp"
-#include "kernels/tile/tile_view.hpp"
 #include "outcore/error.hpp"
 
 namespace outcore {
 
 struct Findings;
+class ResidueArithmetic;
 struct TileEvaluation;
 struct TileExport;
-
-enum class Side : std::uint8_t { left, right };
-
-/// The triangle of a square block that an operand is. A unit one has ones on its diagonal, whatever is
-/// stored.
-enum class Part : std::uint8_t { lower, unit_lower, upper };
-
-constexpr Shape apply(Op op, Shape shape) { return op == Op::none ? shape : Shape{shape.cols, shape.rows}; }
-
-/// Returns the op that gives op(a)ᴴ, for op none or adjoint.
-constexpr Op adjoint_of(Op op) { return op == Op::none ? Op::adjoint : Op::none; }
 
 /// The plan gives each GPU stream at least this workspace, and our own CUDA kernels use no more.
 inline constexpr Bytes least_gpu_workspace = Bytes{256} * 1024;
@@ -61,32 +51,10 @@ struct VendorGaveUp : Error {
 };
 
 /// Tile arithmetic on one CPU core or one GPU stream. A GPU call returns once it is queued.
-/// Triangular and Hermitian operands are lower unless a Part says otherwise; the rest of them is never read.
-class Device {
+class Device : public Blas {
  public:
-  virtual ~Device() = default;
-
-  /// The largest triangles for which the device's own routine beats splitting into gemm calls.
-  struct Leaves {
-    Index trsm = 0;
-    Index herk = 0;  ///< This is 0 if the device's herk never does.
-  };
-  [[nodiscard]] virtual Leaves leaves() const = 0;
-
-  /// c ← α op(a) op(b) + β c. With β = 0, c is not read. For an f32 c, a and b may both be f16 or both bf16.
-  virtual void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) = 0;
-
   /// Does gemm() on each member of c, with the members of a and b that have the same index.
   virtual void gemm_batch(Op op_a, Op op_b, Scalar alpha, Batch a, Batch b, Scalar beta, Batch c) = 0;
-
-  /// c ← aᴴ b, summed over short blocks of rows. One long sum of equal terms, as a constant column gives,
-  /// would round the same way at each step, and its error would grow in proportion to the rows.
-  virtual void inner_products(TileView a, TileView b, TileView c) = 0;
-  /// c ← α op(a) op(a)ᴴ + β c for op none or adjoint. With β = 0, c is not read.
-  virtual void herk(Op op, double alpha, TileView a, double beta, TileView c) = 0;
-
-  /// b ← op(l)⁻¹ b on the left, b op(l)⁻¹ on the right.
-  virtual void trsm(Side side, Op op, TileView l, TileView b, Part part) = 0;
 
   /// c ← α op(l) b on the left, α b op(l) on the right.
   virtual void trmm(Side side, Op op, Scalar alpha, TileView l, TileView b, TileView c) = 0;
@@ -116,6 +84,9 @@ class Device {
   virtual void evaluate(const TileEvaluation& job) = 0;
   virtual void export_tile(const TileExport& job) = 0;
   virtual Findings& findings() = 0;
+
+  /// Only a GPU has this, and kernels/portable/residues.hpp describes it.
+  virtual ResidueArithmetic* residues() { return nullptr; }
 
   // The eigensolver's steps. A reflector is I − v vᴴ with ‖v‖² = 2 or v = 0, and the entries of the matrix
   // are scaled to about 1.

@@ -9,7 +9,8 @@
 // A kernel is a small struct with these members:
 //   traits                            its display name, and where it runs
 //   access()                          one Access for each tile
-//   operator()(Device&, TileView...)  the work
+//   operator()(Device&, TileView...)  the work; if it takes a Blas& instead, its products can be emulated
+//   accuracy                          optional: what such products must keep, by default Accuracy::entrywise
 //   parameters()                      optional: the fields that decide what it writes, for checkpoints
 //   flops(TileView...)                optional: its count in real arithmetic, from the shapes alone
 //   conclude(const Findings&)         optional: acts on what a GPU has noticed, once the kernel has run
@@ -52,6 +53,8 @@ struct KernelTraits {
   bool follows_indices = false;  ///< An operand holds positions, so made-up entries would not do.
   /// It uses GPU memory outside its tiles, or the findings, and gets no trial run.
   bool acts_outside = false;
+  /// Its launch reads the findings of the kernels that wrote its operands, so those must have ended.
+  bool reads_findings = false;
 
   [[nodiscard]] constexpr bool gets_trial_run() const {
     return !(slow || runs_long || follows_indices || acts_outside);

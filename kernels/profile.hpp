@@ -13,6 +13,9 @@ struct DeviceProfile {
   double double_slowdown = 1;  ///< An f64 flop takes this many times as long as an f32 one.
   double tf32_speedup = 1;
   double half_speedup = 1;
+  double integer_speedup = 0;  ///< This is for INT8 products, and 0 without tensor cores.
+  double flops_per_memory_byte =
+      1;  ///< A byte of the device's own memory moves in the time of these f32 flops.
   double slow_kernel_slowdown = 1;  ///< This applies to kernels with KernelTraits::slow.
   double transfer_rate = 0;         ///< Bytes a second move between the device's memory and the next.
   double round_trip_rate = 0;       ///< Bytes a second go to the next memory and come back.

@@ -9,21 +9,13 @@
 
 #include "outcore/types.hpp"
 #include "support/fail.hpp"
+#include "support/rounding.hpp"
 
 namespace outcore {
 
 inline constexpr Bytes KiB = 1024;
 inline constexpr Bytes MiB = 1024 * KiB;
 inline constexpr Bytes GiB = 1024 * MiB;
-
-constexpr Index ceil_div(Index a, Index b) { return a / b + (a % b == 0 ? 0 : 1); }
-
-constexpr Index round_up(Index value, Index step) { return ceil_div(value, step) * step; }
-
-/// The smallest step that covers `extent` in as few steps as `limit` does; at least 1.
-constexpr Index even_step(Index extent, Index limit) {
-  return extent <= 1 ? 1 : ceil_div(extent, ceil_div(extent, std::max<Index>(limit, 1)));
-}
 
 /// The checked narrowing of a size for a vendor call.
 inline int to_int32(Index value) {

@@ -23,9 +23,9 @@ if(OUTCORE_HAVE_MPI)
 endif()
 
 if(OUTCORE_HAVE_CUDA)
-  add_library(simulated-cuda MODULE simulated_cuda/cards.cpp simulated_cuda/runtime.cpp simulated_cuda/libraries.cpp
-                                    simulated_cuda/kernels.cpp)
-  target_link_libraries(simulated-cuda PRIVATE outcore_host CUDA::toolkit)
+  file(GLOB sources CONFIGURE_DEPENDS simulated_cuda/*.cpp)
+  add_library(simulated-cuda MODULE ${sources})
+  target_link_libraries(simulated-cuda PRIVATE outcore_emulated_gpu CUDA::toolkit)
   set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                                                   CXX_VISIBILITY_PRESET default)
 endif()

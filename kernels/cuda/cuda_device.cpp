@@ -6,6 +6,7 @@
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/environment.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "kernels/cuda/integer_products.hpp"
 #include "kernels/cuda/own_kernels.hpp"
 #include "kernels/portable/gpu_array.hpp"
 #include "kernels/tile/scalar.hpp"
@@ -58,7 +59,7 @@ std::shared_ptr<Findings> map_findings() {
 
 constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 
-class CudaDevice final : public GpuDevice {
+class CudaDevice final : public GpuDevice, ResidueArithmetic {
  public:
   explicit CudaDevice(int gpu) : gpu_(gpu) {}
 
@@ -223,6 +224,18 @@ class CudaDevice final : public GpuDevice {
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
   Findings& findings() override { return *findings_; }
 
+  ResidueArithmetic* residues() override { return this; }
+  void copy_to_panel(const PanelCopy& job) override { own::copy_to_panel(queue(), job); }
+  void convert(const ResiduePanel& panel, PanelFindings* findings) override {
+    own::to_residues(queue(), {panel, findings});
+  }
+  void multiply(const ResidueProduct& job) override {
+    const std::span sums = workspace_.first(workspace_.size() / KiB / 16 * 15 * KiB);
+    own::multiply_residues(queue(), std::ssize(sums), job, [&](const IntegerProducts& products) {
+      integers_.multiply(products, stream_, workspace_.subspan(sums.size()));
+    });
+  }
+
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
 
   void factor_panels(const PanelBatch& job) override { own::factor_panels(queue(), job); }
@@ -332,6 +345,7 @@ class CudaDevice final : public GpuDevice {
   std::map<cudaStream_t, std::pair<std::shared_ptr<std::byte>, std::size_t>> overflows_;
   std::span<std::byte> workspace_;  // The kernels of the stream use it in turn.
   std::vector<std::byte> host_workspace_;
+  IntegerMultiplier integers_;
   std::shared_ptr<Findings> findings_ = map_findings();
   std::shared_ptr<cublasContext> blas_ = make_handle(cublasCreate, cublasDestroy, "cublasCreate");
   std::shared_ptr<cusolverDnContext> solver_ =

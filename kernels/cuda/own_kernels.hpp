@@ -1,6 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include "kernels/device.hpp"
+#include "kernels/portable/numbers.hpp"
+#include "kernels/portable/residues.hpp"
 
 // These are the steps of Device that no vendor library has.
 
@@ -40,5 +44,29 @@ void reflect(Queue queue, Index b, TileView v, TileView top, TileView bottom);
 bool reflect_in_blocks(Queue queue, Index b, TileView v, TileView top, TileView bottom);
 void bisect(Queue queue, TileView tridiagonal, Index first, DType precision, TileView values);
 void expand(Queue queue, TileView table, Index row, Index col, TileView u);
+
+// These are the steps of ResidueArithmetic.
+void copy_to_panel(Queue queue, const PanelCopy& job);
+struct PanelConversion {
+  ResiduePanel panel;
+  PanelFindings* findings;
+};
+void to_residues(Queue queue, const PanelConversion& job);
+/// The INT32 sums may take that many bytes of the queue's workspace.
+void multiply_residues(Queue queue, Bytes workspace, const ResidueProduct& job,
+                       const std::function<void(const IntegerProducts&)>& multiply_integers);
+
+/// c ← α (the product whose residues the sums have) + β c
+struct JoinedBlock {
+  const std::int32_t* sums;
+  Shape padded;  ///< Each plane of the sums has this shape.
+  const int* row_exponents;
+  const int* col_exponents;
+  portable::Complex<double> alpha;
+  portable::Complex<double> beta;
+  TileView c;
+  Index rows_above;  ///< Entry (j − rows_above, j) is on a Hermitian diagonal. A general block has none.
+};
+void from_residues(Queue queue, const JoinedBlock& job);
 
 }  // namespace outcore::cuda::own

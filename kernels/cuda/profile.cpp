@@ -10,6 +10,8 @@ DeviceProfile reference_gpu_profile() {
       .single_flops = 4e13,
       .tf32_speedup = 10,
       .half_speedup = 20,
+      .integer_speedup = 28,
+      .flops_per_memory_byte = 16,
       .slow_kernel_slowdown = 40,
       .transfer_rate = 4e10,
       .round_trip_rate = 3.5e10,
@@ -65,7 +67,10 @@ DeviceProfile cuda::profile_of(const GpuInfo& gpu) {
   if (!has_double_tensor_cores && gpu.capability / 10 != 10) {
     profile.tf32_speedup = 1;
     profile.half_speedup = 4;
+    profile.integer_speedup = 8;
+    profile.flops_per_memory_byte = 64;
   }
+  if (gpu.capability == 103) profile.integer_speedup = 2;  // The B300 has given up most of its INT8 units.
   if (!gpu.stream_hazard.empty()) profile.most_streams = 1;
   return profile;
 }
@@ -76,6 +81,7 @@ DeviceProfile slower_of(const DeviceProfile& a, const DeviceProfile& b) {
       slower.single_flops * std::max(a.double_slowdown / a.single_flops, b.double_slowdown / b.single_flops);
   slower.tf32_speedup = std::min(a.tf32_speedup, b.tf32_speedup);
   slower.half_speedup = std::min(a.half_speedup, b.half_speedup);
+  slower.integer_speedup = std::min(a.integer_speedup, b.integer_speedup);
   slower.most_streams = std::min(a.most_streams, b.most_streams);
   return slower;
 }

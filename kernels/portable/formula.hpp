@@ -3,6 +3,7 @@
 #include "kernels/portable/gpu_array.hpp"
 #include "kernels/portable/index_map.hpp"
 #include "kernels/portable/radial.hpp"
+#include "kernels/portable/random_entries.hpp"
 
 // A lazy matrix as a GPU evaluates it: a short program for a stack of numbers in double precision, which
 // runs once for each entry.
@@ -16,6 +17,7 @@ enum class Operator : std::uint8_t {
   tile,    ///< It reads a tile that the host has filled.
   vector,  ///< It reads a column of the features.
   radial,  ///< It applies a kernel function to two points.
+  random,  ///< It generates an entry.
   conjugate,
   absolute,
   add,
@@ -77,6 +79,7 @@ struct Formula {
     int dimensions = 0;  ///< The second point follows the first, and any inverse length scales follow both.
     IndexMap map;
     GpuArray array;
+    RandomEntries random;
     /// This is the constant. For a kernel it is the inverse length scale, or 0 if each dimension has its own.
     portable::Complex<double> number{};
   };
@@ -164,6 +167,8 @@ struct TileEvaluation {
     if (step.op == Operator::array)
       return read_entry<W>(step.array, step.map.row(row, col), step.map.col(row, col));
     if (step.op == Operator::constant) return convert<W>(step.number);
+    if (step.op == Operator::random)
+      return make<W>(step.random(step.map.row(row, col), step.map.col(row, col)));
     if (step.op == Operator::radial) return make<W>(radial_entry(step, row, col));
     if (step.op == Operator::vector || (compares && row == col)) {
       const Index index = step.map.depends_on_row() ? row : col;
@@ -232,5 +237,7 @@ struct TileEvaluation {
     return value;
   }
 };
+
+static_assert(sizeof(TileEvaluation) <= 4096);
 
 }  // namespace outcore

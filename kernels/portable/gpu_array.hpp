@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstring>
 
 #include "kernels/portable/numbers.hpp"
+#include "kernels/portable/residues.hpp"
 #include "outcore/view.hpp"
 
 // Matrices that lie in a GPU's memory outside the tiles: a caller's buffer, or a held result.
@@ -37,6 +39,7 @@ struct Findings {
   int has_invalid_input = 0;
   int has_digits = 0;          ///< An entry of the main result is safe from underflow.
   std::uint64_t overflow = 0;  ///< This is 0, or 1 + 2³² row + column of a result's entry that is not finite.
+  std::array<PanelFindings, most_residue_panels> panels{};
 };
 
 namespace portable {

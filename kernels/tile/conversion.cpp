@@ -78,7 +78,8 @@ void round_block(TileView from, Math math, TileView to) {
     });
   }
   switch (math) {
-    case Math::strict: return assign_rounded(from, to, [](auto x) { return static_cast<float>(x); });
+    case Math::strict:
+    case Math::emulated: return assign_rounded(from, to, [](auto x) { return static_cast<float>(x); });
     case Math::tf32: return assign_rounded(from, to, [](auto x) { return to_tf32(static_cast<float>(x)); });
     case Math::bf16: return assign_rounded(from, to, [=](auto x) { return value_of(brain_float(x)); });
     case Math::fp16: return assign_rounded(from, to, [=](auto x) { return value_of(half(x)); });

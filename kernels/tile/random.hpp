@@ -18,6 +18,8 @@ class RandomField {
   void read_down(Index row, Index col, std::span<float> values) const;
   void read_across(Index row, Index col, std::span<double> values) const;
 
+  [[nodiscard]] std::uint64_t key() const { return key_; }
+
  private:
   [[nodiscard]] std::uint64_t state_at(Index row, Index col) const;
 

@@ -51,7 +51,7 @@ class FileOptions(TypedDict, total=False):
     raw_offset: int | str
 
 
-class Options(FileOptions, total=False):
+class CommonOptions(FileOptions, total=False):
     """What every function takes."""
 
     dtype: DTypeLike
@@ -62,6 +62,12 @@ class Options(FileOptions, total=False):
     progress: Callable[[float, str], object]
     runtime: runtime.Runtime
     stream: int
+
+
+class Options(CommonOptions, total=False):
+    """What the functions take that factor a matrix. The products have a `math` with more choices."""
+
+    math: Literal["strict", "emulated"]
 
 
 def file_settings(options: Mapping[str, object]) -> dict[str, str]:
@@ -112,7 +118,7 @@ def call(
     command: str,
     inputs: Sequence[object],
     outputs: Mapping[str, object],
-    options: Options,
+    options: CommonOptions,
     *,
     further: Mapping[str, object] | None = None,
     spare: object = None,
@@ -122,6 +128,8 @@ def call(
     """Returns a value for each of `outputs`. With `overwrite`, `spare_for` may take the memory of
     `spare`."""
     _check_keywords(options)
+    if command not in ("convert", "kernel"):
+        settings.setdefault("math", options.get("math"))
     overwrite = options.get("overwrite", False)
     triangle = settings.get("triangle")
     stream = options.get("stream")
@@ -192,7 +200,7 @@ def call(
 
 
 def call_for_one(
-    command: str, inputs: list[object], out: Out | None, options: Options, **settings: Any
+    command: str, inputs: list[object], out: Out | None, options: CommonOptions, **settings: Any
 ) -> Out:
     return cast("Out", call(command, inputs, {"output": out}, options, **settings)[0])
 

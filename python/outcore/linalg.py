@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, c
 import numpy as np
 
 from . import _core
-from .calls import Method, Options, call, call_for_one, file_settings, parts_of
+from .calls import CommonOptions, Method, Options, call, call_for_one, file_settings, parts_of
 from .errors import UsageError
 from .operands import DISCARD
 from .runtime import last_report
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Triangle: TypeAlias = Literal["lower", "upper"]
 Assume: TypeAlias = Literal["general", "spd", "cholesky", "lower", "upper", "lu"]
 Op: TypeAlias = Literal["n", "t", "h"]
-Math: TypeAlias = Literal["strict", "tf32", "bf16", "fp16"]
+Math: TypeAlias = Literal["strict", "tf32", "bf16", "fp16", "emulated"]
 Uplo: TypeAlias = Literal["L", "U", "l", "u"]
 
 
@@ -183,7 +183,7 @@ def matmul(
     add: object = None,
     beta: complex | None = None,
     math: Math = "strict",
-    **options: Unpack[Options],
+    **options: Unpack[CommonOptions],
 ) -> Out:
     """alpha op(a) op(b) + beta add."""
     settings = {"op_a": op_a, "op_b": op_b, "alpha": alpha, "beta": beta, "math": math}
@@ -205,7 +205,7 @@ def gram(
     triangle: Triangle | None = None,
     math: Math = "strict",
     out: Out | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[CommonOptions],
 ) -> Out:
     """alpha xᴴ x + beta add, or with `rows` the same of x xᴴ. `triangle` is that of `add`."""
     columns = {"center": center, "standardize": standardize}

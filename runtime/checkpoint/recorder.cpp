@@ -39,7 +39,7 @@ void Recorder::follow(const Instruction& instruction) {
     return;
   }
   for (const Binding& binding : instruction.bindings) {
-    if (!writes(binding.access)) continue;
+    if (!writes(binding.access) || binding.tile.matrix->is_outside_caches) continue;
     forget(binding.tile);
     changed_[binding.tile] = binding;
     changed_bytes_ += binding.tile.view().bytes();

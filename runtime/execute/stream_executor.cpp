@@ -110,9 +110,10 @@ class StreamExecutor final : public Executor {
   }
 
   void launch(Item& item) {
+    const bool reads_findings = item.instruction.kernel && item.instruction.kernel->traits().reads_findings;
     double ready = 0;
     for (const auto& other : item.waits_for) {
-      if (!other->event) complete(*other);
+      if (!other->event || reads_findings) complete(*other);
       ready = std::max(ready, other->modelled_end);
     }
     item.stream = choose_stream(item.instruction, ready);

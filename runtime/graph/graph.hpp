@@ -65,7 +65,7 @@ class Graph {
   template <class Body, class... Tiles>
   void submit(Body body, Tiles... tiles) {
     const std::array<Access, sizeof...(Tiles)> access = body.access();
-    Task task{.stage = stage_, .tf32 = tf32_};
+    Task task{.stage = stage_, .tf32 = tf32_, .may_be_emulated = emulates_};
     task.operands.reserve(access.size());
     (task.operands.push_back({tiles, access.at(task.operands.size())}), ...);
     if constexpr (requires { body.flops(tiles.view()...); }) {
@@ -106,6 +106,9 @@ class Graph {
 
   /// Says whether the tasks that follow may round single precision to TF32, for a GPU's tensor cores.
   void allow_tf32(bool allowed) { tf32_ = allowed; }
+
+  /// Says whether a plan that emulates products may do so in the tasks that follow.
+  void allow_emulation(bool allowed) { emulates_ = allowed; }
 
   /// Ends the tasks that a checkpoint can stand for. A resumed run repeats all later ones, so they may act
   /// outside tiles and depend on data; they may not write the matrices that exist now.
@@ -183,6 +186,7 @@ class Graph {
   std::string_view stage_;
   bool is_stage_held_ = false;
   bool tf32_ = false;
+  bool emulates_ = false;
   bool derives_ = true;
   Blocking blocking_;
   std::shared_ptr<std::deque<MatrixLayout>> matrices_ = std::make_shared<std::deque<MatrixLayout>>();

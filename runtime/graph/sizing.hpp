@@ -42,6 +42,7 @@ struct SizingBasis {
   int task_threads = 1;  ///< Any other kernel may use this many.
   /// A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
   GpuAccess gpu;
+  bool emulates = false;  ///< Large products run on integer tensor cores, and gain from reusing an operand.
 
   /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
   /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -19,7 +20,22 @@ class Kernel {
   [[nodiscard]] virtual Parameters parameters() const = 0;
   virtual void run(Device& device, std::span<const TileView> tiles) const = 0;
   virtual void conclude(const Findings& /*findings*/) const {}
+
+  /// If the kernel calls nothing but a Blas, this runs it on that one, and returns what its products must
+  /// keep.
+  virtual std::optional<Accuracy> run_on_blas(Blas& /*blas*/, std::span<const TileView> /*tiles*/) const {
+    return std::nullopt;
+  }
 };
+
+template <class Body>
+using TilesOf = std::array<TileView, std::tuple_size_v<decltype(std::declval<const Body&>().access())>>;
+
+template <class Body>
+constexpr bool takes_blas() {
+  return std::apply([](auto... tile) { return std::is_invocable_v<const Body&, Blas&, decltype(tile)...>; },
+                    TilesOf<Body>{});
+}
 
 template <class Body>
 std::shared_ptr<const Kernel> erase(Body body) {
@@ -31,17 +47,27 @@ std::shared_ptr<const Kernel> erase(Body body) {
       if constexpr (requires { body_.parameters(); }) return body_.parameters();
       return {};
     }
-    void run(Device& device, std::span<const TileView> tiles) const override {
-      decltype(body_.access()) access{};
-      std::array<TileView, access.size()> views;
-      std::copy(tiles.begin(), tiles.end(), views.begin());
-      std::apply([&](auto... view) { body_(device, view...); }, views);
+    void run(Device& device, std::span<const TileView> tiles) const override { call(device, tiles); }
+    std::optional<Accuracy> run_on_blas(Blas& blas, std::span<const TileView> tiles) const override {
+      if constexpr (takes_blas<Body>()) {
+        call(blas, tiles);
+        if constexpr (requires { body_.accuracy; }) return body_.accuracy;
+        return Accuracy::entrywise;
+      }
+      return std::nullopt;
     }
     void conclude(const Findings& findings) const override {
       if constexpr (requires { body_.conclude(findings); }) body_.conclude(findings);
     }
 
    private:
+    void call(std::conditional_t<takes_blas<Body>(), Blas, Device>& device,
+              std::span<const TileView> tiles) const {
+      TilesOf<Body> views;
+      std::copy(tiles.begin(), tiles.end(), views.begin());
+      std::apply([&](auto... view) { body_(device, view...); }, views);
+    }
+
     Body body_;
   };
   return std::make_shared<const Erased>(std::move(body));
@@ -72,6 +98,7 @@ struct Task {
   double flops = 0;
   std::string_view stage;
   bool tf32 = false;
+  bool may_be_emulated = false;
   RankScope rank_scope = RankScope::holder;
   Message message;  ///< Only a task on the network has one.
 };

@@ -25,6 +25,7 @@ struct MatrixLayout {
   bool is_workspace = false;  ///< No task reads what another has left in it.
   /// With this, a GPU makes the origin's tiles itself, instead of fetching them from the host.
   std::shared_ptr<const Derivation> derivation;
+  bool is_outside_caches = false;  ///< Its maker gives each tile an address on a GPU, which it never leaves.
 
   [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
   [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }

@@ -41,6 +41,12 @@ class Generated final : public Source {
     });
   }
 
+  [[nodiscard]] std::optional<RandomEntries> random_entries() const override {
+    if (!is_random() || is_complex(info_.dtype)) return std::nullopt;
+    return RandomEntries{real_.key(), kind_ == Kind::spd ? static_cast<float>(spd_diagonal(0)) : 0,
+                         info_.is_hermitian};
+  }
+
  private:
   static constexpr Index longest_run = 512;
 

@@ -9,6 +9,7 @@
 
 #include "kernels/kernel.hpp"
 #include "kernels/portable/gpu_array.hpp"
+#include "kernels/portable/random_entries.hpp"
 #include "support/pending_file.hpp"
 
 namespace outcore {
@@ -83,6 +84,8 @@ class Source {
 
   /// Says where the entries are, if a GPU's kernels can reach them.
   [[nodiscard]] virtual std::optional<GpuArray> gpu_array() const { return std::nullopt; }
+  /// Returns the rule by which a GPU could generate the same entries, if there is one.
+  [[nodiscard]] virtual std::optional<RandomEntries> random_entries() const { return std::nullopt; }
 
   /// Calls `visit` for each source that stores some of its entries. That is itself, unless it is made of
   /// others.

@@ -58,6 +58,12 @@ Interval parse_interval(std::string_view key, std::string_view text) {
   return {parse_end(text.substr(0, colon), -HUGE_VAL), parse_end(text.substr(colon + 1), HUGE_VAL)};
 }
 
+/// Returns an enum's names in order. Most operations offer only some of those of Math.
+template <class Enum>
+std::string_view all_names(const OptionSpec& option) {
+  return std::is_same_v<Enum, Math> ? "strict|tf32|bf16|fp16|emulated" : option.value_name;
+}
+
 }  // namespace
 
 Bytes parse_size(std::string_view key, std::string_view text) {
@@ -133,7 +139,10 @@ OptionValue parse_value(const OptionSpec& option, std::string_view text) {
   if (text == "auto" && option.value_name.ends_with("|auto")) return Automatic{};
   const auto index = [&](std::string_view part) { return parse_count(key, part, 0, Index{1} << 32); };
   const auto parse = [&]<class T>(T) -> OptionValue {
-    if constexpr (std::is_enum_v<T>) return static_cast<T>(parse_choice(key, text, option.value_name));
+    if constexpr (std::is_enum_v<T>) {
+      parse_choice(key, text, option.value_name);
+      return static_cast<T>(parse_choice(key, text, all_names<T>(option)));
+    }
     if (std::is_same_v<T, bool>) return parse_switch(key, text);
     if (std::is_same_v<T, Index>) return index(text);
     if (std::is_same_v<T, double>) return parse_real(key, text);
@@ -154,7 +163,7 @@ std::string format_value(const OptionSpec& option, const OptionValue& value) {
   if (const auto* const z = std::get_if<Scalar>(&value)) return fmt::format("{}{:+}j", z->real(), z->imag());
   const auto format = [&]<class T>(T given) -> std::string {
     if constexpr (std::is_enum_v<T>)
-      return std::string(split_names(option.value_name).at(static_cast<std::size_t>(given)));
+      return std::string(split_names(all_names<T>(option)).at(static_cast<std::size_t>(given)));
     if constexpr (std::is_arithmetic_v<T>) return fmt::format("{}", given);
     return "auto";
   };

@@ -42,6 +42,7 @@ Resources resources_for(const Attempt& attempt, Workload& workload) {
     const Bytes enough = std::max(896 * MiB, 2 * spare->order * 2048 * size_of(workload.dtype));
     resources.gpu_budget = std::min(resources.gpu_budget, enough);
   }
+  resources.forces_emulation = cuda::is_switched_on("OUTCORE_FORCE_EMULATION");
   if (attempt.checkpoint) attempt.checkpoint->constrain(resources, workload);
   if (const auto remark = remark_on_gpu_environment(workload.tile_dtype()); remark && resources.gpus > 0)
     notify(*remark);
@@ -134,6 +135,13 @@ void plan_attempt(Attempt& attempt) {
   }
   record.set_tallies(record.plan.rank_tallies);
   check_scratch(attempt);
+  record.asks_for_emulation = workload.math == Math::emulated;
+  if (const double gain = record.plan.seconds / record.plan.emulated_seconds.value_or(INFINITY); gain >= 2) {
+    attempt.hooks.notify(
+        fmt::format("by the plan's model, " OPTION(
+                        "math=") "emulated would make this {:.1f} times as fast, at the same accuracy",
+                    gain));
+  }
 }
 
 }  // namespace outcore

@@ -187,8 +187,10 @@ void Program::submit(Graph& graph, RunRecord& record, const RunMode& mode) {
     outlets.push_back(writer.outlet(graph, writes_last, checks_on_gpu));
   const ResultForm& main = operation_->results.front();
   if (main.is_spectrum && main.shape.rows <= most_shown_values) outlets.front().keep = true;
+  graph.allow_emulation(true);
   auto [matrices, figures, iterations, passes, flops, doubt, certified_within] =
       operation_->submit(graph, outlets);
+  graph.allow_emulation(false);
   graph.begin_stage({});
   graph.seal();
   if (iterations) record.iterations = iterations;

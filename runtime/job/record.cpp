@@ -58,6 +58,7 @@ std::string to_json(const RunRecord& record, Spelling spelling) {
   if (record.rank) json["result"]["rank"] = static_cast<Index>(*record.rank);
   if (record.rcond) json["result"]["rcond"] = *record.rcond;
   if (record.growth) json["result"]["growth"] = *record.growth;
+  if (const auto share = record.emulated()) json["result"]["emulated"] = *share;
   if (record.jitter) json["result"]["jitter"] = *record.jitter;
   if (record.iterations)
     json["result"].update({{"iterations", *record.iterations}, {"fallback", record.fallback}});

@@ -24,6 +24,7 @@ struct RunRecord : Figures {
   Bytes staged = 0;  ///< Copies of files and held matrices take this much scratch beside the tiles.
   bool dry_run = false;
   bool resumed = false;
+  bool asks_for_emulation = false;
   std::optional<SaveCounts> checkpoints;
 
   Report::Seconds seconds;
@@ -65,6 +66,11 @@ struct RunRecord : Figures {
 
   /// Returns the determinant's sign, which is 0 or of modulus 1.
   [[nodiscard]] Scalar sign() const;
+  /// Returns the share of the flops that ran on integer tensor cores, if the job allowed that.
+  [[nodiscard]] std::optional<double> emulated() const {
+    return asks_for_emulation ? std::optional(tally.emulated_flops / std::max(tally.flops, 1.0))
+                              : std::nullopt;
+  }
   [[nodiscard]] Bytes peak_scratch() const { return tally.scratch_extent + staged; }
 };
 

@@ -2,6 +2,7 @@
 
 #include "io/formats.hpp"
 #include "io/generated.hpp"
+#include "job/option_text.hpp"
 #include "linalg/operations.hpp"
 
 namespace outcore {
@@ -92,7 +93,13 @@ std::unique_ptr<Operation> make_operation(const Job& job, const PassContext& pas
     if (is_complex(call.dtype) && source->info().format == "generated" && !declared.takes_one_more)
       source = open_generated(source->info().name, DType::c128);
   }
-  return declared.infer(call);
+  std::unique_ptr<Operation> operation = declared.infer(call);
+  if (const auto spec = std::ranges::find(options, option::math.key, &Option::key); spec != options.end()) {
+    const Math math = call[option::math];
+    std::ignore = parse_value(*spec, format_value(*spec, math));  // C++ can name any Math for any operation.
+    operation->workload.math = math == Math::emulated ? math : Math::strict;
+  }
+  return operation;
 }
 
 }  // namespace outcore

@@ -101,7 +101,8 @@ Report report_of(RunRecord& record, std::vector<std::string> notes) {
           .growth = record.growth,
           .method = record.method,
           .passes = record.passes,
-          .certified = record.certified};
+          .certified = record.certified,
+          .emulated = record.emulated()};
 }
 
 InputRef input_ref_of(const RunRecord::Result& result, bool is_planned) {

@@ -34,12 +34,13 @@ Spelled with_jitter(Spelled spelled, const Options& o) {
 }
 
 inline Spelled spell_cholesky(const CholeskyOptions& o) {
-  return with_jitter({"cholesky", {{"upper", o.upper}, {"triangle", o.triangle}}}, o);
+  return with_jitter({"cholesky", {{"upper", o.upper}, {"math", o.math}, {"triangle", o.triangle}}}, o);
 }
 
 inline Spelled spell_solve(const SolveOptions& o) {
   return with_jitter({"solve",
                       {{"assume", o.assume},
+                       {"math", o.math},
                        {"op_a", unless_default(o.op_a)},
                        {"unit_diagonal", o.unit_diagonal},
                        {"refine", unless_default(o.refine)},
@@ -87,6 +88,7 @@ inline Spelled spell_eigh(const EighOptions& o) {
   return with_jitter({"eigh",
                       {{"largest", o.largest},
                        {"smallest", o.smallest},
+                       {"math", o.math},
                        {"index", o.index},
                        {"interval", o.interval},
                        {"descending", o.descending},
@@ -101,14 +103,18 @@ inline Spelled spell_eigh(const EighOptions& o) {
 }
 
 inline Spelled spell_power(const PowerOptions& o, double exponent) {
-  return with_jitter({"power", {{"exponent", exponent}, {"rcond", o.rcond}, {"triangle", o.triangle}}}, o);
+  return with_jitter(
+      {"power", {{"exponent", exponent}, {"math", o.math}, {"rcond", o.rcond}, {"triangle", o.triangle}}}, o);
 }
 
 inline Spelled spell_lu(const LuOptions& o) {
-  return with_jitter({"lu", {{"allow_singular", o.allow_singular}}, {{"permutation", o.permutation}}}, o);
+  return with_jitter(
+      {"lu", {{"allow_singular", o.allow_singular}, {"math", o.math}}, {{"permutation", o.permutation}}}, o);
 }
 
-inline Spelled spell_qr(const QrOptions& o) { return {"qr", {{"complete", o.complete}}, {{"q", o.q}}}; }
+inline Spelled spell_qr(const QrOptions& o) {
+  return {"qr", {{"complete", o.complete}, {"math", o.math}}, {{"q", o.q}}};
+}
 
 inline Spelled spell_svd(const SvdOptions& o) {
   return {"svd",
@@ -116,6 +122,7 @@ inline Spelled spell_svd(const SvdOptions& o) {
            {"method", o.method},
            {"tolerance", o.tolerance},
            {"full_matrices", o.full_matrices},
+           {"math", o.math},
            {"center", o.center},
            {"standardize", o.standardize},
            {"hermitian", o.hermitian}},
@@ -126,6 +133,7 @@ inline Spelled spell_lstsq(const LstsqOptions& o) {
   return {"lstsq",
           {{"rcond", o.rcond},
            {"ridge", unless_default(o.ridge)},
+           {"math", o.math},
            {"center", unless_default(o.center)},
            {"standardize", unless_default(o.standardize)},
            {"hermitian", unless_default(o.hermitian)}},

@@ -60,7 +60,7 @@ Declaration declare_inverse() {
           "A -o X",
           "the inverse",
           {option::assume, option::permutation, option::unit_diagonal, option::diagonal, option::triangle,
-           option::jitter, option::jitter_relative},
+           option::jitter, option::jitter_relative, option::math},
           infer_inverse};
 }
 
@@ -70,7 +70,7 @@ Declaration declare_solve() {
           "A B -o X",
           "X with op(A) X = B",
           {option::assume, option::op_a, option::permutation, option::unit_diagonal, refine, option::triangle,
-           option::jitter, option::jitter_relative},
+           option::jitter, option::jitter_relative, option::math},
           infer_solve};
 }
 

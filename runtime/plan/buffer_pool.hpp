@@ -14,8 +14,9 @@ namespace outcore {
 /// The wait lets its last users finish, so that the transfer which replaces it can start early.
 class BufferPool {
  public:
-  /// No buffer will end past `allocated`, though spare() counts the whole capacity.
-  BufferPool(Bytes capacity, Bytes allocated) : capacity_(capacity), end_(std::min(capacity, allocated)) {}
+  /// No buffer will begin before `start`, or end past `allocated`, though spare() counts the whole capacity.
+  BufferPool(Bytes capacity, Bytes allocated, Bytes start = 0)
+      : capacity_(capacity), end_(std::min(capacity, allocated)), touched_(start) {}
 
   /// Counts the bytes that are retired or have never been used.
   [[nodiscard]] Bytes spare() const { return retired_bytes_ + untouched(); }
@@ -50,10 +51,10 @@ class BufferPool {
 
   Bytes capacity_;
   Bytes end_;
-  Bytes touched_ = 0;
+  Bytes touched_;
   Bytes retired_bytes_ = 0;
   std::uint64_t last_ticket_ = 0;
-  std::map<Bytes, Block> blocks_;                      // The key is the offset, and they cover [0, touched_).
+  std::map<Bytes, Block> blocks_;  // The key is the offset, and they reach up to touched_.
   using Line = std::map<std::uint64_t, const Block*>;  // The key is the ticket.
   AddressRuns retired_;
   std::map<Bytes, Line> lines_by_size_;  // A large tile's search can thus skip the small ones.

@@ -25,7 +25,8 @@ double Plan::effort_of(const Instruction& instruction) const {
     return instruction.flops * cost_of_a_flop(instruction, device) / device.single_flops;
   };
   switch (route_of(instruction).lane) {
-    case Lane::gpu: return arithmetic_on(residency.device) / residency.gpus;
+    case Lane::gpu:
+      return instruction.modelled_seconds.value_or(arithmetic_on(residency.device)) / residency.gpus;
     case Lane::cpu: return (arithmetic_on(core) + bytes / core_memory_rate) / workers.cpu;
     case Lane::upload:
     case Lane::download: return bytes / residency.device.transfer_rate / residency.gpus;

@@ -53,10 +53,14 @@ struct Instruction {
   double flops = 0;
   std::string_view stage;  ///< The algorithm's stage, if it names any, is shown to the user.
   bool tf32 = false;
+  bool may_be_emulated = false;
   Message message;
   std::shared_ptr<const SavePoint> save_point;
   /// This copy carries what the tile's origin would give, so nobody has to save it.
   bool copies_origin = false;
+  std::optional<double> modelled_seconds;  ///< This replaces what the cost model makes of the flops.
+  /// Only an emulated product has this. It turns false if the data makes the kernel use native arithmetic.
+  std::shared_ptr<bool> is_emulated;
 };
 
 /// The kind of worker that runs an instruction.

@@ -24,11 +24,11 @@ struct Block {
 
 /// Traffic falls with the block's side. The third of the slots that is kept for prefetching carries the GPU
 /// through the burst of transfers between one block and the next.
-Block gpu_block(LoopBox extent, Index slots, int gpus, bool all_fits, bool has_half_operands) {
+Block gpu_block(LoopBox extent, Index slots, bool all_fits, bool has_half_operands) {
   // Where nothing is evicted, small blocks cost no traffic, and the first can start and finish sooner.
   const Index side = all_fits ? std::min<Index>(square_root(slots / 2), 6) : square_root(slots * 3 / 5);
 
-  const Index rows = even_step(ceil_div(extent.rows, gpus), side);
+  const Index rows = even_step(extent.rows, side);
   const Index cols = even_step(extent.cols, side);
 
   // A block's tiles finish within its last step in depth, which should last about as long as their downloads.
@@ -36,7 +36,40 @@ Block gpu_block(LoopBox extent, Index slots, int gpus, bool all_fits, bool has_h
   const Index room = slots - rows * cols;
   const Index depth = std::clamp<Index>((room - slots / 4) / panel, 1, has_half_operands ? 4 : 2);
   const Index spare = room - depth * panel;
-  return {{rows * gpus, cols, depth}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
+  return {{rows, cols, depth}, std::clamp<Index>(spare, 0, all_fits ? 48 : slots / 3)};
+}
+
+/// The GPUs take the rows of a block in turn, and each has the same room.
+void set_gpu_cache(Residency& residency, const Workload& workload, const GpuRoom& room, Block block) {
+  residency.gpu = {.capacity = room.capacity,
+                   .reserve = workload.revisits_matrix ? std::min(room.capacity / 16, 8 * room.slot)
+                                                       : block.reserve * room.slot,
+                   .start = residency.emulation ? residency.emulation->bytes() : 0};
+  residency.blocking.inner = {block.box.rows * residency.gpus, block.box.cols, block.box.depth};
+}
+
+void divide_gpu(Plan& plan, const Workload& workload, GpuRoom room) {
+  room.capacity -= plan.workers.streams * plan.workers.gpu_workspace;
+  const Index slots = room.capacity / room.slot;
+  set_gpu_cache(plan.residency, workload, room,
+                gpu_block(room.extent, slots, room.data_slots < slots, workload.has_half_operands));
+}
+
+/// Returns false, with nothing changed, if the room is too small. Each stream needs a large workspace, and a
+/// few of them fill the GPU.
+bool divide_for_emulation(Plan& plan, const Workload& workload, const Resources& resources, GpuRoom room) {
+  const int streams =
+      std::min(plan.workers.streams, std::getenv("T_STREAMS") ? atoi(std::getenv("T_STREAMS")) : 4);
+  const Bytes workspace = std::max(plan.workers.gpu_workspace,
+                                   emulation_workspace(workload.dtype, room.tile, resources.gpu_budget));
+  room.capacity -= streams * workspace;
+  const auto layout = lay_out_emulation(workload, room, resources.forces_emulation);
+  if (!layout) return false;
+  plan.workers.streams = streams;
+  plan.workers.gpu_workspace = workspace;
+  plan.residency.emulation = layout->emulation;
+  set_gpu_cache(plan.residency, workload, room, {layout->block, layout->reserve});
+  return true;
 }
 
 /// Returns the largest block of whole `unit`s that fits in `slots` with its panels.
@@ -157,7 +190,12 @@ Bytes Tiling::least_host_budget() const {
   return largest_task() + host_overhead({.window = fewest_submitted}, fewest_held);
 }
 
-Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use) {
+bool fits(const Tiling& tiling, const Resources& resources) {
+  return tiling.least_host_budget() <= resources.host_budget &&
+         (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
+}
+
+Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use, Math math) {
   const Tiling tiling(workload, tile, resources);
   const Bytes slot = tiling.slot();
   const Grid grid = Grid::of(resources.ranks);
@@ -189,19 +227,21 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   // Each core needs a tile to work ahead on; a GPU needs a block's worth.
   Index host_reserve = 2 * Index{plan.workers.cpu};
   if (resources.gpus > 0) {
+    GpuRoom room{residency.device,
+                 tile,
+                 {ceil_div(extent.rows, resources.gpus), extent.cols, extent.depth},
+                 0,
+                 slot,
+                 tiling.largest_task(),
+                 (data_slots * 5 / 4 + 48) / resources.gpus};
     // The libraries load more code for large tiles than for small ones.
-    const Bytes code = std::min(64 * MiB, (resources.gpu_budget - tiling.least_gpu_budget()) / 16);
-    const Bytes capacity = resources.gpu_budget - plan.workers.streams * plan.workers.gpu_workspace - code;
-    const Index slots = capacity / slot;
-    const Block block =
-        gpu_block(extent, slots, resources.gpus, data_slots * 5 / 4 + 48 < slots * resources.gpus,
-                  workload.has_half_operands);
-    residency.gpu = {
-        .capacity = capacity,
-        .reserve = workload.revisits_matrix ? std::min(capacity / 16, 8 * slot) : block.reserve * slot};
-    residency.blocking.inner = block.box;
-    host_reserve = std::max(host_reserve,
-                            std::min({2 * block.box.rows * block.box.cols, data_slots / 6, 4 * GiB / slot}));
+    room.capacity =
+        resources.gpu_budget - std::min(64 * MiB, (resources.gpu_budget - tiling.least_gpu_budget()) / 16);
+    if (math == Math::strict || !divide_for_emulation(plan, workload, resources, room))
+      divide_gpu(plan, workload, room);
+    const LoopBox block = residency.blocking.inner;
+    host_reserve =
+        std::max(host_reserve, std::min({2 * block.rows * block.cols, data_slots / 6, 4 * GiB / slot}));
   }
   host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
   residency.host.reserve = host_reserve * slot;

@@ -49,8 +49,13 @@ enum class HostUse {
   own_blocks,  ///< The host holds larger blocks, which the GPU's blocks subdivide.
 };
 
-/// A plan that has not had its dry run. The budgets must be at least the tiling's least.
-Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use);
+/// A plan that has not had its dry run. The budgets must be at least the tiling's least. With
+/// Math::emulated, its residency has an Emulation unless the GPU's budget is too small for one.
+Plan lay_out(const Workload& workload, const Resources& resources, Index tile, HostUse host_use,
+             Math math = Math::strict);
+
+/// Tells whether the budgets hold the largest task of that tiling.
+bool fits(const Tiling& tiling, const Resources& resources);
 
 /// Planning replays every task, so their number is limited.
 inline constexpr double most_loop_points = 1e8;

@@ -127,14 +127,9 @@ bool can_run_on_streams(const Workload& workload, const Plan& plan) {
          plan.host_bytes / bytes_per_second < start_seconds + plan.gpu_effort / 20;
 }
 
-}  // namespace
-
-Plan make_plan(const Workload& workload, const Resources& resources, const SubmitTasks& submit,
-               Cancellation cancellation, const Ranks& ranks) {
-  const Index tile = choose_tile(workload, resources);
-  const auto try_out = [&](HostUse host_use) {
-    return dry_run(lay_out(workload, resources, tile, host_use), submit, cancellation, ranks);
-  };
+/// Finds the plan with the least disk traffic for one tile size and one kind of arithmetic.
+Plan best_use_of_host(const Workload& workload, const Resources& resources,
+                      const std::function<Plan(HostUse)>& try_out) {
   Plan plan = try_out(HostUse::prefetch);
   if (!spills(plan)) {
     plan.workers.on_streams = can_run_on_streams(workload, plan);
@@ -151,6 +146,52 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
   // Blocks for the host pay only if it is several times larger than the GPU. A dry run decides.
   Plan nested = try_out(HostUse::own_blocks);
   return disk_cost(nested) < disk_cost(plan) ? nested : plan;
+}
+
+/// A strict job looks at emulation only to advise its user, which must cost little beside the run.
+bool considers_emulation(const Workload& workload, const Resources& resources, const Plan& strict) {
+  if (!workload.math || resources.gpus == 0 || workload.reduced_dtype) return false;
+  if (workload.math == Math::emulated) return true;
+  constexpr double planning_seconds_per_task = 5e-6;
+  const Tally total = Tally::total_of(strict.rank_tallies);
+  const double planning = planning_seconds_per_task * static_cast<double>(total.gpu_tasks + total.cpu_tasks);
+  return ProductCost(resources.device(), workload.dtype).best_speedup() > 2 &&
+         strict.seconds > std::max(1.0, 200 * planning);
+}
+
+}  // namespace
+
+Plan make_plan(const Workload& workload, const Resources& resources, const SubmitTasks& submit,
+               Cancellation cancellation, const Ranks& ranks) {
+  const auto plan_for = [&](Index tile, Math math) {
+    return best_use_of_host(workload, resources, [&](HostUse host_use) {
+      return dry_run(lay_out(workload, resources, tile, host_use, math), submit, cancellation, ranks);
+    });
+  };
+  const Index usual = choose_tile(workload, resources);
+  Plan strict = plan_for(usual, Math::strict);
+  if (!considers_emulation(workload, resources, strict)) return strict;
+
+  // The products of an algorithm with panels cannot be merged, so only larger tiles make them deeper.
+  std::optional<Plan> emulated;
+  for (const Index tile : {usual, 2 * usual}) {
+    if (tile > usual && (!workload.has_panels || resources.tile || resources.forces_emulation)) break;
+    if (!fits(Tiling(workload, tile, resources), resources) ||
+        !lay_out(workload, resources, tile, HostUse::prefetch, Math::emulated).residency.emulation)
+      break;
+    Plan plan = plan_for(tile, Math::emulated);
+    if (std::getenv("T_SHOW"))
+      std::printf("tile %ld %.2f s share %.2f up %.0f\n", tile, plan.seconds,
+                  plan.tally.emulated_flops / plan.tally.flops, plan.tally.to_gpu / 1e9);
+    if (!emulated || plan.seconds < emulated->seconds) emulated = std::move(plan);
+  }
+  if (!emulated) return strict;
+  constexpr double start_seconds = 0.02;  // The GPU must allocate more memory, and load more code.
+  const bool pays = std::getenv("T_PICK") || resources.forces_emulation ||
+                    emulated->seconds + start_seconds < 0.95 * strict.seconds;
+  if (workload.math == Math::emulated && pays) return std::move(*emulated);
+  strict.emulated_seconds = emulated->seconds + start_seconds;
+  return strict;
 }
 
 }  // namespace outcore

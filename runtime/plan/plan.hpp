@@ -24,6 +24,8 @@ struct Resources {
   std::vector<int> gpu_ids;  ///< These are CUDA's numbers for the GPUs.
   int ranks = 1;
   DeviceProfile gpu_profile = reference_gpu_profile();
+  bool forces_emulation =
+      false;  ///< For tests, a job that may emulate products does so whether or not that pays.
 
   /// Returns the profile of the devices that do the arithmetic.
   [[nodiscard]] DeviceProfile device() const { return gpus > 0 ? gpu_profile : core_profile(); }
@@ -61,12 +63,13 @@ struct Plan {
   // The dry run finds the rest.
   Tally tally;  ///< This is this rank's own.
   std::vector<Tally> rank_tallies;
-  double seconds = 0;                    ///< The modelled time is the effort of the busiest lane of any rank.
-  double effort = 0;                     ///< This is the sum of effort_of() over all instructions.
-  double gpu_effort = 0;                 ///< This is the part of that sum which the GPUs' arithmetic takes.
-  double host_bytes = 0;                 ///< The instructions of all other lanes handle this many bytes.
-  std::vector<std::string_view> stages;  ///< They are in the order in which they begin.
-  std::vector<Instruction> samples;      ///< A GPU task of each kind and shape runs early, to load its code.
+  double seconds = 0;     ///< The modelled time is the effort of the busiest lane of any rank.
+  double effort = 0;      ///< This is the sum of effort_of() over all instructions.
+  double gpu_effort = 0;  ///< This is the part of that sum which the GPUs' arithmetic takes.
+  double host_bytes = 0;  ///< The instructions of all other lanes handle this many bytes.
+  std::optional<double> emulated_seconds;  ///< A strict plan may know the modelled time of one that emulates.
+  std::vector<std::string_view> stages;    ///< They are in the order in which they begin.
+  std::vector<Instruction> samples;  ///< A GPU task of each kind and shape runs early, to load its code.
   std::shared_ptr<const void> sampled_matrices;  ///< This keeps the samples' tiles valid.
 
   [[nodiscard]] Bytes peak_gpu(const Tally& counts) const {

@@ -1,6 +1,7 @@
 #include "plan/tally.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace outcore {
 
@@ -16,6 +17,9 @@ void Tally::add(const Instruction& instruction) {
     case Lane::network: (writes(first.access) ? received : sent) += bytes; break;
     case Lane::disk: (first.memory.tier == Tier::scratch ? disk_read : disk_written) += bytes; break;
   }
+  // Whole numbers have the same sum in any order.
+  if (instruction.may_be_emulated) flops += std::round(instruction.flops);
+  if (instruction.is_emulated && *instruction.is_emulated) emulated_flops += std::round(instruction.flops);
   for (const Binding& binding : instruction.bindings) {
     const Tier tier = binding.memory.tier;
     Bytes& extent =
@@ -31,6 +35,8 @@ Tally Tally::total_of(const std::vector<Tally>& ranks) {
                              &Tally::sent, &Tally::received, &Tally::cpu_tasks, &Tally::gpu_tasks}) {
       total.*count += rank.*count;
     }
+    total.flops += rank.flops;
+    total.emulated_flops += rank.emulated_flops;
     for (const auto extent : {&Tally::gpu_extent, &Tally::host_extent, &Tally::scratch_extent})
       total.*extent = std::max(total.*extent, rank.*extent);
   }

@@ -14,6 +14,8 @@ struct Tally {
   Bytes received = 0;
   Index cpu_tasks = 0;
   Index gpu_tasks = 0;
+  double flops = 0;  ///< These are the flops of the operation itself, without those of a check.
+  double emulated_flops = 0;
   /// The end of the highest buffer in each tier; for GPUs, on the fullest.
   Bytes gpu_extent = 0;
   Bytes host_extent = 0;

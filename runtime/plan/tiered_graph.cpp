@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "plan/emulation/emulator.hpp"
+
 namespace outcore {
 
 SizingBasis Residency::sizing() const {
   // Each operand of a task may be padded.
   const auto usable = [](const CacheLimits& cache) {
-    return std::max<Bytes>(cache.capacity - cache.reserve - most_operands * cache.alignment, 0);
+    return std::max<Bytes>(cache.capacity - cache.start - cache.reserve - most_operands * cache.alignment, 0);
   };
   return {.tile = tile,
           .device = device,
@@ -17,8 +19,11 @@ SizingBasis Residency::sizing() const {
           .decisions = decisions,
           .threads = cores,
           .task_threads = task_threads,
-          .gpu = {gpus > 0 ? std::min(gpu.capacity, host.capacity) - 2 * most_operands * host.alignment : 0,
-                  only_gpu}};
+          .gpu = {gpus > 0
+                      ? std::min(gpu.capacity - gpu.start, host.capacity) - 2 * most_operands * host.alignment
+                      : 0,
+                  only_gpu},
+          .emulates = emulation.has_value()};
 }
 
 TieredGraph::TieredGraph(const Residency& residency, InstructionSink& executor)
@@ -30,14 +35,16 @@ TieredGraph::TieredGraph(const Residency& residency, InstructionSink& executor)
   for (int gpu = 0; gpu < gpus_; ++gpu) {
     caches_.emplace_front(Memory{Tier::gpu, gpu}, residency.gpu, residency.lookahead, caches_.front());
   }
+  if (residency.emulation)
+    emulator_ = make_emulator(*residency.emulation, gpus_, grid_.size() > 1, caches_.front());
 }
 
 void TieredGraph::tell_caches(Instruction::Kind kind, Tile tile) {
-  caches_.front().push({.kind = kind, .bindings = {{.tile = tile}}});
+  front().push({.kind = kind, .bindings = {{.tile = tile}}});
 }
 
 void TieredGraph::save_point(const std::shared_ptr<const SavePoint>& save_point) {
-  caches_.front().push({.kind = Instruction::Kind::save_point, .save_point = save_point});
+  front().push({.kind = Instruction::Kind::save_point, .save_point = save_point});
 }
 
 void TieredGraph::enqueue(Task task) {
@@ -46,11 +53,12 @@ void TieredGraph::enqueue(Task task) {
                           .flops = task.flops,
                           .stage = task.stage,
                           .tf32 = task.tf32,
+                          .may_be_emulated = task.may_be_emulated,
                           .message = task.message};
   instruction.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     instruction.bindings.push_back({operand.tile, operand.access, memory});
-  caches_.front().push(std::move(instruction));
+  front().push(std::move(instruction));
 }
 
 // Cores get no arithmetic beside a GPU: one tile that is hundreds of times late would stall it.

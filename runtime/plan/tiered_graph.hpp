@@ -4,6 +4,7 @@
 
 #include "graph/graph.hpp"
 #include "graph/tiled_matrix.hpp"
+#include "plan/emulation/layout.hpp"
 #include "plan/tile_cache.hpp"
 
 namespace outcore {
@@ -43,6 +44,7 @@ struct Residency {
   DeviceProfile device = core_profile();
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< The dry run fills them in.
   std::optional<int> only_gpu;                                           ///< See GpuAccess.
+  std::optional<Emulation> emulation;
 
   [[nodiscard]] SizingBasis sizing() const;
 };
@@ -56,17 +58,19 @@ class TieredGraph final : public Graph {
   void save_point(const std::shared_ptr<const SavePoint>& save_point) override;
   void discard(Tile tile) override { tell_caches(Instruction::Kind::discard, tile); }
   void release(Tile tile) override { tell_caches(Instruction::Kind::release, tile); }
-  void vacate() override { caches_.front().push({.kind = Instruction::Kind::vacate}); }
+  void vacate() override { front().push({.kind = Instruction::Kind::vacate}); }
   void lend(const Annex& annex) override { caches_.front().lend(annex); }
-  void wait() override { caches_.front().drain(); }
+  void wait() override { front().drain(); }
 
  private:
+  InstructionSink& front() { return emulator_ ? *emulator_ : caches_.front(); }
   void tell_caches(Instruction::Kind kind, Tile tile);
   [[nodiscard]] Memory place(const Task& task) const;
 
   int gpus_;
   Grid grid_;
   std::deque<TileCache> caches_;
+  std::unique_ptr<InstructionSink> emulator_;  // If there is one, it stands before the caches.
 };
 
 }  // namespace outcore

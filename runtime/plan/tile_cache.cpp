@@ -25,14 +25,14 @@ TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, Instruc
       limits_(limits),
       lookahead_(lookahead),
       next_(next),
-      pool_(limits.capacity, limits.allocated),
+      pool_(limits.capacity, limits.allocated, limits.start),
       last_id_(first_id(memory)) {}
 
 void TileCache::push(Instruction instruction) {
   const Index position = passed_ + std::ssize(pending_);
   Instruction& queued = pending_.emplace_back(std::move(instruction));
   for (Binding& binding : queued.bindings) {
-    if (binding.memory != memory_ || queued.kind >= Instruction::Kind::discard) continue;
+    if (!is_own(binding) || queued.kind >= Instruction::Kind::discard) continue;
     binding.next_use = never;
     Binding*& previous = last_pending_use_[binding.tile];
     if (previous != nullptr) {
@@ -155,7 +155,7 @@ void TileCache::bind_operands(Instruction& instruction) {
   if (!try_to_place(instruction)) repack(instruction);
   const bool gives_origin = instruction.kind == Instruction::Kind::load || instruction.copies_origin;
   for (Binding& binding : instruction.bindings) {
-    if (binding.memory != memory_) continue;
+    if (!is_own(binding)) continue;
     Resident& resident = residents_.at(binding.tile);
     victims_.erase(rank_of(resident));  // An instruction may name a tile twice.
     resident.dirty = resident.dirty || (writes(binding.access) && !gives_origin);
@@ -169,14 +169,14 @@ void TileCache::bind_operands(Instruction& instruction) {
 
 bool TileCache::try_to_place(Instruction& instruction) {
   for (const Binding& binding : instruction.bindings) {
-    if (binding.memory != memory_) continue;
+    if (!is_own(binding)) continue;
     if (const auto found = residents_.find(binding.tile); found != residents_.end()) {
       victims_.erase(rank_of(found->second));
       pool_.revive(found->second.buffer.offset);
     }
   }
   for (const Binding& binding : instruction.bindings) {
-    if (binding.memory != memory_ || residents_.contains(binding.tile)) continue;
+    if (!is_own(binding) || residents_.contains(binding.tile)) continue;
     const auto offset = make_room(footprint(binding.tile));
     if (!offset) return false;
     admit(binding, *offset, instruction);
@@ -185,16 +185,16 @@ bool TileCache::try_to_place(Instruction& instruction) {
 }
 
 // Everything else is retired, yet the instruction's own operands cut the memory into pieces that are too
-// small. Packing them from address 0 succeeds whenever their sizes add up to no more than the capacity.
+// small. Packing them from the start succeeds whenever their sizes add up to no more than the capacity.
 void TileCache::repack(Instruction& instruction) {
   for (const Binding& binding : instruction.bindings) {
-    if (binding.memory == memory_ && residents_.contains(binding.tile)) evict(binding.tile);
+    if (is_own(binding) && residents_.contains(binding.tile)) evict(binding.tile);
   }
   // A buffer that was placed but never written has not yet waited for the ones that it replaced.
   const std::vector<BufferId> still_busy = instruction.overwrites;
-  Bytes offset = 0;
+  Bytes offset = limits_.start;
   for (const Binding& binding : instruction.bindings) {
-    if (binding.memory != memory_ || residents_.contains(binding.tile)) continue;
+    if (!is_own(binding) || residents_.contains(binding.tile)) continue;
     if (offset + footprint(binding.tile) > std::min(limits_.capacity, limits_.allocated)) {
       fail(ErrorKind::internal, "the plan leaves too little memory for one {} task", name_of(instruction));
     }

@@ -18,6 +18,7 @@ struct CacheLimits {
   Bytes alignment = 256;
   /// If this is less, the choices stay those of the capacity until it is used up.
   Bytes allocated = capacity;
+  Bytes start = 0;  ///< The addresses below this belong to the tiles that are outside the caches.
 };
 
 /// Decides which tiles one memory holds. It gives an address to each operand that belongs in its memory, and
@@ -50,6 +51,9 @@ class TileCache final : public InstructionSink {
     return {-resident.next_use, resident.last_use, resident.buffer.id};
   }
 
+  [[nodiscard]] bool is_own(const Binding& binding) const {
+    return binding.memory == memory_ && !binding.tile.matrix->is_outside_caches;
+  }
   void expect_use(Tile tile, Index position);
   void pass_on_oldest();
   void supply(const Binding& binding);

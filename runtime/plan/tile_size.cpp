@@ -29,11 +29,6 @@ std::vector<Index> candidates(const Workload& workload, const Resources& resourc
   return tiles;
 }
 
-bool fits(const Tiling& tiling, const Resources& resources) {
-  return tiling.least_host_budget() <= resources.host_budget &&
-         (resources.gpus == 0 || tiling.least_gpu_budget() <= resources.gpu_budget);
-}
-
 /// Such a job's tiles come and go at the speed of the GPU's memory, so it needs fewer of them.
 bool is_resident(const Workload& workload, const Resources& resources) {
   return workload.stays_on_gpu && !workload.revisits_matrix && resources.gpus == 1 && resources.ranks == 1;

@@ -29,8 +29,8 @@ class Outcore:
         assert status in (None, done.returncode), done.stderr
         return done
 
-    def report(self, *arguments):
-        return json.loads(self(*arguments, "--quiet", "--report", "/dev/stdout").stdout)
+    def report(self, *arguments, **options):
+        return json.loads(self(*arguments, "--quiet", "--report", "/dev/stdout", **options).stdout)
 
     def result(self, *arguments):
         self(*arguments, "-o", "result.npy")

@@ -2,6 +2,7 @@
 
 // Comes before a file of kernels/cuda/own, and turns it into plain C++ in a namespace of its own.
 
+#include <cmath>
 #include <type_traits>
 
 #include "tests/emulated_gpu/threads.hpp"
@@ -15,6 +16,9 @@
 #define __syncthreads emulated::synchronize_block
 #define __threadfence()
 #define __shfl_sync(mask, value, lane) static_cast<decltype(value)>(emulated::exchange(value, lane))
+#define __dp4a emulated::add_products_of_bytes
+#define __byte_perm emulated::permute_bytes
+#define __umulhi(a, b) static_cast<unsigned>(std::uint64_t{a} * (b) >> 32U)
 // NOLINTEND(bugprone-reserved-identifier)
 #define atomicAdd(counter, step) ((*(counter) += (step)) - (step))
 #define threadIdx emulated::thread_index
@@ -26,6 +30,9 @@
 #include "kernels/cuda/own_kernels.hpp"
 
 namespace outcore::cuda::own {
+
+// CUDA has these for both precisions.
+using std::fabs, std::ilogb, std::ldexp, std::llrint;
 
 template <std::size_t shared_bytes = 0, class... Parameters>
 void launch(Queue /*queue*/, Index blocks, int threads, void (*kernel)(Parameters...),

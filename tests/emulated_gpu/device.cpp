@@ -4,13 +4,14 @@
 
 #include "kernels/host/host_device.hpp"
 #include "tests/emulated_gpu/builtins.hpp"
+#include "tests/emulated_gpu/integer_products.hpp"
 
 namespace outcore::test {
 namespace {
 
 namespace own = cuda::own;
 
-class EmulatedGpu final : public Device {
+class EmulatedGpu final : public Device, ResidueArithmetic {
  public:
   [[nodiscard]] Leaves leaves() const override { return host_.leaves(); }
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {
@@ -65,6 +66,14 @@ class EmulatedGpu final : public Device {
   void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }
   Findings& findings() override { return host_.findings(); }
+  ResidueArithmetic* residues() override { return this; }
+  void copy_to_panel(const PanelCopy& job) override { own::copy_to_panel(queue(), job); }
+  void convert(const ResiduePanel& panel, PanelFindings* findings) override {
+    own::to_residues(queue(), {panel, findings});
+  }
+  void multiply(const ResidueProduct& job) override {
+    own::multiply_residues(queue(), least_gpu_workspace, job, multiply_integers);
+  }
   void householder(TileView a, TileView r) override { own::householder(queue(), a, r); }
   void factor_panels(const PanelBatch& job) override { own::factor_panels(queue(), job); }
   void chase_to_bidiagonal(TileView band, SweepRange sweeps, TileView left, TileView right) override {

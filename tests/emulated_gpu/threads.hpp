@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 
 // A GPU's threads as coroutines on one core. Blocks run one after the other. A thread runs until it meets a
@@ -34,5 +35,19 @@ const Offers& share(const Offer& own);
 void start_copy(const float& from, float& to);
 void start_copy(const double& from, double& to);
 void finish_copies();
+
+inline unsigned add_products_of_bytes(unsigned a, unsigned b, unsigned sum) {
+  for (unsigned shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xffU) * (b >> shift & 0xffU);
+  return sum;
+}
+
+/// Each hexadecimal digit of `selector` picks one of the eight bytes of `low` and `high`.
+inline unsigned permute_bytes(unsigned low, unsigned high, unsigned selector) {
+  const std::uint64_t bytes = std::uint64_t{high} << 32U | low;
+  unsigned word = 0;
+  for (unsigned place = 0; place < 4; ++place)
+    word |= static_cast<unsigned>(bytes >> (selector >> 4 * place & 7U) * 8 & 0xffU) << 8 * place;
+  return word;
+}
 
 }  // namespace emulated

@@ -57,7 +57,12 @@ def test_a_function_passes_on_every_declared_key(command, monkeypatch):
         monkeypatch.setattr(module, "call", spy)
     CALLS[command]()
     # The choice of function takes the place of with_vectors.
-    assert keys_of(command) - keys_of("run") - {"with_vectors"} == passed - {"further", "spare", "spare_for"}
+    assert keys_of(command) - keys_of("run") - {"with_vectors"} - {"math"} == passed - {
+        "further",
+        "spare",
+        "spare_for",
+        "math",
+    }
 
 
 def test_the_common_keys_are_options_or_limits():

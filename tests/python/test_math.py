@@ -92,3 +92,17 @@ def test_a_result_that_does_not_fit_is_an_error(gpus, math):
     np.testing.assert_allclose(
         outcore.matmul(largest, np.float32([[0.5]]), math=math), largest / 2, rtol=1e-2
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["cholesky", "inv", "slogdet", "eigh", "eigvalsh", "svd", "svdvals", "qr", "lu", "pinv", "gram"]
+)
+def test_every_function_that_factors_takes_emulated(gpus, name):
+    with outcore.Runtime(gpus=gpus):
+        getattr(outcore, name)(np.eye(5) + 1, math="emulated")
+    assert outcore.last_report()["result"]["emulated"] == 0  # The matrix is far too small to gain.
+
+
+def test_only_products_take_the_rounding_kinds():
+    with pytest.raises(outcore.UsageError, match="one of strict, emulated"):
+        outcore.solve(np.eye(2), np.eye(2), math="tf32")

@@ -142,3 +142,25 @@ def test_public_matrices(public_data, gpus, name, assume, must_converge):
         "result"
     ]
     assert not (result["fallback"] and must_converge and not gpus)
+
+
+@pytest.mark.parametrize("assume", ["spd", "general"])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_a_matrix_that_a_gpu_makes_itself(gpus, assume, dtype):
+    points = np.random.default_rng(0).random((301, 8))
+    lazy = outcore.kernel(points, kind="matern32", lengthscale=0.7)
+    b = (points[:, :3] * (1j if dtype is np.complex128 else 1)).astype(dtype)
+    a = np.asarray(lazy) + 0.1 * np.eye(301)
+    with outcore.Runtime(gpus=gpus, cpus=2, tile=64):
+        x = outcore.solve(lazy, b, refine=True, assume=assume, jitter=0.1)
+    assert not outcore.last_report()["result"]["fallback"]
+    assert abs(a @ x - b).max() <= 30 * np.finfo(float).eps * a.sum(axis=1).max() * abs(x).max()
+
+
+@pytest.mark.parametrize(("name", "assume"), [("spd", "spd"), ("symmetric", "general"), ("random", "general")])
+def test_a_gpu_generates_the_entries_that_the_cores_do(gpus, name, assume):
+    a, b = outcore.convert(f"gen:{name}:201:3"), np.ones((201, 1))
+    with outcore.Runtime(gpus=gpus, cpus=2, tile=64):
+        x = outcore.solve(f"gen:{name}:201:3", b, refine=True, assume=assume)
+    assert not outcore.last_report()["result"]["fallback"]
+    assert abs(a @ x - b).max() <= 30 * np.finfo(float).eps * abs(a).sum(axis=1).max() * abs(x).max()

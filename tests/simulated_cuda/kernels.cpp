@@ -8,6 +8,7 @@
 #include "kernels/cuda/own/trsm.hpp"
 #include "kernels/host/host_device.hpp"
 #include "kernels/portable/formula.hpp"
+#include "tests/simulated_cuda/emulated_kernels.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
 namespace {
@@ -37,6 +38,7 @@ TileView view_of(void* argument) {
 /// Returns nothing for a kernel that is not simulated.
 std::function<void()> work_of(const std::string& name, void** arguments) {
   const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+  if (auto work = simulated::emulated_work_of(name, arguments)) return work;
   if (has("trsm_kernel"))
     return std::bind_front(substitute, *static_cast<portable::System<double>*>(arguments[0]));
   if (has("evaluate_kernel"))

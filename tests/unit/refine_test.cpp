@@ -2,6 +2,7 @@
 
 #include "linalg/refine/refine.hpp"
 
+#include "io/formats.hpp"
 #include "plan/tiered_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 #include "tests/unit/shuffled_executor.hpp"
@@ -15,8 +16,10 @@ Index iterations_for(const Dense& a, DType dtype) {
   for (Index i = 0; i < a.rows; ++i) b(i, 1) = 0;
   ShuffledExecutor executor(1);
   TieredGraph graph({.tile = 16, .host = {.capacity = MiB}}, executor);
-  ScaledSystem system(graph, {a.rows, dtype, Structure::general, [&](TileView block) { a.copy_to(block); },
-                              std::make_shared<Scales>(), [](TiledMatrix r) { return r; }});
+  const Folder folder;
+  const SourcePtr file = open_source(folder.save("a", a, dtype), {}, {});
+  ScaledSystem system(graph, {std::make_shared<const Input>(file, Reading{dtype}), std::make_shared<Scales>(),
+                              [](TiledMatrix r) { return r; }});
   Dense x(b.rows, b.cols);
   const Outlet gather{
       [&](Tile tile) { graph.submit(Inspect{[&](TileView view) { x.copy_from(view); }}, tile); }};

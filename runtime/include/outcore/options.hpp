@@ -44,6 +44,7 @@ struct CholeskyOptions {
   std::optional<Triangle> triangle{};
   std::optional<MatrixRef> jitter_vector{};
   bool jitter_auto = false;
+  Math math = Math::strict;
 };
 
 struct SolveOptions {
@@ -57,6 +58,7 @@ struct SolveOptions {
   bool unit_diagonal = false;
   std::optional<MatrixRef> jitter_vector{};
   bool jitter_auto = false;
+  Math math = Math::strict;
 };
 
 struct GemmOptions {
@@ -102,6 +104,7 @@ struct EighOptions {
   std::optional<Interval> interval{};
   bool descending = false;
   std::optional<double> rcond{};
+  Math math = Math::strict;
 };
 
 struct PowerOptions {
@@ -110,6 +113,7 @@ struct PowerOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<MatrixRef> jitter_vector{};
+  Math math = Math::strict;
 };
 
 struct LuOptions {
@@ -118,11 +122,13 @@ struct LuOptions {
   double jitter = 0;
   double jitter_relative = 0;
   std::optional<MatrixRef> jitter_vector{};
+  Math math = Math::strict;
 };
 
 struct QrOptions {
   Output q{};
   bool complete = false;
+  Math math = Math::strict;
 };
 
 struct SvdOptions {
@@ -136,6 +142,7 @@ struct SvdOptions {
   bool hermitian = false;
   Method method = Method::automatic;
   std::optional<double> tolerance{};
+  Math math = Math::strict;
 };
 
 struct LstsqOptions {
@@ -148,6 +155,7 @@ struct LstsqOptions {
   bool center = false;
   bool standardize = false;
   bool hermitian = false;
+  Math math = Math::strict;
 };
 
 /// Options as text, under a batch file's keys. A switch takes "true" or "false".

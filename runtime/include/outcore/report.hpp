@@ -54,6 +54,7 @@ struct Report {
   std::optional<Method> method;             ///< This one found the eigenvalues or singular values.
   Index passes = 0;                         ///< The Krylov method made this many over the matrix.
   bool certified = false;                   ///< It has been proved that no eigenvalue was missed.
+  std::optional<double> emulated;           ///< This share of the flops ran on integer tensor cores.
 };
 
 }  // namespace outcore

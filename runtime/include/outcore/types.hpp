@@ -97,6 +97,6 @@ enum class KernelKind : std::uint8_t { rbf, matern12, matern32, matern52 };
 enum class Method : std::uint8_t { automatic, direct, krylov };
 
 /// A product rounds its operands to one of these. All but `strict` add up in single precision.
-enum class Math : std::uint8_t { strict, tf32, bf16, fp16 };
+enum class Math : std::uint8_t { strict, tf32, bf16, fp16, emulated };
 
 }  // namespace outcore

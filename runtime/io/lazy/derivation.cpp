@@ -205,10 +205,18 @@ GpuShareOfSource gpu_share_of(const Source& source, std::optional<int> only) {
 }
 
 std::shared_ptr<const Derivation> derivation_for(const Input& input, const MatrixLayout& matrix,
-                                                 const GpuAccess& access) {
+                                                 const GpuAccess& access, bool may_generate) {
   const int gpu = access.only.value_or(-1);
   const GpuShareOfSource share =
       access.room > 0 ? gpu_share_of(*input.source(), gpu) : GpuShareOfSource{.has_host_matrix = true};
+  if (const auto random = input.source()->random_entries(); random && may_generate && access.room > 0) {
+    Translation generation(matrix.shape, false, gpu);
+    const bool is_adjoint = input.reading().as_adjoint || input.reading().triangle == Triangle::upper;
+    generation.steps.push_back({.op = Operator::random,
+                                .map = is_adjoint ? IndexMap::transposition() : IndexMap{},
+                                .random = *random});
+    return std::make_shared<const DerivedInput>(input, matrix, generation);
+  }
   const Index shorter = std::min(matrix.shape.rows, matrix.shape.cols);
   if (shorter == 0 || (!share.is_computed && (share.has_host_matrix || shorter == 1))) return nullptr;
 

@@ -18,7 +18,8 @@ GpuShareOfSource gpu_share_of(const Source& source, std::optional<int> only = st
 
 /// Returns the way for a GPU to make the tiles of `matrix` from `input`, or null if the host should make
 /// them. That is so where all its parts are on the host anyway, and where it is too long for a Formula.
+/// A generated matrix stands in for a user's data on the host, unless the GPU `may_generate` it.
 std::shared_ptr<const Derivation> derivation_for(const Input& input, const MatrixLayout& matrix,
-                                                 const GpuAccess& access);
+                                                 const GpuAccess& access, bool may_generate = false);
 
 }  // namespace outcore

@@ -29,6 +29,7 @@ class PivotChecks {
 }  // namespace
 
 // L(i, j) = (A(i, j) − Σ_{k<j} L(i, k) L(j, k)ᴴ) L(j, j)⁻ᴴ
+// Row i of L has the norm √A(i, i), so errors that are small against the rows' norms are small against A.
 TiledFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const CheckPotrf& check) {
   const Index n = a.tile_rows();
   const TiledMatrix status = graph.create({1, 1}, DType::f32);
@@ -38,9 +39,10 @@ TiledFactor cholesky(Graph& graph, TiledMatrix a, const Outlet& outlet, const Ch
   graph.for_each({n, n, n}, [&](Index i, Index j, Index k) {
     if (k > j || j > i) return;
     if (k < j && j < i) {
-      graph.submit(Gemm{.op_b = Op::adjoint, .alpha = -1}, a(i, k), a(j, k), a(i, j));
+      graph.submit(Gemm{.op_b = Op::adjoint, .alpha = -1, .accuracy = Accuracy::normwise}, a(i, k), a(j, k),
+                   a(i, j));
     } else if (k < j) {
-      graph.submit(Herk{.alpha = -1}, a(j, k), a(j, j));
+      graph.submit(Herk{.alpha = -1, .accuracy = Accuracy::normwise}, a(j, k), a(j, j));
     } else if (j < i) {
       graph.submit(Trsm{.side = Side::right, .op = Op::adjoint}, a(j, j), a(i, j));
     } else {

@@ -29,7 +29,7 @@ TiledMatrix invert_triangular(Graph& graph, TiledMatrix l, const Outlet& outlet)
   return x;
 }
 
-// Y(i, j) = Σ_{k≥i} X(k, i)ᴴ X(k, j)
+// Y(i, j) = Σ_{k≥i} X(k, i)ᴴ X(k, j), where column j of X has the norm √Y(j, j).
 TiledMatrix triangular_gram(Graph& graph, TiledMatrix x, const Outlet& outlet) {
   const Index n = x.tile_rows();
   TiledMatrix y = graph.create(x.shape(), x.dtype()).as(Structure::hermitian);
@@ -37,11 +37,12 @@ TiledMatrix triangular_gram(Graph& graph, TiledMatrix x, const Outlet& outlet) {
   graph.for_each({n, n, n}, [&](Index i, Index j, Index k) {
     if (j > i || i > k) return;
     if (i == j) {
-      graph.submit(Herk{.op = Op::adjoint, .beta = k == i ? 0.0 : 1.0}, x(k, j), y(j, j));
+      graph.submit(Herk{.op = Op::adjoint, .beta = k == i ? 0.0 : 1.0, .accuracy = Accuracy::normwise},
+                   x(k, j), y(j, j));
     } else if (k == i) {
       graph.submit(Trmm{.op = Op::adjoint}, x(i, i), x(i, j), y(i, j));
     } else {
-      graph.submit(Gemm{.op_a = Op::adjoint}, x(k, i), x(k, j), y(i, j));
+      graph.submit(Gemm{.op_a = Op::adjoint, .accuracy = Accuracy::normwise}, x(k, i), x(k, j), y(i, j));
     }
     if (i == k) graph.discard(x(k, j));
     if (k == n - 1) outlet.deliver(graph, y(i, j));

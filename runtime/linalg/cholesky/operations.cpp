@@ -208,7 +208,7 @@ Declaration declare_cholesky() {
           1,
           "A -o L",
           "the lower factor with A = L L^H, and log det A",
-          {upper, option::triangle, option::jitter, option::jitter_relative},
+          {upper, option::triangle, option::jitter, option::jitter_relative, option::math},
           construct<Cholesky>};
 }
 

@@ -11,7 +11,7 @@ void form_gram(Device& device, TileView v, TileView l) {
   device.fill(1, l.diagonals(1));
 }
 
-void reflect_block(Device& device, Op op, TileView v, TileView l, TileView c, TileView work) {
+void reflect_block(Blas& device, Op op, TileView v, TileView l, TileView c, TileView work) {
   device.inner_products(v, c, work);
   Trsm{.op = adjoint_of(op)}(device, l, work);
   device.gemm(Op::none, Op::none, -1, v, work, 1, c);

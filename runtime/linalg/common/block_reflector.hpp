@@ -13,6 +13,6 @@ void form_gram(Device& device, TileView v, TileView l);
 void factor_block(Device& device, TileView a, TileView r, TileView l);
 
 /// c ← op(H₀ H₁ ⋯) c. `work` is v.cols × c.cols.
-void reflect_block(Device& device, Op op, TileView v, TileView l, TileView c, TileView work);
+void reflect_block(Blas& device, Op op, TileView v, TileView l, TileView c, TileView work);
 
 }  // namespace outcore

@@ -84,6 +84,9 @@ inline constexpr TypedOption<std::optional<double>> tolerance{
 inline constexpr TypedOption<std::optional<double>> rcond{
     "rcond", "R", "leave out the values up to R times the largest in magnitude"};
 inline constexpr TypedOption<Op> op_a{"op_a", "n|t|h", "A, its transpose or its conjugate transpose"};
+inline constexpr TypedOption<Math> math{
+    "math", "strict|emulated",
+    "emulated: large products run on a GPU's integer tensor cores, at full accuracy (default: strict)"};
 inline constexpr TypedOption<bool> center{"center", "", "subtract each column's mean"};
 inline constexpr TypedOption<bool> standardize{"standardize", "", "also divide each column by its deviation"};
 }  // namespace option

@@ -80,7 +80,7 @@ struct ThinFactors {
   [[nodiscard]] TileView vw() const { return all.columns(0, 2 * b); }
   [[nodiscard]] TileView wv() const { return all.columns(b, 2 * b); }
 
-  void update(Device& device, const ThinFactors& col, TileView a) const {
+  void update(Blas& device, const ThinFactors& col, TileView a) const {
     device.gemm(Op::none, Op::adjoint, -1, vw(), col.wv(), 1, a);
   }
 
@@ -98,7 +98,7 @@ struct LeanFactors {
   [[nodiscard]] TileView w() const { return all.columns(b, b); }
   [[nodiscard]] TileView y() const { return v(); }
 
-  void update(Device& device, const LeanFactors& col, TileView a) const {
+  void update(Blas& device, const LeanFactors& col, TileView a) const {
     device.gemm(Op::none, Op::adjoint, -1, v(), col.w(), 1, a);
     device.gemm(Op::none, Op::adjoint, -1, w(), col.v(), 1, a);
   }
@@ -163,13 +163,14 @@ template <class Factors>
 struct MultiplyDiagonalTile {
   Index first = 0;
 
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "product"};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   [[nodiscard]] double flops(TileView a, TileView row) const {
     return thin_product_flops<Factors>(a, first, row);
   }
-  void operator()(Device& device, TileView a, TileView row) const {
+  void operator()(Blas& device, TileView a, TileView row) const {
     const Factors i(row, first);
     device.gemm(Op::none, Op::none, 1, a.from(first, first), i.y(), 1, i.w());
   }
@@ -180,13 +181,14 @@ template <class Factors>
 struct MultiplyTile {
   Index first = 0;
 
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "product"};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update, Access::update}; }
   [[nodiscard]] double flops(TileView a, TileView row, TileView /*col*/) const {
     return 2 * thin_product_flops<Factors>(a, first, row);
   }
-  void operator()(Device& device, TileView a, TileView row, TileView col) const {
+  void operator()(Blas& device, TileView a, TileView row, TileView col) const {
     const Factors i(row, first);
     const Factors j(col, first);
     device.gemm(Op::none, Op::none, 1, a.from(first, first), j.y(), 1, i.w());
@@ -228,13 +230,14 @@ template <class Factors>
 struct UpdateTile {
   Index first = 0;
 
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "update"};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
   [[nodiscard]] double flops(TileView row, TileView /*col*/, TileView a) const {
     return 2 * thin_product_flops<Factors>(a, first, row);
   }
-  void operator()(Device& device, TileView row, TileView col, TileView a) const {
+  void operator()(Blas& device, TileView row, TileView col, TileView a) const {
     Factors(row, first).update(device, Factors(col, first), a.from(first, first));
   }
 };

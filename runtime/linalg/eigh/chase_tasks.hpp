@@ -73,6 +73,7 @@ struct FormDense {
 struct ApplyDense {
   Index band = 1;
 
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "apply block"};
   [[nodiscard]] Parameters parameters() const { return {band}; }
   static auto access() {
@@ -82,7 +83,7 @@ struct ApplyDense {
                       TileView /*new_bottom*/) {
     return 2 * volume(q.rows, q.cols, top.cols);
   }
-  void operator()(Device& device, TileView q, TileView top, TileView bottom, TileView new_top,
+  void operator()(Blas& device, TileView q, TileView top, TileView bottom, TileView new_top,
                   TileView new_bottom) const {
     const Index g = top.rows;
     const Index cut = g >= 512 ? g / 2 : 0;  // Smaller products would lose more than the zeros save.

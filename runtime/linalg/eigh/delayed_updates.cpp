@@ -19,12 +19,13 @@ struct Span {
 
 /// Aᵢⱼ −= Hᵢ Gⱼᴴ
 struct CatchUp : Span {
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "update"};
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
   [[nodiscard]] double flops(TileView row, TileView col, TileView /*a*/) const {
     return 4 * volume(h(row).rows, g(col).rows, columns);
   }
-  void operator()(Device& device, TileView row, TileView col, TileView a) const {
+  void operator()(Blas& device, TileView row, TileView col, TileView a) const {
     device.gemm(Op::none, Op::adjoint, -1, h(row), g(col), 1, a.from(first, first));
   }
 };

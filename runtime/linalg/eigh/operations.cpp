@@ -222,7 +222,7 @@ Declaration declare_eigh() {
           "the eigenvalues of a Hermitian matrix, ascending, and its eigenvectors",
           {vectors_result, option::with_vectors, option::largest, option::smallest, index_option,
            interval_option, descending, option::method, option::tolerance, option::certify, metric_input,
-           metric_rcond, option::triangle, option::jitter, option::jitter_relative},
+           metric_rcond, option::triangle, option::jitter, option::jitter_relative, option::math},
           infer_eigh};
 }
 

@@ -24,7 +24,8 @@ TiledMatrix compose(Graph& graph, const TiledMatrix& v, const TiledMatrix& d, bo
   graph.for_each({n, n, n}, [&](Index i, Index j, Index k) {
     if (j > i) return;
     if (i == j) graph.submit(MultiplyByDiagonal{Side::right}, d(k, 0), v(j, k), y(j, k));
-    graph.submit(Gemm{.op_b = Op::adjoint, .beta = k == 0 ? 0.0 : 1.0}, v(i, k), y(j, k), x(i, j));
+    graph.submit(Gemm{.op_b = Op::adjoint, .beta = k == 0 ? 0.0 : 1.0, .accuracy = Accuracy::normwise},
+                 v(i, k), y(j, k), x(i, j));
     if (i == j && !keep_vectors) graph.discard(v(i, k));
     if (i == n - 1) graph.discard(y(j, k));
     if (k == n - 1) outlet.deliver(graph, x(i, j));
@@ -102,7 +103,7 @@ Declaration declare_power() {
           1,
           "A " OPTION("exponent=") "P -o X",
           "a real power of a Hermitian matrix",
-          {exponent, option::rcond, option::triangle, option::jitter, option::jitter_relative},
+          {exponent, option::rcond, option::triangle, option::jitter, option::jitter_relative, option::math},
           construct<Power>};
 }
 

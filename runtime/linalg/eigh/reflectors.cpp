@@ -16,11 +16,14 @@ void apply_group(Graph& graph, Range rows, V v, Tile t, const VectorSlab& z, con
     }
   };
   for_each_tile([&](Index i, Index j) {
-    graph.submit(Gemm{.op_a = Op::adjoint, .beta = i == rows.first ? 0.0 : 1.0}, v(i), z(i, j),
-                 products(0, j));
+    graph.submit(
+        Gemm{.op_a = Op::adjoint, .beta = i == rows.first ? 0.0 : 1.0, .accuracy = Accuracy::normwise}, v(i),
+        z(i, j), products(0, j));
   });
   for (Index j = 0; j < z.tile_cols(); ++j) graph.submit(Gemm{.beta = 0}, t, products(0, j), products(1, j));
-  for_each_tile([&](Index i, Index j) { graph.submit(Gemm{.alpha = -1}, v(i), products(1, j), z(i, j)); });
+  for_each_tile([&](Index i, Index j) {
+    graph.submit(Gemm{.alpha = -1, .accuracy = Accuracy::normwise}, v(i), products(1, j), z(i, j));
+  });
 }
 
 }  // namespace

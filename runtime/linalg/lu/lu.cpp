@@ -56,8 +56,11 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
     for (Index j = first; j < end; ++j) {
       factor_column(slices.of(j, j + 1), options.allow_singular);
       slices.scatter(slices.of(j, j + 1), a_, [](Tile /*tile*/) {});
-      // The update goes slice by slice, so that the next ones to be factored are the first to be ready.
-      for (const Slice& slice : slices.of(j + 1, end)) apply_l(j, {&slice, 1});
+      // The update takes few slices at a time, so that the next ones to be factored are the first to be
+      // ready.
+      const SliceSpan later = slices.of(j + 1, end);
+      for (Index at = 0; at < std::ssize(later); at += sizes_.together)
+        apply_l(j, later.subspan(at, std::min(sizes_.together, std::ssize(later) - at)));
       apply_l(j, {&through_l, 1});
       apply_u_adjoint(j, 0, with_trial({&through_u, 1}, Op::adjoint));
       // The next block then takes the columns' memory in the order in which they finish.

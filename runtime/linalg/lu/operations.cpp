@@ -142,7 +142,7 @@ Declaration declare_lu() {
           1,
           "A -o LU",
           "the packed factors with A[p] = L U, and det A",
-          {permutation_result, allow_singular, option::jitter, option::jitter_relative},
+          {permutation_result, allow_singular, option::jitter, option::jitter_relative, option::math},
           construct<Lu>};
 }
 

@@ -22,6 +22,7 @@ LuSizes::LuSizes(Index n, DType type, SizingBasis basis) : order(n), dtype(type)
   // A tile column on its way in or out needs room too.
   const Index columns = sizing.arithmetic / column;
   decide("resident", resident = std::max<Index>(std::max(columns - tile, columns / 2) / width, 1));
+  decide("together", together = sizing.emulates ? ceil_div(tile, width) : 1);
   decide("workspace", workspace = sizing.device.getrf_workspace({order, width}));
 }
 

@@ -21,6 +21,7 @@ struct LuSizes {
   Index width = 1;             ///< A slice of A has this many columns.
   Index right_side_width = 1;  ///< A slice of the right-hand sides has this many.
   Index resident = 1;          ///< This many slices stay on the device while the factors stream past them.
+  Index together = 1;          ///< Within a block, this many slices take each tile of L one after the other.
   Index workspace = 0;
 };
 

@@ -67,7 +67,7 @@ struct EliminateBySlice {
   [[nodiscard]] double flops(TileView l, TileView slice) const {
     return volume(2 * (l.rows - first) - l.cols, l.cols, slice.cols);
   }
-  void operator()(Device& device, TileView l, TileView slice) const {
+  void operator()(Blas& device, TileView l, TileView slice) const {
     const TileView solved = slice.block(first, 0, {l.cols, slice.cols});
     Trsm{.part = Part::unit_lower}(device, l.block(first, 0, {l.cols, l.cols}), solved);
     if (first + l.cols < l.rows)
@@ -90,7 +90,7 @@ struct Eliminate {
   [[nodiscard]] Parameters parameters() const { return {op}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   static double flops(TileView f, TileView x) { return 2 * volume(f.rows, f.cols, x.cols); }
-  void operator()(Device& device, TileView f, TileView x) const {
+  void operator()(Blas& device, TileView f, TileView x) const {
     device.gemm(op, Op::none, -1, f, rows_for(adjoint_of(op), f, x), 1, rows_for(op, f, x));
   }
 };
@@ -104,7 +104,7 @@ struct Substitute {
   [[nodiscard]] Parameters parameters() const { return {part, op}; }
   static auto access() { return std::array{Access::read, Access::update}; }
   static double flops(TileView f, TileView x) { return volume(f.rows, f.cols, x.cols); }
-  void operator()(Device& device, TileView f, TileView x) const {
+  void operator()(Blas& device, TileView f, TileView x) const {
     Trsm{.op = op, .part = part}(device, f, rows_for(op, f, x));
   }
 };

@@ -11,8 +11,9 @@
 namespace outcore {
 namespace {
 
-constexpr TypedOption<Math> math{"math", "strict|tf32|bf16|fp16",
-                                 "round the operands to this, and add up in f32 (default: strict)"};
+constexpr TypedOption<Math> math{"math", "strict|tf32|bf16|fp16|emulated",
+                                 "round the operands to this and add up in f32, or emulate full accuracy on "
+                                 "integer tensor cores (default: strict)"};
 constexpr TypedOption<Op> op_b{"op_b", "n|t|h", "the same for B"};
 constexpr TypedOption<Scalar> alpha{"alpha", "X", "the product's coefficient (default: 1)", 1};
 constexpr OptionSpec add{"add", "C0", "a matrix to add", OptionSpec::Role::input};

@@ -23,6 +23,7 @@ DType tile_type(Math math, DType dtype) {
 
 std::optional<RoundedOperands> RoundedOperands::choose(Math math, std::vector<Operand> operands,
                                                        Workload& workload) {
+  if (math == Math::emulated) math = Math::strict;  // Emulation leaves the tiles as they are.
   const Math own = own_math(operands.front().input->info());
   if (math == Math::strict && workload.dtype == DType::f32 && own == own_math(operands.back().input->info()))
     math = own;

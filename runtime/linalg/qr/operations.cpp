@@ -116,7 +116,7 @@ class Qr final : public Operation {
 }  // namespace
 
 Declaration declare_qr() {
-  return {"qr", 1, "A -o R", "the factors with A = Q R", {q_result, complete}, construct<Qr>};
+  return {"qr", 1, "A -o R", "the factors with A = Q R", {q_result, complete, option::math}, construct<Qr>};
 }
 
 }  // namespace outcore

@@ -31,7 +31,7 @@ void FactorQrPanel::operator()(Device& device, TileView panel, TileView l, TileV
   }
 }
 
-void ReflectPanel::operator()(Device& device, TileView panel, TileView l, TileView c, TileView work) const {
+void ReflectPanel::operator()(Blas& device, TileView panel, TileView l, TileView c, TileView work) const {
   const TileView v = reflectors_of(panel);
   if (v.empty() || c.empty()) return;
   reflect_block(device, op, v, l.block(0, 0, {v.cols, v.cols}), c.from(v.first_row, 0),

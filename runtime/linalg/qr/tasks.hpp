@@ -21,13 +21,14 @@ struct FactorQrPanel {
 struct ReflectPanel {
   Op op = Op::none;
 
+  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "reflect panel"};
   [[nodiscard]] Parameters parameters() const { return {op}; }
   static auto access() { return std::array{Access::read, Access::read, Access::update, Access::write}; }
   static double flops(TileView panel, TileView /*l*/, TileView c, TileView /*work*/) {
     return 4 * volume(panel.from(panel.first_col, 0).rows, panel.cols, c.cols);
   }
-  void operator()(Device& device, TileView panel, TileView l, TileView c, TileView work) const;
+  void operator()(Blas& device, TileView panel, TileView l, TileView c, TileView work) const;
 };
 
 /// d ← `sign` times the diagonal matrix of the phases on the diagonal of r; that of zero is 1.

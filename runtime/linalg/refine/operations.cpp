@@ -75,8 +75,7 @@ class RefinedSolve final : public Operation {
     const auto substitute = [&](TiledMatrix b) {
       return lu ? lu->substitute(b) : solve_keeping_factor(graph, l.value(), std::move(b));
     };
-    ScaledSystem system(graph, {order_, reading.dtype, reading.structure,
-                                [wide](TileView block) { wide->load(block); }, scales_, substitute});
+    ScaledSystem system(graph, {wide, scales_, substitute});
     Refined refined = refine(graph, system, load(graph, 1), outlets[0]);
     lu ? lu->discard() : graph.discard_all(l.value());
     return {list_of(std::move(refined.x)), {}, refined.iterations};

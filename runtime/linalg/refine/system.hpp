@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "graph/graph.hpp"
+#include "io/input.hpp"
 #include "kernels/tile/conversion.hpp"
 #include "linalg/refine/columns.hpp"
 
@@ -13,10 +14,7 @@ namespace outcore {
 class ScaledSystem {
  public:
   struct Parts {
-    Index order = 0;
-    DType dtype = DType::f64;  ///< This has double precision.
-    Structure structure = Structure::general;
-    std::function<void(TileView)> read;  ///< This reads a square block of A, on the diagonal or off it.
+    std::shared_ptr<const Input> a;  ///< This reads A in double precision.
     std::shared_ptr<const Scales> scales;
     std::function<TiledMatrix(TiledMatrix b)> substitute;  ///< This applies Â⁻¹ through the factors.
   };
@@ -24,7 +22,7 @@ class ScaledSystem {
   ScaledSystem(Graph& graph, Parts parts);
 
   [[nodiscard]] const Scales& scales() const { return *parts_.scales; }
-  [[nodiscard]] Columns zeros(Index columns) const { return {{parts_.order, columns}, parts_.dtype}; }
+  [[nodiscard]] Columns zeros(Index columns) const { return {{order_, columns}, dtype_}; }
 
   /// Returns Â⁻¹ R, as accurately as the factors allow.
   [[nodiscard]] Columns solve(Columns r);
@@ -36,8 +34,12 @@ class ScaledSystem {
   [[nodiscard]] Index solves() const { return solves_; }
 
  private:
+  void multiply_on_cores(Columns& x, std::vector<double> weights, Columns& y);
+
   Graph& graph_;
   Parts parts_;
+  Index order_ = parts_.a->info().shape.rows;
+  DType dtype_ = parts_.a->reading().dtype;
   std::optional<Columns> row_sums_;
   Index solves_ = 0;
 };

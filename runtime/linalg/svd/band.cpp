@@ -73,7 +73,9 @@ void GeneralBandReduction::discard_edge(Index k) const {
 
 void GeneralBandReduction::update(Tile tile) const {
   if (!is_pending_ && prepare_) prepare_(tile);
-  if (is_pending_) graph_.submit(Gemm{.op_b = Op::adjoint, .alpha = -1}, x_(tile.i, 0), y_(tile.j, 0), tile);
+  if (is_pending_)
+    graph_.submit(Gemm{.op_b = Op::adjoint, .alpha = -1, .accuracy = Accuracy::normwise}, x_(tile.i, 0),
+                  y_(tile.j, 0), tile);
 }
 
 // This copies op(A)'s columns from `column` on, which lie in these columns of tiles, into the panel.
@@ -98,8 +100,9 @@ void GeneralBandReduction::multiply(Op op, Range panel_tiles) {
     for (Index j = live_.first; j < live_.end; ++j) {
       const Index i = live_.first + (j - live_.first + shift) % live_.size();
       if (!panel_tiles.contains(j)) update(a_(op, i, j));
-      graph_.submit(Gemm{.op_a = adjoint_of(op), .beta = shift == 0 ? 0.0 : 1.0}, a_(op, i, j), v_(i, 0),
-                    w_(j, 0));
+      graph_.submit(
+          Gemm{.op_a = adjoint_of(op), .beta = shift == 0 ? 0.0 : 1.0, .accuracy = Accuracy::normwise},
+          a_(op, i, j), v_(i, 0), w_(j, 0));
       if (std::min(i, j) < live_.end - staying_side_) graph_.release(a_(op, i, j));
     }
   }

@@ -241,7 +241,8 @@ Declaration declare_lstsq() {
           2,
           "A B -o X",
           "the X of least norm among those that minimize |A X - B|",
-          {option::rcond, ridge, option::center, option::standardize, residuals_result, values_result},
+          {option::rcond, ridge, option::center, option::standardize, residuals_result, values_result,
+           option::math},
           construct_prepared<LeastSquares>};
 }
 
@@ -250,7 +251,7 @@ Declaration declare_pinv() {
           1,
           "A -o X",
           "the pseudo-inverse",
-          {option::rcond, option::hermitian},
+          {option::rcond, option::hermitian, option::math},
           construct_prepared<PseudoInverse>};
 }
 

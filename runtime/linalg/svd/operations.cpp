@@ -97,7 +97,7 @@ Declaration declare_svd() {
           "A -o s",
           "the singular values, descending, and the vectors",
           {u_result, vh_result, option::with_vectors, option::largest, option::method, option::tolerance,
-           full_matrices, option::center, option::standardize, option::hermitian},
+           full_matrices, option::center, option::standardize, option::hermitian, option::math},
           [](const Invocation& call) { return infer_svd(with_prepared_inputs(call)); }};
 }
 

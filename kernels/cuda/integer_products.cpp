@@ -75,11 +75,13 @@ cublasLtMatmulAlgo_t fastest_of(std::span<const cublasLtMatmulHeuristicResult_t>
 }  // namespace
 
 struct IntegerMultiplier::Choice {
-  Choice(cublasLtHandle_t handle, const IntegerProducts& job, std::size_t workspace)
+  explicit Choice(const IntegerProducts& job)
       : a(describe_batch(CUDA_R_8I, {job.depth, job.shape.rows}, job.count, job.a_stride)),
         b(describe_batch(CUDA_R_8I, {job.depth, job.shape.cols}, job.count, job.b_stride)),
-        c(describe_batch(CUDA_R_32I, job.shape, job.count, job.shape.rows * job.shape.cols)) {
-    std::array<cublasLtMatmulHeuristicResult_t, 12> offers{};
+        c(describe_batch(CUDA_R_32I, job.shape, job.count, job.shape.rows * job.shape.cols)) {}
+
+  [[nodiscard]] cublasLtMatmulAlgo_t search(cublasLtHandle_t handle, std::size_t workspace) const {
+    std::array<cublasLtMatmulHeuristicResult_t, 6> offers{};
     int count = 0;
     check(cublasLtMatmulAlgoGetHeuristic(handle, product.get(), a.get(), b.get(), c.get(), c.get(),
                                          describe_limits(workspace).get(), offers.size(), offers.data(),
@@ -87,7 +89,25 @@ struct IntegerMultiplier::Choice {
           "cuBLASLt's search for an INT8 kernel");
     if (count == 0)
       fail(ErrorKind::resources, "cuBLASLt has no INT8 product for this GPU: pass " OPTION("math=") "strict");
-    kernel = fastest_of(std::span(offers).first(count));
+    return fastest_of(std::span(offers).first(count));
+  }
+
+  /// For some shapes cuBLASLt leaves out its fastest kernel, so the kernel for a typical shape serves
+  /// wherever it can.
+  void choose_kernel(cublasLtHandle_t handle, std::size_t workspace) {
+    constexpr Index side = 2048;
+    constexpr Index depth = 8192;
+    kernel = Choice({.shape = {side, side},
+                     .depth = depth,
+                     .count = 15,
+                     .a_stride = side * depth,
+                     .b_stride = side * depth})
+                 .search(handle, workspace);
+    cublasLtMatmulHeuristicResult_t needs{};
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoCheck(handle, product.get(), a.get(), b.get(), c.get(), c.get(), &kernel, &needs);
+    if (status != CUBLAS_STATUS_SUCCESS || needs.workspaceSize > workspace)
+      kernel = search(handle, workspace);
   }
 
   Owner<cublasLtMatmulDesc_t> product = describe_product();
@@ -108,7 +128,11 @@ void IntegerMultiplier::multiply(const IntegerProducts& job, Stream stream, std:
   if (choices_.size() > most_remembered) choices_.clear();
   auto& choice = choices_[{job.shape.rows, job.shape.cols, job.depth, job.count, job.a_stride, job.b_stride,
                            std::ssize(workspace)}];
-  if (!choice) choice = std::make_shared<const Choice>(handle, job, workspace.size());
+  if (!choice) {
+    const auto made = std::make_shared<Choice>(job);
+    made->choose_kernel(handle, workspace.size());
+    choice = made;
+  }
   const std::int32_t one = 1;
   const std::int32_t zero = 0;
   check(cublasLtMatmul(handle, choice->product.get(), &one, job.a, choice->a.get(), job.b, choice->b.get(),

@@ -39,8 +39,9 @@ struct Workload {
   /// Where its data stays on a GPU, the vendors' routines on a few large tiles beat the overlap of many.
   bool prefers_large_tiles = false;
   bool has_half_operands = false;
-  std::optional<Math> math;  ///< This is strict or emulated, if the operation offers that choice.
-  bool iterates = false;     ///< It repeats tasks that a dry run submits once, as often as the data asks.
+  bool rereads_cheaply = false;  ///< It changes no input, and a core reads each at the speed of memory.
+  std::optional<Math> math;      ///< This is strict or emulated, if the operation offers that choice.
+  bool iterates = false;         ///< It repeats tasks that a dry run submits once, as often as the data asks.
   bool has_panels = false;  ///< Its large operands are panels of its own, so the tiles need not be large too.
   bool has_nests = true;    ///< It has loops over three tile indices, whose order the plan's blocks decide.
   Index DeviceProfile::*one_tile_order = &DeviceProfile::one_tile_order;

@@ -136,7 +136,7 @@ void plan_attempt(Attempt& attempt) {
   record.set_tallies(record.plan.rank_tallies);
   check_scratch(attempt);
   record.asks_for_emulation = workload.math == Math::emulated;
-  if (const double gain = record.plan.seconds / record.plan.emulated_seconds.value_or(INFINITY); gain >= 2) {
+  if (const double gain = record.plan.gain_by_emulation; gain >= 2) {
     attempt.hooks.notify(
         fmt::format("by the plan's model, " OPTION(
                         "math=") "emulated would make this {:.1f} times as fast, at the same accuracy",

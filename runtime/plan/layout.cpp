@@ -55,17 +55,13 @@ void divide_gpu(Plan& plan, const Workload& workload, GpuRoom room) {
                 gpu_block(room.extent, slots, room.data_slots < slots, workload.has_half_operands));
 }
 
-/// Returns false, with nothing changed, if the room is too small. Each stream needs a large workspace, and a
-/// few of them fill the GPU.
+/// Returns false, with nothing changed, if the room is too small.
 bool divide_for_emulation(Plan& plan, const Workload& workload, const Resources& resources, GpuRoom room) {
-  const int streams =
-      std::min(plan.workers.streams, std::getenv("T_STREAMS") ? atoi(std::getenv("T_STREAMS")) : 4);
   const Bytes workspace = std::max(plan.workers.gpu_workspace,
                                    emulation_workspace(workload.dtype, room.tile, resources.gpu_budget));
-  room.capacity -= streams * workspace;
+  room.capacity -= plan.workers.streams * workspace;
   const auto layout = lay_out_emulation(workload, room, resources.forces_emulation);
   if (!layout) return false;
-  plan.workers.streams = streams;
   plan.workers.gpu_workspace = workspace;
   plan.residency.emulation = layout->emulation;
   set_gpu_cache(plan.residency, workload, room, {layout->block, layout->reserve});
@@ -245,6 +241,8 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   }
   host_reserve = host_use == HostUse::hold_all ? 0 : std::min(host_reserve, host_slots / 6);
   residency.host.reserve = host_reserve * slot;
+  if (host_use == HostUse::reread)
+    residency.host.most_clean = residency.host.reserve + std::max(8 * GiB, 4 * tiling.largest_task());
 
   if (resources.ranks > 1) {
     spread_blocks(residency, extent, host_slots - host_reserve, data_slots, tiling);

@@ -46,6 +46,7 @@ class Tiling {
 enum class HostUse {
   prefetch,    ///< The host is a cache behind the fastest memory's blocks.
   hold_all,    ///< The host is such a cache, with no room set aside for prefetching.
+  reread,      ///< The host is such a cache, but keeps few tiles of the inputs and reads them again.
   own_blocks,  ///< The host holds larger blocks, which the GPU's blocks subdivide.
 };
 

@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "plan/distributed_graph.hpp"
@@ -16,11 +17,17 @@ class DryRun final : public InstructionSink {
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] double seconds() const { return *std::max_element(efforts_.begin(), efforts_.end()); }
+  [[nodiscard]] double core_seconds() const { return before_check_.at(static_cast<std::size_t>(Lane::cpu)); }
+  [[nodiscard]] double cautious_seconds() const {
+    return std::hypot(before_check_.back(),
+                      *std::max_element(before_check_.begin(), before_check_.end() - 1));
+  }
 
   void push(Instruction instruction) override {
     cancellation_.check();
     tally_.add(instruction);
     efforts_.at(static_cast<std::size_t>(route_of(instruction).lane)) += plan_.effort_of(instruction);
+    if (instruction.may_be_emulated) before_check_ = efforts_;
     plan_.effort += plan_.effort_of(instruction);
     if (route_of(instruction).lane == Lane::gpu) {
       plan_.gpu_effort += plan_.effort_of(instruction);
@@ -68,6 +75,7 @@ class DryRun final : public InstructionSink {
   std::set<Signature> seen_;
   Tally tally_;
   std::array<double, lane_count> efforts_{};
+  std::array<double, lane_count> before_check_{};
 };
 
 /// Later rounds leave other gaps between their tiles than the dry run's did, and may have other tasks.
@@ -97,9 +105,12 @@ Plan dry_run(Plan plan, const SubmitTasks& submit, Cancellation cancellation, co
   for (const DryRun& counter : counters) {
     plan.rank_tallies.push_back(with_room_to_iterate(counter.tally(), plan));
     plan.seconds = std::max(plan.seconds, counter.seconds());
+    plan.cautious_seconds = std::max(plan.cautious_seconds, counter.cautious_seconds());
   }
   plan.rank_tallies = ranks.join(plan.rank_tallies);
   plan.seconds = std::ranges::max(ranks.join(std::vector{plan.seconds}));
+  plan.cautious_seconds = std::ranges::max(ranks.join(std::vector{plan.cautious_seconds}));
+  plan.core_seconds = counters.front().core_seconds();
   if (plan.may_exceed_dry_run) {
     plan.residency.gpu.allocated = plan.tally.gpu_extent;
     plan.residency.host.allocated = plan.tally.host_extent;
@@ -133,7 +144,12 @@ Plan best_use_of_host(const Workload& workload, const Resources& resources,
   Plan plan = try_out(HostUse::prefetch);
   if (!spills(plan)) {
     plan.workers.on_streams = can_run_on_streams(workload, plan);
-    return plan;
+    // Pinning 10 GB holds up the GPU for about a second, whereas idle cores read a tile again for nothing.
+    if (!workload.rereads_cheaply || resources.gpus == 0 || resources.ranks > 1 ||
+        plan.tally.host_extent < 16 * GiB)
+      return plan;
+    Plan lean = try_out(HostUse::reread);
+    return !spills(lean) && lean.core_seconds < 0.75 * lean.gpu_effort ? lean : plan;
   }
 
   // The job spills. If it lacks only the bytes that are kept for prefetching, it gives those up.
@@ -180,17 +196,14 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
         !lay_out(workload, resources, tile, HostUse::prefetch, Math::emulated).residency.emulation)
       break;
     Plan plan = plan_for(tile, Math::emulated);
-    if (std::getenv("T_SHOW"))
-      std::printf("tile %ld %.2f s share %.2f up %.0f\n", tile, plan.seconds,
-                  plan.tally.emulated_flops / plan.tally.flops, plan.tally.to_gpu / 1e9);
-    if (!emulated || plan.seconds < emulated->seconds) emulated = std::move(plan);
+    if (!emulated || plan.cautious_seconds < emulated->cautious_seconds) emulated = std::move(plan);
   }
   if (!emulated) return strict;
   constexpr double start_seconds = 0.02;  // The GPU must allocate more memory, and load more code.
-  const bool pays = std::getenv("T_PICK") || resources.forces_emulation ||
-                    emulated->seconds + start_seconds < 0.95 * strict.seconds;
-  if (workload.math == Math::emulated && pays) return std::move(*emulated);
-  strict.emulated_seconds = emulated->seconds + start_seconds;
+  const double gain = strict.cautious_seconds / (emulated->cautious_seconds + start_seconds);
+  if (workload.math == Math::emulated && (gain > 1.1 || resources.forces_emulation))
+    return std::move(*emulated);
+  strict.gain_by_emulation = gain;
   return strict;
 }
 

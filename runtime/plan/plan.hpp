@@ -67,9 +67,12 @@ struct Plan {
   double effort = 0;      ///< This is the sum of effort_of() over all instructions.
   double gpu_effort = 0;  ///< This is the part of that sum which the GPUs' arithmetic takes.
   double host_bytes = 0;  ///< The instructions of all other lanes handle this many bytes.
-  std::optional<double> emulated_seconds;  ///< A strict plan may know the modelled time of one that emulates.
-  std::vector<std::string_view> stages;    ///< They are in the order in which they begin.
-  std::vector<Instruction> samples;  ///< A GPU task of each kind and shape runs early, to load its code.
+  /// Plans are compared by this time, which leaves out the check, and allows for lanes that overlap in part.
+  double cautious_seconds = 0;
+  double core_seconds = 0;       ///< The cores are busy for this long, without the check.
+  double gain_by_emulation = 0;  ///< A strict plan may know how many times as fast one that emulates is.
+  std::vector<std::string_view> stages;  ///< They are in the order in which they begin.
+  std::vector<Instruction> samples;      ///< A GPU task of each kind and shape runs early, to load its code.
   std::shared_ptr<const void> sampled_matrices;  ///< This keeps the samples' tiles valid.
 
   [[nodiscard]] Bytes peak_gpu(const Tally& counts) const {

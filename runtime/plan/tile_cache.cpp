@@ -159,6 +159,8 @@ void TileCache::bind_operands(Instruction& instruction) {
     Resident& resident = residents_.at(binding.tile);
     victims_.erase(rank_of(resident));  // An instruction may name a tile twice.
     resident.dirty = resident.dirty || (writes(binding.access) && !gives_origin);
+    if (limits_.most_clean && resident.dirty && !std::exchange(resident.is_spared, true))
+      spared_bytes_ += resident.buffer.size;
     resident.next_use = binding.next_use;
     resident.last_use = passed_;
     victims_[rank_of(resident)] = resident.buffer.offset;
@@ -204,7 +206,9 @@ void TileCache::repack(Instruction& instruction) {
 }
 
 std::optional<Bytes> TileCache::make_room(Bytes size) {
-  while (pool_.spare() < limits_.reserve + size && !victims_.empty()) retire_best_victim();
+  const Bytes unwanted =
+      std::max<Bytes>(limits_.capacity - limits_.most_clean.value_or(limits_.capacity) - spared_bytes_, 0);
+  while (pool_.spare() - unwanted < limits_.reserve + size && !victims_.empty()) retire_best_victim();
   auto offset = pool_.find(size, limits_.reserve);
   while (!offset && !victims_.empty()) offset = pool_.find_around(retire_best_victim(), size);
   // Panels with gaps between them would evict each other for ever, though their sizes add up to less than the
@@ -227,7 +231,8 @@ void TileCache::admit(const Binding& binding, Bytes offset, Instruction& user,
     overwrites.push_back(old.id);
     if (const auto owner = owners_.extract(old.id)) {
       put_away(owner.mapped(), residents_.at(owner.mapped()));
-      residents_.erase(owner.mapped());
+      if (const Resident gone = residents_.extract(owner.mapped()).mapped(); gone.is_spared)
+        spared_bytes_ -= gone.buffer.size;
     }
   }
   residents_[tile] = Resident{buffer};
@@ -277,6 +282,7 @@ void TileCache::drop(Tile tile) {
   const auto resident = residents_.extract(tile);
   if (!resident) return;
   victims_.erase(rank_of(resident.mapped()));
+  if (resident.mapped().is_spared) spared_bytes_ -= resident.mapped().buffer.size;
   owners_.erase(resident.mapped().buffer.id);
   pool_.retire(resident.mapped().buffer.offset);
 }

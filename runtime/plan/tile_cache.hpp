@@ -19,6 +19,8 @@ struct CacheLimits {
   /// If this is less, the choices stay those of the capacity until it is used up.
   Bytes allocated = capacity;
   Bytes start = 0;  ///< The addresses below this belong to the tiles that are outside the caches.
+  /// With this, tiles that their origin can give again take no more, and all others are evicted last.
+  std::optional<Bytes> most_clean;
 };
 
 /// Decides which tiles one memory holds. It gives an address to each operand that belongs in its memory, and
@@ -43,12 +45,13 @@ class TileCache final : public InstructionSink {
     bool dirty = false;  ///< The memory behind this one lacks the value.
     Index next_use = never;
     Index last_use = 0;
+    bool is_spared = false;  ///< It has been dirty in a cache that limits its clean tiles.
   };
 
   /// Sorts the best victim first.
-  using Rank = std::tuple<Index, Index, BufferId>;
+  using Rank = std::tuple<bool, Index, Index, BufferId>;
   static Rank rank_of(const Resident& resident) {
-    return {-resident.next_use, resident.last_use, resident.buffer.id};
+    return {resident.is_spared, -resident.next_use, resident.last_use, resident.buffer.id};
   }
 
   [[nodiscard]] bool is_own(const Binding& binding) const {
@@ -86,6 +89,7 @@ class TileCache final : public InstructionSink {
 
   BufferPool pool_;
   BufferId last_id_;
+  Bytes spared_bytes_ = 0;
   std::unordered_map<Tile, Resident, TileHash> residents_;  // Retired ones stay until they are overwritten.
   std::unordered_map<BufferId, Tile> owners_;
   // These are the offsets of residents that are neither retired nor in the current instruction.

@@ -77,6 +77,14 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cubla
   return success;
 }
 
+cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*product*/,
+                                       cublasLtMatrixLayout_t /*a*/, cublasLtMatrixLayout_t /*b*/,
+                                       cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
+                                       const cublasLtMatmulAlgo_t* /*kernel*/,
+                                       cublasLtMatmulHeuristicResult_t* /*needs*/) {
+  return success;
+}
+
 cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t* /*kernel*/,
                                                     cublasLtMatmulAlgoConfigAttributes_t /*key*/,
                                                     void* /*value*/, std::size_t /*bytes*/,

@@ -97,6 +97,9 @@ class Product final : public ProductOperation {
       workload.elements += volume(shape_.rows, shape_.cols, 1);
     }
     workload.extent = {shape_.rows, shape_.cols, left.cols};
+    workload.rereads_cheaply = std::ranges::all_of(call.sources, [](const SourcePtr& source) {
+      return source->random_entries() || (source->info().format == "memory" && !source->info().is_on_gpu);
+    });
     workload.prefers_large_tiles = std::min({shape_.rows, shape_.cols, left.cols}) > 4096;
     workload.flops = 2 * flop_weight(dtype) * volume(shape_.rows, shape_.cols, left.cols);
     const Op columns_of_b = gemm_.op_b == Op::none ? Op::transpose : Op::none;

@@ -9,6 +9,8 @@ namespace outcore {
 /// Models the seconds that the steps of a product take on a GPU.
 class ProductCost {
  public:
+  static constexpr double launch = 1.5e-5;
+
   ProductCost(const DeviceProfile& device, DType dtype)
       : dtype_(dtype),
         native_rate_(device.single_flops / flop_weight(dtype) /
@@ -39,8 +41,6 @@ class ProductCost {
   }
 
  private:
-  static constexpr double launch = 2e-5;
-
   DType dtype_;
   double native_rate_;
   double integer_rate_;

@@ -5,8 +5,8 @@
 namespace outcore {
 namespace {
 
-/// At this inner dimension, joining the residues takes about a tenth of a product's time.
-constexpr Index best_depth = 8192;
+/// At this inner dimension, joining the residues takes about a twentieth of a product's time.
+constexpr Index best_depth = 16384;
 static_assert(best_depth <= deepest_residue_panel);
 
 /// Wherever one operand of a product lies among this many panels, there is room for the other.
@@ -55,9 +55,7 @@ class Division {
     std::optional<EmulatedLayout> best;
     double least = INFINITY;
     for (Index merged = 1;
-         merged <=
-         std::clamp<Index>((std::getenv("T_DEPTH") ? atoi(std::getenv("T_DEPTH")) : best_depth) / room_.tile,
-                           1, std::min<Index>(room_.extent.depth, 8));
+         merged <= std::clamp<Index>(best_depth / room_.tile, 1, std::min<Index>(room_.extent.depth, 8));
          ++merged) {
       for (Index rows = 1; rows <= std::min(room_.extent.rows, most_panels - spare_panels); ++rows) {
         const Emulation emulation = with_panels(panel_of(merged), rows + spare_panels, cost_, is_forced_);

@@ -58,7 +58,8 @@ PanelCache::Entry& PanelCache::create(const std::vector<PanelSource>& sources, s
     next_.push({.kernel = erase(CopyToPanel{source, form, top}),
                 .bindings = {{source.block.tile, Access::read, memory_}, binding},
                 .overwrites = std::exchange(overwrites, {}),
-                .stage = stage});
+                .stage = stage,
+                .modelled_seconds = ProductCost::launch});
     top += source.depth();
   }
   next_.push({.kernel = erase(ConvertPanel{form}),

@@ -157,7 +157,9 @@ def test_a_matrix_that_a_gpu_makes_itself(gpus, assume, dtype):
     assert abs(a @ x - b).max() <= 30 * np.finfo(float).eps * a.sum(axis=1).max() * abs(x).max()
 
 
-@pytest.mark.parametrize(("name", "assume"), [("spd", "spd"), ("symmetric", "general"), ("random", "general")])
+@pytest.mark.parametrize(
+    ("name", "assume"), [("spd", "spd"), ("symmetric", "general"), ("random", "general")]
+)
 def test_a_gpu_generates_the_entries_that_the_cores_do(gpus, name, assume):
     a, b = outcore.convert(f"gen:{name}:201:3"), np.ones((201, 1))
     with outcore.Runtime(gpus=gpus, cpus=2, tile=64):

@@ -125,20 +125,20 @@ def test_a_large_tall_tensor_of_structured_columns(torch):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-def test_an_emulated_product_of_tensors(dtype):
-    torch = pytest.importorskip("torch")
-    a, b = torch.randn(2, 20000, 20000, device="cuda", dtype=getattr(torch, dtype))
+def test_an_emulated_product_of_tensors(torch, dtype):
+    a, b, c = torch.randn(3, 20000, 20000, device="cuda", dtype=getattr(torch, dtype))
     exact = a[:300].cpu().numpy().astype(np.clongdouble) @ b[:, -3:].cpu().numpy().astype(np.clongdouble)
-    strict, emulated = (
-        np.abs(outcore.matmul(a, b, math=math)[:300, -3:].cpu().numpy() - exact).max()
-        for math in ("strict", "emulated")
-    )
+    with outcore.Runtime(gpu_memory="20GiB"):
+        strict, emulated = (
+            np.abs(outcore.matmul(a, b, c, math=math)[:300, -3:].cpu().numpy() - exact).max()
+            for math in ("strict", "emulated")
+        )
     assert outcore.last_report()["result"]["emulated"] > 0.9
     assert emulated <= 2 * strict
 
 
 @pytest.mark.parametrize(("kind", "dimensions", "jitter"), [("rbf", 3, 1e-10), ("matern32", 8, 1e-3)])
-def test_an_emulated_factor_of_a_kernel_matrix(kind, dimensions, jitter):
+def test_an_emulated_factor_of_a_kernel_matrix(gpu, kind, dimensions, jitter):
     k = outcore.kernel(np.random.default_rng(0).random((45000, dimensions)), kind=kind, lengthscale=0.7)
     reports = []
     with outcore.Runtime(gpu_memory="16GiB"):
@@ -146,6 +146,5 @@ def test_an_emulated_factor_of_a_kernel_matrix(kind, dimensions, jitter):
             outcore.cholesky(k, jitter=jitter, math=math, verify=True, out=outcore.Matrix())
             reports.append(outcore.last_report())
     strict, emulated = (report["verify"]["residual"] for report in reports)
-    print(strict, emulated)
     assert reports[1]["result"]["emulated"] > 0.8
     assert emulated <= 2 * strict

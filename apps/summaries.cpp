@@ -1,5 +1,7 @@
 #include "apps/summaries.hpp"
 
+#include <fmt/ranges.h>
+
 namespace outcore::cli {
 namespace {
 

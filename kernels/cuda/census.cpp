@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "kernels/cuda/loader/loader.hpp"
 
 namespace outcore::cuda {
 namespace {
@@ -74,6 +75,7 @@ int attribute_or(cudaDeviceAttr attribute, int gpu, int otherwise) {
 
 GpuInfo query_gpu(int gpu) {
   constexpr int usual_kilohertz = 1'800'000;
+  load_libraries();
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
   const int capability = 10 * properties.major + properties.minor;
@@ -92,6 +94,7 @@ GpuInfo query_gpu(int gpu) {
 }  // namespace
 
 GpuSurvey survey_gpus() {
+  if (const char* const obstacle = outcore_cuda_load()) return {.why_none = obstacle, .is_unusable = true};
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return {.gpus = count};
@@ -103,7 +106,7 @@ GpuSurvey survey_gpus() {
   return {.why_none = status == cudaErrorInsufficientDriver
                           ? old_driver_message()
                           : fmt::format("the NVIDIA driver does not start: {}", cudaGetErrorString(status)),
-          .driver_is_unfit = true};
+          .is_unusable = true};
 }
 
 const GpuInfo& describe_gpu(int gpu) {

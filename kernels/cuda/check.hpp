@@ -13,6 +13,10 @@
 
 namespace outcore::cuda {
 
+/// Loads NVIDIA's libraries unless that is done, and throws if it cannot.
+void load_libraries();
+bool has_libraries();
+
 /// Writes a version of the CUDA runtime or the driver, which they give as 1000 × major + 10 × minor.
 inline std::string cuda_version_text(int number) {
   return fmt::format("{}.{}", number / 1000, number % 1000 / 10);

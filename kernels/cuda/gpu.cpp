@@ -1,6 +1,7 @@
 #include "kernels/cuda/gpu.hpp"
 
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/loader/loader.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore::cuda {
@@ -9,6 +10,17 @@ namespace {
 thread_local KeepCurrentGpu* keeper = nullptr;
 
 }  // namespace
+
+void load_libraries() {
+  if (const char* const obstacle = outcore_cuda_load())
+    fail(ErrorKind::resources, "the GPU cannot be used: {}", obstacle);
+  if (!has_libraries())
+    fail(ErrorKind::resources, "the GPU cannot be used: no NVIDIA driver is loaded, or it has no GPU");
+}
+
+bool has_libraries() {
+  return outcore_cuda_target_of(reinterpret_cast<const void*>(cudaGetDeviceCount)) != nullptr;
+}
 
 KeepCurrentGpu::KeepCurrentGpu() {
   if (keeper == nullptr) keeper = this;
@@ -20,6 +32,7 @@ KeepCurrentGpu::~KeepCurrentGpu() {
 }
 
 void select(int gpu) {
+  load_libraries();
   if (keeper != nullptr && keeper->previous_ < 0) check(cudaGetDevice(&keeper->previous_), "cudaGetDevice");
   check(cudaSetDevice(gpu), "cudaSetDevice");
 }

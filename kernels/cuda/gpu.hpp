@@ -19,7 +19,7 @@ using Stream = void*;
 struct GpuSurvey {
   int gpus = 0;
   std::string why_none;
-  bool driver_is_unfit = false;  ///< A driver is installed, but this build cannot use it.
+  bool is_unusable = false;  ///< There is a driver, but it or NVIDIA's libraries do not suit this build.
 };
 
 GpuSurvey survey_gpus();

@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/check.hpp"
 #include "kernels/cuda/gpu.hpp"
+#include "kernels/cuda/loader/loader.hpp"
 
 namespace outcore::cuda {
 namespace {
@@ -33,12 +34,13 @@ std::string resolved(const char* path) {
   return std::filesystem::weakly_canonical(path, unknown);
 }
 
-/// Returns the file to which the dynamic linker has bound our calls of `function`.
+/// Returns the file in which our calls of `function` end up.
 template <class Function>
 std::string file_of(Function* function) {
   Dl_info place{};
-  return dladdr(reinterpret_cast<void*>(function), &place) != 0 ? resolved(place.dli_fname)
-                                                                : "an unknown file";
+  return dladdr(outcore_cuda_target_of(reinterpret_cast<void*>(function)), &place) != 0
+             ? resolved(place.dli_fname)
+             : "an unknown file";
 }
 
 /// The runtime opens the driver by this name, so a process has at most one.
@@ -54,6 +56,7 @@ std::optional<std::string> driver_file() {
 }  // namespace
 
 std::vector<Library> loaded_libraries() {
+  if (outcore_cuda_load() != nullptr || !has_libraries()) return {};
   std::vector<Library> libraries{
       {"libcudart", file_of(cudaRuntimeGetVersion), version_from_number(cudaRuntimeGetVersion)},
       {"libcublas", file_of(cublasGetProperty), version_from_properties(cublasGetProperty)},

@@ -2,6 +2,7 @@
 
 from ._core import version as __version__
 from .calls import Options
+from .cuda_search import add_package_folders as _add_package_folders
 from .errors import (
     Error,
     GradientWarning,
@@ -86,3 +87,5 @@ __all__ = [
     "svdvals",
     "vdot",
 ]
+
+_add_package_folders()

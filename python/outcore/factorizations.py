@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .runtime import last_report
 from .stacks import over_stacks
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from .calls import Out
 
 

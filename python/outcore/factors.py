@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from .matrix import Matrix
 from .runtime import current, last_report
 
 if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
     from .calls import Out
 
 

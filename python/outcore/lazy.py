@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Callable
 from numbers import Number
-from typing import Any, Literal, TypeAlias, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from .errors import InputError, UsageError
 from .matrices import open as open_file
 from .matrix import Matrix
 from .operands import Input, is_number, warn_of_gradients
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Kind: TypeAlias = Literal["rbf", "matern12", "matern32", "matern52"]
 

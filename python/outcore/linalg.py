@@ -8,7 +8,7 @@ what the command line's of the same names do. A `jitter` is a number, a vector o
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from .runtime import last_report
 from .stacks import over_stacks
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from .calls import Out
 
 Triangle: TypeAlias = Literal["lower", "upper"]

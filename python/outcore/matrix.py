@@ -4,7 +4,7 @@ only when a method is called."""
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,8 @@ from .buffers import DTYPES, Array, Store
 from .errors import UsageError
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from .calls import Options
 
 _Step = Callable[..., _core.Matrix]

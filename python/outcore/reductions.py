@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.linalg import norm as norm_in_memory
@@ -17,6 +17,9 @@ from .lazy import asmatrix
 from .linalg import convert, matmul
 from .matrix import Matrix
 from .stacks import as_stack
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _STRIP_ENTRIES = 1 << 22
 

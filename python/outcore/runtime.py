@@ -1,15 +1,20 @@
 """Budgets, and which of them a call runs under."""
 
+from __future__ import annotations
+
 import json
 import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from . import _core
 from .errors import UsageError
 from .matrices import settings_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 P = ParamSpec("P")
 

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -173,7 +175,7 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   if (ranks.count() > 1) share = share_among_ranks(share.places, ranks);
   if (!is_wanted) return {};
 
-  if (survey.driver_is_unfit) {
+  if (survey.is_unusable) {
     obstacles.push_back("the GPU cannot be used: " + survey.why_none);
   } else if (survey.gpus == 0 && limits.gpus) {  // A machine that simply has no GPU needs no note.
     obstacles.push_back(survey.why_none);

@@ -75,8 +75,23 @@ cudaError_t cudaDriverGetVersion(int* version) {
   return cudaSuccess;
 }
 
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
+}
+
+// Under the name libcuda.so.1, this library also answers for the driver.
+// NOLINTBEGIN(*-identifier-naming)
+extern "C" int cuInit(unsigned /*flags*/) { return 0; }
+extern "C" int cuDriverGetVersion(int* version) { return cudaDriverGetVersion(version); }
+extern "C" int cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(free_mebibytes().size());
+  return 0;
+}
+// NOLINTEND(*-identifier-naming)
+
 cudaError_t cudaGetDeviceCount(int* count) {
-  if (driver_version() / 1000 < CUDART_VERSION / 1000) return cudaErrorInsufficientDriver;
+  if (driver_version() < 12000) return cudaErrorInsufficientDriver;
   *count = static_cast<int>(free_mebibytes().size());
   return cudaSuccess;
 }
@@ -111,6 +126,14 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int gpu
   switch (attribute) {
     case cudaDevAttrClockRate: *value = 1000 * card_of(gpu).megahertz; break;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio: *value = card_of(gpu).singles_per_double; break;
+    case cudaDevAttrComputeCapabilityMajor: *value = card_of(gpu).major; break;
+    case cudaDevAttrComputeCapabilityMinor: *value = card_of(gpu).minor; break;
+    case cudaDevAttrMultiProcessorCount: *value = card_of(gpu).multiprocessors; break;
+    case cudaDevAttrIntegrated: *value = card_of(gpu).is_integrated ? 1 : 0; break;
+    case cudaDevAttrConcurrentKernels: *value = 1; break;
+    case cudaDevAttrPciDomainId:
+    case cudaDevAttrPciBusId:
+    case cudaDevAttrPciDeviceId: *value = 0; break;
     default: return cudaErrorInvalidValue;
   }
   return cudaSuccess;

@@ -1,6 +1,7 @@
 #include "io/formats/container.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <set>

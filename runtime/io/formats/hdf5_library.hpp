@@ -1,10 +1,9 @@
 #pragma once
 
-#include <hdf5.h>
-
 #include <mutex>
 #include <string>
 
+#include "io/formats/hdf5_symbols.hpp"
 #include "outcore/error.hpp"
 
 namespace outcore {

@@ -10,11 +10,10 @@ class MixedCases(Suite):
         job = "solve gen:spd:131072 gen:random:131072x1 --assume spd --refine --gpu-memory 16GiB"
         run = self.bench.outcore(job, trace="refine")
         result, stages = run.report["result"], run.report["stages"]
-        rate = 131072**3 / 3 / run.compute
         ours = f"{self.speed(run.compute, 131072**3 / 3)}: factor {stages['factor']:.1f} s"
         ours += f", {result['iterations']} iterations {stages['refine']:.1f} s; set-up {run.setup:.1f} s"
-        met = rate >= 1.3 * self.ceiling and not result["fallback"]
-        return Row("refined SPD solve 131,072", "16 GiB", ours, "", "1.3 R", met)
+        met = run.compute <= 5.5 and not result["fallback"]
+        return Row("refined SPD solve 131,072", "16 GiB", ours, "", "5.5 s", met)
 
     def half(self) -> Row:
         job = "gemm gen:random:98304:1 gen:random:98304:2 --dtype f32 --math bf16 --gpu-memory 16GiB"

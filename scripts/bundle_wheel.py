@@ -61,6 +61,14 @@ def give_openblas_private_names(tree: Path) -> None:
         run("patchelf", "--rename-dynamic-symbols", names, file)
 
 
+def forget_this_machine(tree: Path) -> None:
+    """The compiler puts its own folder on each search path, and auditwheel leaves some files alone."""
+    for file in [*tree.glob("outcore/**/*.so*"), tree / "outcore/bin/outcore"]:
+        folders = run("patchelf", "--print-rpath", file).strip().split(":")
+        own = ":".join(folder for folder in folders if folder.startswith("$ORIGIN"))
+        run("patchelf", *(["--force-rpath", "--set-rpath", own] if own else ["--remove-rpath"]), file)
+
+
 def add_notices(tree: Path, prefixes: list[Path]) -> None:
     """Copies the licence of each package that has given the wheel a library or code."""
     notices = next(tree.glob("*.dist-info")) / "licenses"
@@ -130,6 +138,7 @@ def main(parts: Path, prefix: Path, boost: Path, output: Path) -> None:
         del os.environ["LD_LIBRARY_PATH"]
 
         tree = unpack(next(work.glob("repaired/*.whl")), work / "final")
+        forget_this_machine(tree)
         give_openblas_private_names(tree)
         add_notices(tree, [prefix, boost])
         wheel = pack(tree, work / "tagged")

@@ -47,6 +47,8 @@ conda_build_packages=("gxx_linux-$(uname -m | sed s/x86_//)=13" cmake ninja make
 # build_with NAME makes the builds that follow take their compilers and libraries from that environment.
 build_with() {
   local folder=$cache/$1
+  # hwloc's description asks for that of libxml2, which only a static link would need, and which is not there.
+  sed -i '/^Requires.private/d' "$folder/lib/pkgconfig/hwloc.pc"
   export PATH=$folder/bin:$PATH CMAKE_PREFIX_PATH=$folder PKG_CONFIG_PATH=$folder/lib/pkgconfig
   CC=$folder/bin/$(uname -m)-conda-linux-gnu-gcc
   export CC CXX=${CC%gcc}g++

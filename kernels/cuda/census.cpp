@@ -95,6 +95,7 @@ GpuInfo query_gpu(int gpu) {
 
 GpuSurvey survey_gpus() {
   if (const char* const obstacle = outcore_cuda_load()) return {.why_none = obstacle, .is_unusable = true};
+  if (!has_libraries()) return {.why_none = "no NVIDIA driver is loaded, or it has no GPU"};
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return {.gpus = count};

@@ -82,6 +82,7 @@ DeviceProfile slower_of(const DeviceProfile& a, const DeviceProfile& b) {
   slower.tf32_speedup = std::min(a.tf32_speedup, b.tf32_speedup);
   slower.half_speedup = std::min(a.half_speedup, b.half_speedup);
   slower.integer_speedup = std::min(a.integer_speedup, b.integer_speedup);
+  slower.flops_per_memory_byte = std::max(a.flops_per_memory_byte, b.flops_per_memory_byte);
   slower.most_streams = std::min(a.most_streams, b.most_streams);
   return slower;
 }

@@ -113,10 +113,12 @@ class HostDevice final : public Device {
     const std::vector<bool> is_lifted = lift_columns(a);
     const bool is_safe = std::find(is_lifted.begin(), is_lifted.end(), false) == is_lifted.end();
     dispatch(a.dtype, [&]<class T>(T) {
-      const auto factor = is_safe
-                              ? for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf)
-                              : for_type<T>(LAPACK_sgetrf2, LAPACK_dgetrf2, LAPACK_cgetrf2, LAPACK_zgetrf2);
-      factor(&m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
+      // The two routines have different return types in recent headers of OpenBLAS.
+      const auto factor_by = [&](auto routine) {
+        routine(&m, &n, a.as<T>(), &ld, narrow_pivots.data(), &zero_pivot);
+      };
+      if (is_safe) return factor_by(for_type<T>(LAPACK_sgetrf, LAPACK_dgetrf, LAPACK_cgetrf, LAPACK_zgetrf));
+      factor_by(for_type<T>(LAPACK_sgetrf2, LAPACK_dgetrf2, LAPACK_cgetrf2, LAPACK_zgetrf2));
     });
     undo_lift_in_u(a, is_lifted);
     std::copy(narrow_pivots.begin(), narrow_pivots.end(), pivots);

@@ -82,8 +82,8 @@ class DryRun final : public InstructionSink {
 Tally with_room_to_iterate(Tally tally, const Plan& plan) {
   if (!plan.may_exceed_dry_run) return tally;
   const auto widen = [&](Bytes& extent, const CacheLimits& cache) {
-    const Bytes wanted =
-        round_up(std::max(extent + std::min(extent / 4, 256 * MiB), plan.largest_task), cache.alignment);
+    const Bytes wanted = round_up(
+        std::max(extent + std::min(extent / 4, 256 * MiB), cache.start + plan.largest_task), cache.alignment);
     extent = std::max(extent, std::min(wanted, cache.capacity / cache.alignment * cache.alignment));
   };
   if (plan.residency.gpus > 0) widen(tally.gpu_extent, plan.residency.gpu);

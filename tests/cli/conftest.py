@@ -84,6 +84,23 @@ def simulate(outcore):
 
 
 @pytest.fixture
+def simulated_install(outcore, simulate):
+    """Gives the folder and the environment of a simulated driver and CUDA 13, which the loader must find."""
+    folder = outcore.folder / "toolkit/lib64"
+    folder.mkdir(parents=True)
+    machine = simulate(1000)["env"]
+    library = machine.pop("LD_PRELOAD")
+    (outcore.folder / "driver").mkdir()
+    (outcore.folder / "driver/libcuda.so.1").symlink_to(library)
+    for name in ("cudart.so.13", "cublas.so.13", "cublasLt.so.13", "cusolver.so.12"):
+        (folder / f"lib{name}").symlink_to(library)
+    return folder, machine | {
+        "LD_LIBRARY_PATH": f"{outcore.folder}/driver:{folder}",
+        "SIMULATED_DRIVER": "13000",
+    }
+
+
+@pytest.fixture
 def spd():
     root = np.random.default_rng(1).standard_normal((70, 70))
     return root @ root.T + 7 * np.eye(70)

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,23 +83,25 @@ def test_a_plan_fits_the_least_budgets_that_it_names(outcore, simulate, command)
         assert "on 1 GPU" in outcore(*job, *least, **simulate(1000)).stdout
 
 
-def with_the_real_cublaslt(outcore, environment):
-    """Mixes the install, since the simulated cuBLAS lies in another folder."""
-    linked = subprocess.check_output(["ldd", outcore.binary], text=True)
-    library = Path(re.search(r"libcublasLt\S* => (\S+)", linked)[1]).resolve()
-    environment["env"]["LD_PRELOAD"] = f"{library} {environment['env']['LD_PRELOAD']}"
-    return environment
+@pytest.fixture
+def mixed_install(simulated_install, tmp_path_factory):
+    """The environment of a machine whose cuBLASLt lies in another folder than its cuBLAS."""
+    folder, machine = simulated_install
+    stray = tmp_path_factory.mktemp("other") / "libcublasLt.so.13"
+    stray.write_bytes((folder / stray.name).read_bytes())
+    (folder / stray.name).unlink()
+    return machine | {"LD_LIBRARY_PATH": f"{machine['LD_LIBRARY_PATH']}:{stray.parent}"}
 
 
-def test_a_call_that_a_mixed_install_breaks_names_both_libraries(outcore, simulate):
-    mixed = with_the_real_cublaslt(outcore, simulate(1000, SIMULATED_GEMM_FAULT="fail"))
+def test_a_call_that_a_mixed_install_breaks_names_both_libraries(outcore, mixed_install):
+    mixed = {"env": mixed_install | {"SIMULATED_GEMM_FAULT": "fail"}}
     message = outcore.refusal(1, "gram", "gen:random:200", "--gpus", 1, "--tile", 48, **mixed)
     assert re.search(r"mixed install: .* /\S*simulated-cuda.so, but .* /\S*libcublasLt.so", message)
     assert "LD_LIBRARY_PATH" in message
 
 
-def test_a_failure_that_cublas_has_no_part_in_is_not_blamed_on_its_install(outcore, simulate):
-    mixed = with_the_real_cublaslt(outcore, simulate(1000, SIMULATED_LOSS_AFTER="7"))
+def test_a_failure_that_cublas_has_no_part_in_is_not_blamed_on_its_install(outcore, mixed_install):
+    mixed = {"env": mixed_install | {"SIMULATED_LOSS_AFTER": "7"}}
     message = outcore.refusal(1, *INVERSE, "--gpus", 1, **mixed)
     assert "uncorrectable ECC error" in message and "mixed install" not in message
 

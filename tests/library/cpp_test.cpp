@@ -66,6 +66,8 @@ TEST(Cpp, MixedPrecisionIsByRequest) {
   const View a = View::by_rows(entries.data(), {1, 1});
   EXPECT_EQ(runtime.to_vector<double>(runtime.gemm(a, a, {.math = Math::bf16})).front(), 1);
   EXPECT_EQ(runtime.to_vector<double>(runtime.gram(a, {.math = Math::tf32})).front(), 1);
+  EXPECT_EQ(runtime.solve(a, a, {.math = Math::emulated}).report().emulated, 0);
+  EXPECT_THROW(runtime.cholesky(a, {.math = Math::tf32}), UsageError);
   EXPECT_GT(runtime.to_vector<double>(runtime.gram(a)).front(), 1);
   EXPECT_EQ(runtime.solve(a, a, {.refine = true}).report().iterations, 2);
   EXPECT_THROW(runtime.inverse(a, {.refine = true}), UsageError);

@@ -58,7 +58,7 @@ class MatrixMarket {
       if (choice != choices.end()) return choice - choices.begin();
       refuse(reader,
              fmt::format("expected {} in a banner such as '%%MatrixMarket matrix coordinate real general'",
-                         fmt::join(choices, " or ")));
+                         fmt::join(choices.begin(), choices.end(), " or ")));
     };
     choose({"%%matrixmarket", "%matrixmarket"});
     choose({"matrix"});

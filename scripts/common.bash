@@ -1,4 +1,5 @@
 # What the other scripts share: their folders, quiet steps, and environments from conda-forge.
+# shellcheck disable=SC2034 # Those scripts use the variables.
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 cache=${OUTCORE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/outcore}
@@ -40,7 +41,6 @@ conda_environment() {
   echo "$*" >"$folder/complete"
 }
 
-# shellcheck disable=SC2034 # The scripts that source this file use it.
 conda_build_packages=("gxx_linux-$(uname -m | sed s/x86_//)=13" cmake ninja make patch pkg-config openblas
   "libopenblas=*=pthreads*" libhwloc fmt nlohmann_json tomlplusplus fast_float xxhash zlib "hdf5=*=nompi*")
 

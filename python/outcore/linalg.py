@@ -167,7 +167,7 @@ def slogdet(
     )
 
 
-def shape_of(a: Any, options: Options) -> tuple[int, ...]:
+def shape_of(a: Any, options: CommonOptions) -> tuple[int, ...]:
     is_path = isinstance(a, str | os.PathLike)
     return tuple(_core.Matrix.open(a, file_settings(options)).shape if is_path else np.shape(a))
 

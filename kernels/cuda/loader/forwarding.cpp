@@ -48,7 +48,6 @@ struct Forward {
 
 #define FORWARDED(name) {#name, &entry_##name, &target_##name},
 const Forward forwards[] = {
-    // NOLINT(*-avoid-c-arrays): The list gives the length.
 #include "kernels/cuda/loader/functions.def"
 };
 

@@ -59,7 +59,7 @@ std::shared_ptr<Findings> map_findings() {
 
 constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
 
-class CudaDevice final : public GpuDevice, ResidueArithmetic {
+class CudaDevice final : public GpuDevice, public ResidueArithmetic {
  public:
   explicit CudaDevice(int gpu) : gpu_(gpu) {}
 

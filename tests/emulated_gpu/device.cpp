@@ -11,7 +11,7 @@ namespace {
 
 namespace own = cuda::own;
 
-class EmulatedGpu final : public Device, ResidueArithmetic {
+class EmulatedGpu final : public Device, public ResidueArithmetic {
  public:
   [[nodiscard]] Leaves leaves() const override { return host_.leaves(); }
   void gemm(Op op_a, Op op_b, Scalar alpha, TileView a, TileView b, Scalar beta, TileView c) override {

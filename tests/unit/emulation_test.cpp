@@ -2,6 +2,7 @@
 
 #include "job/registry.hpp"
 #include "linalg/common/operation.hpp"
+#include "linalg/eigh/band_tasks.hpp"
 #include "plan/layout.hpp"
 #include "tests/emulated_gpu/device.hpp"
 #include "tests/unit/problems.hpp"
@@ -81,6 +82,40 @@ TEST(Emulation, LuQrAndTheSpectralMethods) {
               limit);
     const Dense root = result_of({.command = "power", .options = {{"exponent", 0.5}}}, spd);
     EXPECT_LT(scaled(root * root - spd, norm(spd), n, dtype), limit);
+  }
+}
+
+template <class Factors>
+void check_update_with_a_large_w(bool takes_terms_apart) {
+  constexpr Index n = 16;
+  constexpr Index b = 4;
+  const Dense v = random_matrix({n, b}, DType::f64, 1);
+  const Dense w = 0x1p30 * random_matrix({n, b}, DType::f64, 2);
+  Dense thin(n, Factors::parts * b);
+  for (Index j = 0; j < thin.cols; ++j) std::copy_n(&(j / b == 1 ? w : v).values[j % b * n], n, &thin(0, j));
+
+  const Workload workload{.shapes = {{n, n}}, .extent = {n, n, n}};
+  const Resources resources{
+      .gpus = 1, .gpu_budget = 64 * MiB, .host_budget = 64 * MiB, .forces_emulation = true};
+  ShuffledExecutor executor(1, emulated_gpu());
+  TieredGraph graph(lay_out(workload, resources, n, HostUse::prefetch, Math::emulated).residency, executor);
+  graph.allow_emulation(true);
+  const TiledMatrix factors =
+      graph.create(thin.shape(), DType::f64, erase(Edit{[&](TileView tile) { thin.copy_to(tile); }}));
+  const TiledMatrix a = graph.zeros({n, n}, DType::f64);
+  Dense found(n, n);
+  graph.submit(UpdateTile<Factors>{0, takes_terms_apart}, factors(0, 0), factors(0, 0), a(0, 0));
+  graph.submit(Inspect{[&](TileView tile) { found.copy_from(tile); }}, a(0, 0));
+  graph.wait();
+  const Dense term = v * apply(Op::adjoint, w);
+  EXPECT_LT(scaled(found + term + apply(Op::adjoint, term), norm(term), 1, DType::f64), 4);
+  EXPECT_TRUE(!takes_terms_apart || executor.tally.emulated_flops == executor.tally.flops);
+}
+
+TEST(Emulation, TheBandsUpdateKeepsItsDigitsWhereTheNormOfAIsLarge) {
+  for (const bool takes_terms_apart : {false, true}) {
+    check_update_with_a_large_w<ThinFactors>(takes_terms_apart);
+    check_update_with_a_large_w<LeanFactors>(takes_terms_apart);
   }
 }
 

@@ -23,7 +23,7 @@ int refuse() { return cudaErrorInsufficientDriver; }
 }  // namespace
 
 // A jump leaves all arguments where they are, so one definition serves any signature.
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #define JUMP_THROUGH(pointer) "jmp *" pointer "(%rip)"
 #elif defined(__aarch64__)
 #define JUMP_THROUGH(pointer) "adrp x16, " pointer "\n ldr x16, [x16, :lo12:" pointer "]\n br x16"

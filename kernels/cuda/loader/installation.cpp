@@ -145,8 +145,8 @@ Search open_installation(std::vector<Path> package_folders) {
     for (const Path& packages : package_folders)
       candidates.emplace_back(folders_of_pip(packages, major), major);
   }
-  for (const int major : majors) {
-    for (const Path& folder : system_folders()) candidates.push_back({{folder}, major});
+  for (const Path& folder : system_folders()) {
+    for (const int major : majors) candidates.push_back({{folder}, major});
   }
 
   std::string failure;

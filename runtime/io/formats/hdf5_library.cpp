@@ -10,27 +10,25 @@ namespace {
 // The mutex is recursive, since a progress callback may open a file of its own.
 std::recursive_mutex library_mutex;
 
+void* library = nullptr;
+
 /// liboutcore_hdf5 is empty, and only leads the dynamic linker to the HDF5 that Outcore was built with.
-void* open_library() {
+void open_library() {
   // Our library's calls of its own functions must not end up in another version that the program has linked.
   const bool program_has_one = dlsym(RTLD_DEFAULT, "H5open") != nullptr;
-  void* const library = dlopen("liboutcore_hdf5.so", RTLD_NOW | (program_has_one ? RTLD_DEEPBIND : 0));
+  library = dlopen("liboutcore_hdf5.so", RTLD_NOW | (program_has_one ? RTLD_DEEPBIND : 0));
   if (library == nullptr) fail(ErrorKind::resources, "the HDF5 library does not load: {}", dlerror());
   // At the exit, it would complain aloud of what a damaged file has left open.
-  if (!program_has_one) reinterpret_cast<decltype(&H5dont_atexit)>(dlsym(library, "H5dont_atexit"))();
-  return library;
+  if (!program_has_one) OUTCORE_HDF5(H5dont_atexit)();
 }
 
 }  // namespace
 
-void* find_in_hdf5(const char* name) {
-  static void* const library = open_library();
+void* find_in_hdf5(const char* name) noexcept {
   // HDF5 uses the program's copy of a variable, if the program has linked this same library.
-  void* const own = dlsym(library, name);
-  if (own == nullptr) fail(ErrorKind::resources, "the HDF5 library lacks {}: build Outcore again", name);
   const bool is_shared =
       std::string_view(name).ends_with("_g") && dlsym(RTLD_DEFAULT, "H5open") == dlsym(library, "H5open");
-  return is_shared ? dlsym(RTLD_DEFAULT, name) : own;
+  return dlsym(is_shared ? RTLD_DEFAULT : library, name);
 }
 
 bool Hdf5Lock::met_newer_format() {
@@ -59,6 +57,7 @@ std::string Hdf5Lock::newer_format_message() {
 
 Hdf5Lock::Hdf5Lock(ErrorKind fault, std::string failure)
     : lock_(library_mutex), fault_(fault), failure_(std::move(failure)) {
+  if (library == nullptr) open_library();
   replaced_printer_ = H5Eget_auto2(H5E_DEFAULT, &earlier_printer_, &earlier_printer_data_) >= 0 &&
                       H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
 }

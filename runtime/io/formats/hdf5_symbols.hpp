@@ -7,8 +7,8 @@
 
 namespace outcore {
 
-/// Throws if the library does not load.
-void* find_in_hdf5(const char* name);
+/// Only the holder of an Hdf5Lock may call this, since the first such lock loads the library.
+void* find_in_hdf5(const char* name) noexcept;
 
 }  // namespace outcore
 

@@ -80,10 +80,6 @@ struct ThinFactors {
   [[nodiscard]] TileView vw() const { return all.columns(0, 2 * b); }
   [[nodiscard]] TileView wv() const { return all.columns(b, 2 * b); }
 
-  void update(Blas& device, const ThinFactors& col, TileView a) const {
-    device.gemm(Op::none, Op::adjoint, -1, vw(), col.wv(), 1, a);
-  }
-
   TileView all;
   Index b;
 };
@@ -97,11 +93,6 @@ struct LeanFactors {
   [[nodiscard]] TileView v() const { return all.columns(0, b); }
   [[nodiscard]] TileView w() const { return all.columns(b, b); }
   [[nodiscard]] TileView y() const { return v(); }
-
-  void update(Blas& device, const LeanFactors& col, TileView a) const {
-    device.gemm(Op::none, Op::adjoint, -1, v(), col.w(), 1, a);
-    device.gemm(Op::none, Op::adjoint, -1, w(), col.v(), 1, a);
-  }
 
   TileView all;
   Index b;
@@ -229,8 +220,11 @@ struct FinishThinFactors {
 template <class Factors>
 struct UpdateTile {
   Index first = 0;
+  /// W may be n times larger than V. So an emulated product, which has one scale for a row, must not take
+  /// both.
+  bool takes_terms_apart = false;
+  Accuracy accuracy = takes_terms_apart ? Accuracy::normwise : Accuracy::entrywise;
 
-  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "update"};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
@@ -238,7 +232,14 @@ struct UpdateTile {
     return 2 * thin_product_flops<Factors>(a, first, row);
   }
   void operator()(Blas& device, TileView row, TileView col, TileView a) const {
-    Factors(row, first).update(device, Factors(col, first), a.from(first, first));
+    const Factors i(row, first);
+    const Factors j(col, first);
+    const TileView part = a.from(first, first);
+    if constexpr (requires { i.vw(); }) {
+      if (!takes_terms_apart) return device.gemm(Op::none, Op::adjoint, -1, i.vw(), j.wv(), 1, part);
+    }
+    device.gemm(Op::none, Op::adjoint, -1, i.v(), j.w(), 1, part);
+    device.gemm(Op::none, Op::adjoint, -1, i.w(), j.v(), 1, part);
   }
 };
 

@@ -19,7 +19,6 @@ struct Span {
 
 /// Aᵢⱼ −= Hᵢ Gⱼᴴ
 struct CatchUp : Span {
-  static constexpr Accuracy accuracy = Accuracy::normwise;
   static constexpr KernelTraits traits{.name = "update"};
   static auto access() { return std::array{Access::read, Access::read, Access::update}; }
   [[nodiscard]] double flops(TileView row, TileView col, TileView /*a*/) const {

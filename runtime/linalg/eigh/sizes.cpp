@@ -114,7 +114,9 @@ void EighSizes::propose_widths(bool may_narrow) {
 }
 
 // The corrections pay only at a large order, and only if no tile must leave the GPU to make room for them.
+// A delayed update mixes V and W in one product, which therefore could not be emulated.
 void EighSizes::propose_delay() {
+  if (sizing.emulates) return;
   if (!is_hermitian || wide_band > 0 || sizing.tile % band != 0 || !sizing.device.is_gpu || band >= group)
     return;
   delay = 2 * group;

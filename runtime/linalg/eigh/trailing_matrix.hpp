@@ -110,7 +110,9 @@ class TrailingMatrix {
   void update(Index column, Index i, Index j) {
     if (column == 0 && prepare_) prepare_(a_(i, j));
     if (delayed_) return delayed_->update(column, a_(i, j));
-    if (column > 0) graph_.submit(UpdateTile<Factors>{column}, pending_(i, 0), pending_(j, 0), a_(i, j));
+    if (column > 0)
+      graph_.submit(UpdateTile<Factors>{column, graph_.sizing().emulates}, pending_(i, 0), pending_(j, 0),
+                    a_(i, j));
   }
 
   Graph& graph_;

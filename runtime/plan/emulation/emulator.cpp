@@ -62,7 +62,9 @@ class Emulator final : public InstructionSink {
         is_candidate(instruction) ? calls_of(instruction, trsm_leaf()) : std::vector<BlasCall>{};
     if (!extends_sum(instruction, calls)) flush();
     if (calls.empty()) return pass_on(std::move(instruction));
-    if (!is_one_sum(calls)) return take_apart(std::move(instruction), calls);
+    // A kernel may have kept its products apart because their scales differ.
+    if (calls.size() > 1 || calls.front().kind == BlasCall::Kind::trsm)
+      return take_apart(std::move(instruction), calls);
     sum_.insert(sum_.end(), calls.begin(), calls.end());
     held_.push_back(std::move(instruction));
   }
@@ -89,22 +91,17 @@ class Emulator final : public InstructionSink {
            });
   }
 
-  static bool is_one_sum(Sum calls) {
-    return calls.front().kind != BlasCall::Kind::trsm &&
-           std::ranges::all_of(calls.subspan(1),
-                               [&](const BlasCall& call) { return continues(calls.front(), call); });
-  }
-
   /// A merged task runs before the discards that came ahead of it, so it must not need them.
   [[nodiscard]] bool extends_sum(const Instruction& task, Sum calls) const {
-    if (sum_.empty() || calls.empty() || depth_of(sum_) + depth_of(calls) > emulation_.depth) return false;
+    if (sum_.empty() || calls.size() != 1 || depth_of(sum_) + depth_of(calls) > emulation_.depth)
+      return false;
     const auto is_discarded = [&](const Binding& operand) {
       return std::ranges::any_of(held_, [&](const Instruction& held) {
         return held.kind == Kind::discard && held.bindings.front().tile == operand.tile;
       });
     };
-    return std::ranges::all_of(calls, [&](const BlasCall& call) { return continues(sum_.front(), call); }) &&
-           task.stage == held_.front().stage && std::ranges::none_of(task.bindings, is_discarded);
+    return continues(sum_.front(), calls.front()) && task.stage == held_.front().stage &&
+           std::ranges::none_of(task.bindings, is_discarded);
   }
 
   /// Returns how many lines of that depth the largest panel holds.

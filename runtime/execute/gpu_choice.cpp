@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <iterator>
 #include <map>

@@ -88,6 +88,7 @@ struct KernelOptions {
   bool derivative = false;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): Callers rely on the order of the fields.
 struct EighOptions {
   std::optional<Index> largest{};
   std::optional<Index> smallest{};

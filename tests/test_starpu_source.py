@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 def other_source(tmp_path):
     """A copy of the script and its patches, beside a tarball whose configure would succeed."""
     shutil.copytree(ROOT / "third_party", tmp_path / "third_party")
+    shutil.copytree(ROOT / "kernels/cuda/loader", tmp_path / "kernels/cuda/loader")
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     configure = tmp_path / "configure"
     configure.write_text(f"#!/bin/sh\ntouch {tmp_path}/configured\n")

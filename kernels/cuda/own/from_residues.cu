@@ -26,7 +26,7 @@ __device__ double to_double(Integer x) {
 template <class T>
 __global__ void __launch_bounds__(threads)
     from_residues_kernel(JoinedBlock job, const __grid_constant__ FromResidues<T> table) {
-  using Integer = typename FromResidues<T>::Integer;
+  using Integer = decltype(FromResidues<T>::product);
   constexpr int parts = Moduli<T>::parts;
   constexpr int count = Moduli<T>::count;
   const auto down = static_cast<unsigned>((job.c.rows + threads - 1) / threads);

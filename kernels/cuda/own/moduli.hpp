@@ -81,7 +81,7 @@ struct ToResidues {
 /// x = Σ rₘ wₘ − q P for the residues rₘ, where q is the integer that is nearest to Σ rₘ wₘ / P.
 template <class T>
 struct FromResidues {
-  using Integer = typename Moduli<T>::Integer;
+  using Integer = decltype(Moduli<T>::product());
 
   struct Modulus {
     Integer weights[Moduli<T>::parts];

@@ -77,12 +77,12 @@ __device__ unsigned residues_of(const std::uint64_t (&integers)[run][Moduli<T>::
                                 const typename ToResidues<T>::Plane& plane) {
   unsigned word = 0;
   OUTCORE_UNROLL(run)
-  for (int e = 0; e < run; ++e) {
+  for (const auto& integer : integers) {
     unsigned sum = plane.start;
     OUTCORE_UNROLL(2)
     for (int part = 0; part < Moduli<T>::parts; ++part) {
-      sum = __dp4a(static_cast<unsigned>(integers[e][part]), plane.weights[part][0], sum);
-      sum = __dp4a(static_cast<unsigned>(integers[e][part] >> 32U), plane.weights[part][1], sum);
+      sum = __dp4a(static_cast<unsigned>(integer[part]), plane.weights[part][0], sum);
+      sum = __dp4a(static_cast<unsigned>(integer[part] >> 32U), plane.weights[part][1], sum);
     }
     const unsigned centred = sum - __umulhi(sum, plane.reciprocal) * plane.modulus - plane.modulus / 2;
     word = __byte_perm(word, centred, 0x4321);
@@ -101,6 +101,7 @@ struct Places {
 /// A block takes a line in three passes: for its largest entry, for its norm, and for its residues.
 template <class T>
 __global__ void __launch_bounds__(threads)
+    // NOLINTNEXTLINE(*-cognitive-complexity): Most of the count comes from the lambdas of the three passes.
     to_residues_kernel(PanelConversion job, Places places, const __grid_constant__ ToResidues<T> table) {
   using R = Real<T>;
   constexpr int parts = Moduli<T>::parts;

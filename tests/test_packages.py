@@ -75,7 +75,7 @@ def repository(tmp_path_factory):
     shutil.copytree(
         ROOT,
         folder,
-        ignore=shutil.ignore_patterns(".*", "build", "build-wheel", "__pycache__"),
+        ignore=shutil.ignore_patterns(".*", "build", "build-wheel", "build-portable", "dist", "__pycache__"),
         dirs_exist_ok=True,
     )
     for arguments in (

@@ -143,7 +143,7 @@ def test_doctor(outcore):
     text = outcore("doctor").stdout
     assert all(re.search(rf"cpu {dtype} +ok", text) for dtype in ["f32", "f64", "c64", "c128"])
     libraries = re.findall(r"^libcu\w+ +[\d.]+ at (.+)$", text, re.MULTILINE)
-    assert libraries or "no CUDA support" in text
+    assert libraries or "no CUDA support" in text or "no NVIDIA driver" in text
     assert all(os.path.isfile(path) for path in libraries)
 
 

@@ -22,6 +22,12 @@ def test_a_run_goes_through_the_libraries_that_the_linker_finds(outcore, simulat
     assert report["tasks"]["gpu"] > 0 and notes == ""
 
 
+def test_the_doctor_names_the_files_that_are_loaded(outcore, simulated_install):
+    text = outcore("doctor", "--gpus", 0, env=simulated_install[1]).stdout
+    for library in ("libcudart", "libcublas", "libcublasLt", "libcusolver"):
+        assert re.search(rf"^{library} +[\d.]+ at /\S+/libsimulated-cuda.so$", text, re.MULTILINE)
+
+
 def test_cuda_home_names_a_toolkit(outcore, simulated_install):
     folder, machine = simulated_install
     if "libcudart" in subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout:

@@ -20,7 +20,7 @@ if(OUTCORE_HAVE_CUDA)
   file(GLOB own_kernels CONFIGURE_DEPENDS cuda/own/*.cu)
   add_cuda_kernels(outcore_kernels ${own_kernels})
   target_sources(outcore_kernels PRIVATE cuda/census.cpp cuda/cuda_device.cpp cuda/gpu.cpp
-                                         cuda/integer_products.cpp cuda/libraries.cpp)
+                                         cuda/integer_products.cpp cuda/libraries.cpp cuda/link.cpp)
   string(REGEX MATCHALL "[0-9]+" capabilities "${OUTCORE_CUDA_ARCHITECTURES}")
   list(JOIN capabilities "," capabilities)
   set_property(SOURCE cuda/census.cpp PROPERTY COMPILE_DEFINITIONS OUTCORE_CUDA_CAPABILITIES=${capabilities})

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstring>
 
+#include "support/mix_bits.hpp"
+
 namespace outcore {
 
 std::uint64_t checksum(std::span<const std::byte> data, Bytes offset) {

@@ -17,11 +17,4 @@ std::uint64_t checksum(std::span<const std::byte> data, Bytes offset = 0);
 /// nothing.
 std::uint64_t linear_checksum(std::span<const std::byte> data, Bytes offset);
 
-/// SplitMix64's finalizer: a bijection in which each bit of the input sways every bit of the output.
-constexpr std::uint64_t mix_bits(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27U)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31U);
-}
-
 }  // namespace outcore

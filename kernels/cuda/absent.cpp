@@ -17,6 +17,8 @@ const GpuInfo& describe_gpu(int /*gpu*/) { refuse(); }
 
 Bytes free_memory(int /*gpu*/) { refuse(); }
 
+double upload_rate(int /*gpu*/) { refuse(); }
+
 void select(int /*gpu*/) { refuse(); }
 
 KeepCurrentGpu::KeepCurrentGpu() = default;

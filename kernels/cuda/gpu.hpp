@@ -46,6 +46,9 @@ DeviceProfile profile_of(const GpuInfo& gpu);
 /// Creates the GPU's context first, so that this is what is left for tiles.
 Bytes free_memory(int gpu);
 
+/// Returns the bytes a second that go from pinned memory to the GPU. The first call takes some milliseconds.
+double upload_rate(int gpu);
+
 /// Makes a GPU the thread's current one.
 void select(int gpu);
 

@@ -83,6 +83,8 @@ DeviceProfile slower_of(const DeviceProfile& a, const DeviceProfile& b) {
   slower.half_speedup = std::min(a.half_speedup, b.half_speedup);
   slower.integer_speedup = std::min(a.integer_speedup, b.integer_speedup);
   slower.flops_per_memory_byte = std::max(a.flops_per_memory_byte, b.flops_per_memory_byte);
+  slower.transfer_rate = std::min(a.transfer_rate, b.transfer_rate);
+  slower.round_trip_rate = std::min(a.round_trip_rate, b.round_trip_rate);
   slower.most_streams = std::min(a.most_streams, b.most_streams);
   return slower;
 }

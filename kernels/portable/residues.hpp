@@ -95,7 +95,7 @@ class ResidueArithmetic {
   virtual void copy_to_panel(const PanelCopy& job) = 0;
   /// Makes the planes and the exponents from the entries. It only ever sets the flags of `findings`.
   virtual void convert(const ResiduePanel& panel, PanelFindings* findings) = 0;
-  /// It takes c in blocks whose INT32 sums fit in the stream's workspace.
+  /// Multiplies two panels, and takes c in blocks whose INT32 sums fit in the stream's workspace.
   virtual void multiply(const ResidueProduct& job) = 0;
 };
 

@@ -2,22 +2,16 @@
 
 #include <bit>
 
+#include "kernels/portable/random_entries.hpp"
 #include "kernels/tile/scalar.hpp"
 #include "kernels/tile/vectorized.hpp"
-#include "support/checksum.hpp"
-
-// An entry is the output of SplitMix64 at position 2³² · column + row.
 
 namespace outcore {
 namespace {
 
-constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-
 template <class Real>
 OUTCORE_VECTORIZED void generate(std::uint64_t state, std::uint64_t step, Real* values, std::size_t count) {
-  constexpr auto two = std::bit_cast<std::uint64_t>(2.0);  // with a random fraction, it is uniform on [2, 4)
-  for (std::size_t i = 0; i < count; ++i, state += step)
-    values[i] = static_cast<Real>(std::bit_cast<double>(two | mix_bits(state) >> 12U) - 3);
+  for (std::size_t i = 0; i < count; ++i, state += step) values[i] = static_cast<Real>(uniform_from(state));
 }
 
 template <class Word, class Real>
@@ -45,20 +39,16 @@ std::uint64_t digest_of(TileView block) {
 
 RandomField::RandomField(std::uint64_t seed) : key_(mix_bits(seed + golden_ratio)) {}
 
-std::uint64_t RandomField::state_at(Index row, Index col) const {
-  return key_ + (static_cast<std::uint64_t>(col) << 32U | static_cast<std::uint64_t>(row)) * golden_ratio;
-}
-
 void RandomField::read_down(Index row, Index col, std::span<double> values) const {
-  generate(state_at(row, col), golden_ratio, values.data(), values.size());
+  generate(random_state_at(key_, row, col), golden_ratio, values.data(), values.size());
 }
 
 void RandomField::read_down(Index row, Index col, std::span<float> values) const {
-  generate(state_at(row, col), golden_ratio, values.data(), values.size());
+  generate(random_state_at(key_, row, col), golden_ratio, values.data(), values.size());
 }
 
 void RandomField::read_across(Index row, Index col, std::span<double> values) const {
-  generate(state_at(row, col), golden_ratio << 32U, values.data(), values.size());
+  generate(random_state_at(key_, row, col), golden_ratio << 32U, values.data(), values.size());
 }
 
 }  // namespace outcore

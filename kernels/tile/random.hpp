@@ -21,8 +21,6 @@ class RandomField {
   [[nodiscard]] std::uint64_t key() const { return key_; }
 
  private:
-  [[nodiscard]] std::uint64_t state_at(Index row, Index col) const;
-
   std::uint64_t key_;
 };
 

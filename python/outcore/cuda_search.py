@@ -7,7 +7,7 @@ import sys
 
 
 def add_package_folders() -> None:
-    """They are those from which PyTorch would take its own, so both agree whichever is imported first."""
+    """Names the folders from which PyTorch takes its libraries, so both agree in any order of import."""
     with contextlib.suppress(OSError):  # A build without CUDA has no such library.
         loader = ctypes.CDLL("liboutcore_cuda.so", mode=os.RTLD_NOLOAD)
         for folder in map(str, sys.path):

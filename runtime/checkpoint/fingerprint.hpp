@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/task.hpp"
-#include "support/checksum.hpp"
+#include "support/mix_bits.hpp"
 
 namespace outcore {
 

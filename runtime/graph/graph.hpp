@@ -165,6 +165,19 @@ class Graph {
     return *entries;
   }
 
+  /// Iterates on data. `body(round)` submits a round that updates the f64 tile `state`, and
+  /// `is_done(entries)` judges that tile. A dry run has no entries, and submits `dry_rounds` rounds. A
+  /// resumed run does not judge a round that its checkpoint has left behind, since the first run went on from
+  /// there.
+  template <class Body, class Judge>
+  void repeat(Index dry_rounds, Tile state, Body body, Judge is_done) {
+    for (Index round = 0;; ++round) {
+      body(round);
+      const auto entries = await_entries(state);
+      if (entries ? is_done(*entries) : !is_catching_up() && --dry_rounds <= 0) return;
+    }
+  }
+
   /// A Tile stays valid for as long as the graph, or this, lives.
   [[nodiscard]] std::shared_ptr<const void> matrices() const { return matrices_; }
 

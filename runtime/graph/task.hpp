@@ -64,7 +64,7 @@ std::shared_ptr<const Kernel> erase(Body body) {
     void call(std::conditional_t<takes_blas<Body>(), Blas, Device>& device,
               std::span<const TileView> tiles) const {
       TilesOf<Body> views;
-      std::copy(tiles.begin(), tiles.end(), views.begin());
+      std::copy_n(tiles.begin(), views.size(), views.begin());
       std::apply([&](auto... view) { body_(device, view...); }, views);
     }
 

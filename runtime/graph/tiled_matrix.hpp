@@ -6,6 +6,7 @@
 
 #include "kernels/kernel.hpp"
 #include "kernels/tile/tile_view.hpp"
+#include "support/mix_bits.hpp"
 #include "support/sizes.hpp"
 
 namespace outcore {
@@ -55,7 +56,6 @@ struct Tile {
 
 struct TileHash {
   std::size_t operator()(const Tile& tile) const noexcept {
-    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     return (static_cast<std::uint64_t>(tile.matrix->id) * golden_ratio + tile.i) * golden_ratio + tile.j;
   }
 };

@@ -59,10 +59,10 @@ Interval parse_interval(std::string_view key, std::string_view text) {
   return {parse_end(text.substr(0, colon), -HUGE_VAL), parse_end(text.substr(colon + 1), HUGE_VAL)};
 }
 
-/// Returns an enum's names in order. Most operations offer only some of those of Math.
+/// Returns an enum's names in order.
 template <class Enum>
 std::string_view all_names(const OptionSpec& option) {
-  return std::is_same_v<Enum, Math> ? "strict|tf32|bf16|fp16|emulated" : option.value_name;
+  return std::is_same_v<Enum, Math> ? option::every_math : option.value_name;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "execute/gpu_choice.hpp"
 #include "execute/machine.hpp"
 #include "execute/mpi/binding.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "kernels/host/openblas.hpp"
 #include "support/sizes.hpp"
 
@@ -72,6 +73,20 @@ void fit_address_space(Bytes left, Resources& resources) {
   resources.host_budget = std::min(resources.host_budget, left - fixed - resources.cpus * core);
 }
 
+/// Emulation moves more bytes in less time, so whether it pays depends on the link. A run that waits for the
+/// link sustains about 0.7 of a burst's rate.
+void allow_for_slow_link(const Workload& workload, Resources& resources) {
+  constexpr double flops_worth_timing = 1e12;
+  if (workload.math != Math::emulated || workload.flops < flops_worth_timing) return;
+  DeviceProfile& profile = resources.gpu_profile;
+  for (const int gpu : resources.gpu_ids) {
+    const double share = 0.7 * cuda::upload_rate(gpu) / profile.transfer_rate;
+    if (share > 0.7) continue;  // The timing is too short to tell smaller differences from noise.
+    profile.transfer_rate *= share;
+    profile.round_trip_rate *= share;
+  }
+}
+
 int choose_cpus(const Limits& limits, const Ranks& ranks) {
   return std::clamp(limits.cpus ? *limits.cpus : usable_cores() / ranks.neighbours().on_cores, 1, most_cpus);
 }
@@ -126,6 +141,7 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
   resources.gpus = static_cast<int>(gpus.ids.size());
   resources.gpu_ids = gpus.ids;
   resources.gpu_profile = gpus.profile;
+  allow_for_slow_link(workload, resources);
 
   // The rest is for the libraries, the page cache and other processes.
   const HostMemory host = host_memory_for(workload);

@@ -22,6 +22,11 @@ struct Memory {
 /// Names one stay of one tile in one memory. It is never used again.
 using BufferId = std::uint64_t;
 
+/// Each tier of each GPU has its own ids, which start here. Residue panels count as a fourth tier.
+constexpr BufferId first_buffer_id(int gpu, unsigned tier) {
+  return (static_cast<BufferId>(gpu) << 2U | tier) << 48U;
+}
+
 struct Buffer {
   Bytes offset = 0;
   Bytes size = 0;

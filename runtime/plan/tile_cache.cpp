@@ -12,11 +12,6 @@ Instruction copy_command(Tile tile, Memory from, Buffer source, Memory to, Buffe
           .bindings = {{tile, Access::read, from, source}, {tile, Access::write, to, target}}};
 }
 
-/// Gives each memory a range of ids of its own.
-BufferId first_id(Memory memory) {
-  return (static_cast<BufferId>(memory.gpu) << 2U | static_cast<BufferId>(memory.tier)) << 48U;
-}
-
 }  // namespace
 
 TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, InstructionSink& next)
@@ -26,7 +21,7 @@ TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, Instruc
       lookahead_(lookahead),
       next_(next),
       pool_(limits.capacity, limits.allocated, limits.start),
-      last_id_(first_id(memory)) {}
+      last_id_(first_buffer_id(memory.gpu, static_cast<unsigned>(memory.tier))) {}
 
 void TileCache::push(Instruction instruction) {
   const Index position = passed_ + std::ssize(pending_);

@@ -39,8 +39,9 @@ class Card:
 
     def compare(self, residual, *job, **options):
         """Asserts that emulation at most doubles the residual, and returns the emulated share."""
-        (strict, _), (emulated, share) = (self.run(math, *job, **options) for math in ("strict", "emulated"))
-        figures = residual(emulated), residual(strict)
+        strict = residual(self.run("strict", *job, **options)[0])
+        emulated, share = self.run("emulated", *job, **options)
+        figures = residual(emulated), strict
         print(f"residual {figures[0]:.2e}, strict {figures[1]:.2e}, share {share:.2f}")
         assert figures[0] <= 2 * figures[1]
         return share
@@ -93,11 +94,7 @@ def check_factorizations(card, a, is_definite):
         rows = np.load(card.outcore.folder / "p.npy")
         return norm(difference(np.tril(packed, -1) + np.eye(n), np.triu(packed), a[rows]))
 
-    figures = []
-    for math in ("strict", "emulated"):
-        packed, shares["lu"] = card.run(math, "lu", a, options="--permutation p.npy")
-        figures.append(of_lu(packed))
-    assert figures[1] <= 2 * figures[0]
+    shares["lu"] = card.compare(of_lu, "lu", a, options="--permutation p.npy")
     if is_definite:
         shares["cholesky"] = card.compare(lambda x: norm(difference(x, x.conj().T, a)), "cholesky", a)
     for assume in ["general", "spd"][: 1 + is_definite]:
@@ -238,11 +235,11 @@ def test_on_two_ranks(outcore, simulate, mpirun):
     assert report["result"]["emulated"] > 0.5 and len(report["ranks"]) == 2
 
 
-def plan_of(outcore, simulate, job, card="H100", budget=16):
+def plan_of(outcore, simulate, job, card="H100", budget=16, link=55):
     arguments = (
         f"{job} --gpu-memory {budget}GiB --host-memory 100GiB --cpus 16 --dry-run --report r.json".split()
     )
-    done = outcore(*arguments, **simulate(80000, SIMULATED_CARDS=card))
+    done = outcore(*arguments, **simulate(80000, SIMULATED_CARDS=card, SIMULATED_LINK=str(link)))
     return json.loads(Path(outcore.folder, "r.json").read_text()), done.stderr
 
 
@@ -273,6 +270,12 @@ def test_where_it_cannot_pay_the_plan_is_the_strict_one(outcore, simulate, job, 
     assert [emulated[key] for key in ("tasks", "bytes", "peak")] == [
         strict[key] for key in ("tasks", "bytes", "peak")
     ]
+
+
+def test_a_slow_link_keeps_a_job_native_that_a_fast_one_emulates(outcore, simulate):
+    job = "cholesky gen:spd:65536 --math emulated"
+    shares = [plan_of(outcore, simulate, job, link=link)[0]["result"]["emulated"] for link in (55, 10)]
+    assert shares[0] > 0.8 and shares[1] == 0
 
 
 def test_the_cores_stay_native_and_other_kinds_are_for_products(outcore):

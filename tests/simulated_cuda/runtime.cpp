@@ -1,6 +1,7 @@
 // The CUDA runtime calls that Outcore and StarPU make, on host memory, for LD_PRELOAD. With it, a machine
 // without a GPU runs StarPU's CUDA driver and our scheduler, on as many GPUs as a test likes.
 // cards.cpp has the settings that describe them.
+//   SIMULATED_LINK         timed copies seem to run at this many GB/s; by default, 55
 //   SIMULATED_PIN_REFUSED  if set, pinning fails
 //   SIMULATED_LOSS_AFTER   the GPU is lost after this many tasks: later ones do nothing, and queries fail
 
@@ -11,6 +12,7 @@
 #include <cstring>
 #include <future>
 #include <string>
+#include <utility>
 
 #include "tests/simulated_cuda/cards.hpp"
 #include "tests/simulated_cuda/stream.hpp"
@@ -22,6 +24,9 @@ using simulated::Stream;
 using Record = std::shared_future<void>;
 
 std::atomic<long> tasks = 0;
+// This thread has copied so many bytes since its last event, and between its last two.
+thread_local std::size_t copied_since_event = 0;
+thread_local std::size_t copied_between_events = 0;
 
 cudaError_t health() {
   const char* const limit = std::getenv("SIMULATED_LOSS_AFTER");
@@ -73,6 +78,7 @@ cudaError_t cudaMemset(void* data, int value, std::size_t bytes) {
 
 cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind /*kind*/,
                             cudaStream_t stream) {
+  copied_since_event += bytes;
   return enqueue(stream, [=] {
     if (health() == cudaSuccess) std::memcpy(target, source, bytes);
   });
@@ -135,8 +141,15 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto reached = std::make_shared<std::promise<void>>();
   *reinterpret_cast<Record*>(event) = reached->get_future();
   ++tasks;
+  copied_between_events = std::exchange(copied_since_event, 0);
   enqueue(stream, [reached] { reached->set_value(); });
   return health();
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t /*start*/, cudaEvent_t /*end*/) {
+  const char* const link = std::getenv("SIMULATED_LINK");
+  *milliseconds = static_cast<float>(copied_between_events) / 1e6F / (link == nullptr ? 55 : std::stof(link));
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {

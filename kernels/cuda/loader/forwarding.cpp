@@ -67,7 +67,7 @@ struct Loader {
   std::atomic<bool> is_loaded = false;
 };
 
-/// It is never freed, because a call may still be running when the process exits.
+/// The loader is never freed, because a call may still be running when the process exits.
 Loader& loader() {
   static Loader& only = *new Loader;
   return only;

@@ -12,7 +12,8 @@ std::recursive_mutex library_mutex;
 
 void* library = nullptr;
 
-/// liboutcore_hdf5 is empty, and only leads the dynamic linker to the HDF5 that Outcore was built with.
+/// Opens liboutcore_hdf5, which is empty, and only leads the dynamic linker to the HDF5 that Outcore was
+/// built with.
 void open_library() {
   // Our library's calls of its own functions must not end up in another version that the program has linked.
   const bool program_has_one = dlsym(RTLD_DEFAULT, "H5open") != nullptr;

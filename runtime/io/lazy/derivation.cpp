@@ -209,9 +209,9 @@ std::shared_ptr<const Derivation> derivation_for(const Input& input, const Matri
   const int gpu = access.only.value_or(-1);
   const GpuShareOfSource share =
       access.room > 0 ? gpu_share_of(*input.source(), gpu) : GpuShareOfSource{.has_host_matrix = true};
+  const bool is_adjoint = input.reading().as_adjoint || input.reading().triangle == Triangle::upper;
   if (const auto random = input.source()->random_entries(); random && may_generate && access.room > 0) {
     Translation generation(matrix.shape, false, gpu);
-    const bool is_adjoint = input.reading().as_adjoint || input.reading().triangle == Triangle::upper;
     generation.steps.push_back({.op = Operator::random,
                                 .map = is_adjoint ? IndexMap::transposition() : IndexMap{},
                                 .random = *random});
@@ -220,7 +220,6 @@ std::shared_ptr<const Derivation> derivation_for(const Input& input, const Matri
   const Index shorter = std::min(matrix.shape.rows, matrix.shape.cols);
   if (shorter == 0 || (!share.is_computed && (share.has_host_matrix || shorter == 1))) return nullptr;
 
-  const bool is_adjoint = input.reading().as_adjoint || input.reading().triangle == Triangle::upper;
   Translation translation(matrix.shape, input.compares(), gpu);
   const IndexMap whole{{0, matrix.shape.rows > 1 ? 1 : 0, 0}, {0, 0, matrix.shape.cols > 1 ? 1 : 0}};
   translation.add(is_adjoint ? lazy::conjugate(input.source()) : input.source(),

@@ -16,7 +16,8 @@ void substitute_with_tile(Graph& graph, Tile l, const TiledMatrix& b);
 /// Returns X with op(L) X = B for op none or adjoint, as BLAS's trsm does.
 TiledMatrix substitute(Graph& graph, TiledMatrix l, Op op, TiledMatrix b, const Outlet& outlet = {});
 
-/// X with L Lᴴ X = B, for an L that is needed again.
+/// Returns X with L Lᴴ X = B, for an L that is needed again. The tasks depend on the machine, so they must
+/// follow Graph::seal().
 TiledMatrix solve_keeping_factor(Graph& graph, const TiledMatrix& l, TiledMatrix b);
 
 /// Returns X with L Lᴴ X = B, as LAPACK's potrs does.

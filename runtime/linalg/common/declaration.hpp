@@ -84,6 +84,8 @@ inline constexpr TypedOption<std::optional<double>> tolerance{
 inline constexpr TypedOption<std::optional<double>> rcond{
     "rcond", "R", "leave out the values up to R times the largest in magnitude"};
 inline constexpr TypedOption<Op> op_a{"op_a", "n|t|h", "A, its transpose or its conjugate transpose"};
+/// These are all the names of Math, in its order. Most operations offer only two of them.
+inline constexpr std::string_view every_math = "strict|tf32|bf16|fp16|emulated";
 inline constexpr TypedOption<Math> math{
     "math", "strict|emulated",
     "emulated: large products run on a GPU's integer tensor cores, at full accuracy (default: strict)"};

@@ -24,7 +24,7 @@ struct CatchUp : Span {
   [[nodiscard]] double flops(TileView row, TileView col, TileView /*a*/) const {
     return 4 * volume(h(row).rows, g(col).rows, columns);
   }
-  void operator()(Blas& device, TileView row, TileView col, TileView a) const {
+  void operator()(Device& device, TileView row, TileView col, TileView a) const {
     device.gemm(Op::none, Op::adjoint, -1, h(row), g(col), 1, a.from(first, first));
   }
 };

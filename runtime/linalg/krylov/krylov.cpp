@@ -140,33 +140,32 @@ void Krylov::discard_ritz_pairs() {
   if (pairs.left) graph_.discard_all(*pairs.left);
 }
 
-// A checkpoint that has tasks beyond a round shows that the round did not converge.
+void Krylov::start_next_round(Basis::Candidate w) {
+  graph_.begin_stage("orthogonalize");
+  TiledMatrix next = right_.orthonormalize(std::move(w));
+  if (right_.size() == sizes_.blocks) restart();
+  right_.append(std::move(next));
+  discard_ritz_pairs();
+}
+
 void Krylov::iterate(const std::function<void()>& after_round) {
   graph_.begin_stage("orthogonalize");
   right_.append(right_.orthonormalize(right_.project(right_.random_block(), Op::none, {})));
-  for (Index dry_rounds = 0;;) {
-    Basis::Candidate w = extend();
-    const bool is_full = right_.size() == sizes_.blocks;
+  std::optional<Basis::Candidate> w;
+  const auto round = [&](Index /*number*/) {
+    if (w) start_next_round(std::move(*w));
+    w = extend();
     graph_.in_one_stage("projected problem", [&] {
-      ritz_ = solve_projected(is_full ? sizes_.kept_blocks() : 1);
-      record_round(w);
+      ritz_ = solve_projected(right_.size() == sizes_.blocks ? sizes_.kept_blocks() : 1);
+      record_round(*w);
     });
-    const auto entries = graph_.await_entries(progress_);
-    if (entries) {
-      record_ = *entries;
-      after_round();
-    }
-    if (entries ? has_converged(sizes_, record_, passes_)
-                : !graph_.is_catching_up() && ++dry_rounds > sizes_.blocks) {
-      graph_.discard_all(w.columns);
-      break;
-    }
-    graph_.begin_stage("orthogonalize");
-    TiledMatrix next = right_.orthonormalize(std::move(w));
-    if (is_full) restart();
-    right_.append(std::move(next));
-    discard_ritz_pairs();
-  }
+  };
+  graph_.repeat(sizes_.blocks + 1, progress_, round, [&](const std::vector<double>& entries) {
+    record_ = entries;
+    after_round();
+    return has_converged(sizes_, record_, passes_);
+  });
+  graph_.discard_all(w.value().columns);
   graph_.discard_all(a_);
   graph_.seal();
 }

@@ -47,6 +47,7 @@ class Krylov {
   void record_grading(const TiledMatrix& product) const;
   void record_round(const Basis::Candidate& w) const;
   void restart();
+  void start_next_round(Basis::Candidate w);
   void discard_ritz_pairs();
 
   Graph& graph_;

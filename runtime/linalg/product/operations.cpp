@@ -11,7 +11,7 @@
 namespace outcore {
 namespace {
 
-constexpr TypedOption<Math> math{"math", "strict|tf32|bf16|fp16|emulated",
+constexpr TypedOption<Math> math{"math", option::every_math,
                                  "round the operands to this and add up in f32, or emulate full accuracy on "
                                  "integer tensor cores (default: strict)"};
 constexpr TypedOption<Op> op_b{"op_b", "n|t|h", "the same for B"};

@@ -59,7 +59,10 @@ class SmallProblem {
 }  // namespace
 
 // Rounding makes the solve differ from call to call, so its results are kept, not applied again at the end.
-Columns gmres_cycle(ScaledSystem& system, Columns r, const std::vector<double>& reductions) {
+TiledMatrix gmres_cycle(ScaledSystem& system, TiledMatrix residuals, const std::vector<double>& reductions) {
+  Graph& graph = system.graph();
+  Columns correction(residuals.shape(), residuals.dtype());
+  Columns r = await_columns(graph, std::move(residuals));
   const Index count = std::ssize(reductions);
   std::vector<double> lengths(count);
   for (Index j = 0; j < count; ++j) lengths[j] = normalize(r[j]);
@@ -70,8 +73,8 @@ Columns gmres_cycle(ScaledSystem& system, Columns r, const std::vector<double>& 
   basis.push_back(std::move(r));
 
   while (std::ssize(solved) < gmres_steps && std::count(is_done.begin(), is_done.end(), false) > 0) {
-    solved.push_back(system.solve(basis.back()));
-    Columns w = system.multiply(solved.back());
+    solved.push_back(await_columns(graph, system.solve(to_tiles(graph, basis.back()))));
+    Columns w = await_columns(graph, system.multiply(to_tiles(graph, solved.back())));
     for (Index j = 0; j < count; ++j) {
       std::vector<Scalar> h;
       for (const Columns& v : basis) combine(-h.emplace_back(dot(v[j], w[j])), v[j], 1, w[j]);
@@ -81,12 +84,11 @@ Columns gmres_cycle(ScaledSystem& system, Columns r, const std::vector<double>& 
     basis.push_back(std::move(w));
   }
 
-  Columns correction = system.zeros(count);
   for (Index j = 0; j < count; ++j) {
     const std::vector<Scalar> c = problems[j].solution();
     for (std::size_t i = 0; i < c.size(); ++i) combine(lengths[j] * c[i], solved[i][j], 1, correction[j]);
   }
-  return correction;
+  return to_tiles(graph, std::move(correction));
 }
 
 }  // namespace outcore

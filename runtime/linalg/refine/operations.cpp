@@ -34,10 +34,9 @@ class RefinedSolve final : public Operation {
     workload.revisits_matrix = workload.has_panels = is_general_;
     workload.demand = [shape = b.shape, dtype, is_general = is_general_](const SizingBasis& sizing) {
       const RefineSizes sizes(shape, dtype, sizing.tile);
-      const MemoryDemand vectors{.heap = sizes.heap,
-                                 .tiles = volume(8, tile_count(shape.rows, sizing.tile), 1)};
-      return is_general ? vectors + LuSizes(shape.rows, single_of(dtype), sizing).demand(sizes.columns + 1)
-                        : vectors;
+      return is_general
+                 ? sizes.demand + LuSizes(shape.rows, single_of(dtype), sizing).demand(sizes.columns + 1)
+                 : sizes.demand;
     };
   }
 

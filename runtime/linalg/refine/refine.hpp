@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/workload.hpp"
 #include "linalg/common/figures.hpp"
 #include "linalg/common/outlet.hpp"
 #include "linalg/refine/system.hpp"
@@ -13,7 +14,7 @@ struct RefineSizes {
 
   Index columns = 1;
   Index gmres_columns = 1;
-  Bytes heap = 0;
+  MemoryDemand demand;
 };
 
 struct Refined {

@@ -2,15 +2,14 @@
 
 #include <optional>
 
-#include "graph/graph.hpp"
 #include "io/input.hpp"
 #include "kernels/tile/conversion.hpp"
-#include "linalg/refine/columns.hpp"
+#include "linalg/refine/vectors.hpp"
 
 namespace outcore {
 
 /// A system as refinement sees it: Â = R A C for diagonal powers of two, whose factors are in single
-/// precision. A itself is read anew for each product. Both methods wait for the graph.
+/// precision. A itself is read anew for each product.
 class ScaledSystem {
  public:
   struct Parts {
@@ -19,28 +18,25 @@ class ScaledSystem {
     std::function<TiledMatrix(TiledMatrix b)> substitute;  ///< This applies Â⁻¹ through the factors.
   };
 
-  ScaledSystem(Graph& graph, Parts parts);
+  ScaledSystem(Graph& graph, Parts parts) : graph_(graph), parts_(std::move(parts)) {}
 
-  [[nodiscard]] const Scales& scales() const { return *parts_.scales; }
-  [[nodiscard]] Columns zeros(Index columns) const { return {{order_, columns}, dtype_}; }
+  [[nodiscard]] Graph& graph() const { return graph_; }
+  [[nodiscard]] const std::shared_ptr<const Scales>& scales() const { return parts_.scales; }
+  [[nodiscard]] TiledMatrix zeros(Index columns) const;
 
   /// Returns Â⁻¹ R, as accurately as the factors allow.
-  [[nodiscard]] Columns solve(Columns r);
+  [[nodiscard]] TiledMatrix solve(TiledMatrix r);
   /// Returns Â Y.
-  [[nodiscard]] Columns multiply(Columns y);
+  [[nodiscard]] TiledMatrix multiply(TiledMatrix y);
 
-  /// Returns Σⱼ |Â(i, j)|, which the first product finds.
-  [[nodiscard]] TileView row_sums() const { return row_sums_.value()[0]; }
+  /// Returns the column Σⱼ |Â(i, j)|, which the first product finds.
+  [[nodiscard]] const TiledMatrix& row_sums() const { return row_sums_.value(); }
   [[nodiscard]] Index solves() const { return solves_; }
 
  private:
-  void multiply_on_cores(Columns& x, std::vector<double> weights, Columns& y);
-
   Graph& graph_;
   Parts parts_;
-  Index order_ = parts_.a->info().shape.rows;
-  DType dtype_ = parts_.a->reading().dtype;
-  std::optional<Columns> row_sums_;
+  std::optional<TiledMatrix> row_sums_;
   Index solves_ = 0;
 };
 
@@ -48,6 +44,6 @@ inline constexpr Index gmres_steps = 20;
 
 /// D with Â D ≈ R: one cycle of flexible GMRES for each column, all in step, with the factors as the
 /// preconditioner. A column stops once its residual has shrunk by its entry of `reductions`.
-Columns gmres_cycle(ScaledSystem& system, Columns r, const std::vector<double>& reductions);
+TiledMatrix gmres_cycle(ScaledSystem& system, TiledMatrix residuals, const std::vector<double>& reductions);
 
 }  // namespace outcore

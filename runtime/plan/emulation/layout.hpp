@@ -44,7 +44,8 @@ struct EmulatedLayout {
 /// Returns the workspace in which a stream keeps the INT32 sums of a block of a product.
 Bytes emulation_workspace(DType dtype, Index tile, Bytes gpu_budget);
 
-/// Divides the room between panels and tiles, for the least modelled time. It may be too small for that.
+/// Divides the room between panels and tiles, for the least modelled time. Returns nothing if the room is too
+/// small.
 std::optional<EmulatedLayout> lay_out_emulation(const Workload& workload, const GpuRoom& room,
                                                 bool is_forced);
 

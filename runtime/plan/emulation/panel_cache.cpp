@@ -4,13 +4,12 @@
 
 namespace outcore {
 
-// The ids lie in the range of a fourth tier, which no TileCache has.
 PanelCache::PanelCache(const Emulation& emulation, int gpu, InstructionSink& next)
     : emulation_(emulation),
       memory_{Tier::gpu, gpu},
       next_(next),
       units_(emulation.units),
-      last_id_((static_cast<BufferId>(gpu) << 2U | 3U) << 48U) {}
+      last_id_(first_buffer_id(gpu, 3)) {}
 
 PanelCache::Panel PanelCache::provide(const std::vector<PanelSource>& sources, std::string_view stage) {
   const auto found = std::ranges::find(entries_, sources, &Entry::sources);

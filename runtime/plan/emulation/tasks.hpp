@@ -58,7 +58,8 @@ struct ConvertPanel {
   }
 };
 
-/// c ← α aᴴ b + β c. If residues would not keep the accuracy, it multiplies the panels' entries natively.
+/// Sets c ← α aᴴ b + β c. If residues would not keep the accuracy, the panels' entries are multiplied
+/// natively.
 struct MultiplyPanels {
   ResidueProduct product;
   TileBlock c;

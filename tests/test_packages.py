@@ -15,8 +15,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
 # With the build's own compiler and flags, a wheel takes nearly all of its objects from ccache.
-CLEAN["CXX"] = shlex.split(json.loads((ROOT / "build/compile_commands.json").read_text())[0]["command"])[0]
-CLEAN["CMAKE_ARGS"] = "-DOUTCORE_WERROR=ON"
+BUILD = shlex.split(json.loads((ROOT / "build/compile_commands.json").read_text())[0]["command"])
+CLEAN["CXX"] = BUILD[0]
+CLEAN["CMAKE_ARGS"] = f"-DOUTCORE_WERROR={'-Werror' in BUILD}"
 
 
 def run(*command, cwd=None, **variables):
@@ -56,6 +57,7 @@ def test_a_cmake_project_uses_the_install(prefix, tmp_path):
 def test_pkg_config_serves_c_and_fortran(prefix, tmp_path, compiler, example, expected):
     folder = str(next(prefix.rglob("outcore.pc")).parent)
     flags = shlex.split(run("pkg-config", "--cflags", "--libs", "outcore", PKG_CONFIG_PATH=folder))
+    flags += shlex.split(os.environ.get("LDFLAGS", ""))
     run(compiler, "-Wall", "-Werror", ROOT / "examples" / example, *flags, cwd=tmp_path)
     assert run(tmp_path / "a.out").strip() == expected
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -16,22 +17,25 @@ std::shared_ptr<CUevent_st> record_time() {
   return owner;
 }
 
-// The first copy wakes the link from its power saving, and is not timed.
+// The fastest copy counts, since the first wakes the link, and any may wait for another process.
 double time_uploads(int gpu) {
-  constexpr Bytes bytes = 8 * MiB;
+  constexpr Bytes bytes = 16 * MiB;
   constexpr int copies = 8;
   const std::shared_ptr<std::byte> target = allocate(gpu, bytes);
   void* pinned = nullptr;
   check(cudaHostAlloc(&pinned, bytes, cudaHostAllocDefault), "cudaHostAlloc");
   const std::shared_ptr<std::byte> source(static_cast<std::byte*>(pinned), cudaFreeHost);
-  upload(nullptr, target.get(), source.get(), bytes);
-  const auto start = record_time();
-  for (int copy = 0; copy < copies; ++copy) upload(nullptr, target.get(), source.get(), bytes);
-  const auto end = record_time();
-  synchronize(nullptr);
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "timing the link");
-  return copies * bytes * 1e3 / milliseconds;
+  float least = INFINITY;
+  for (int copy = 0; copy < copies; ++copy) {
+    const auto start = record_time();
+    upload(nullptr, target.get(), source.get(), bytes);
+    const auto end = record_time();
+    synchronize(nullptr);
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "timing the link");
+    least = std::min(least, milliseconds);
+  }
+  return bytes * 1e3 / least;
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ def test_an_address_space_limit_never_hangs(outcore):
 def peak_rss(outcore, *arguments):
     # A child's own peak starts at its parent's, so a small process starts it.
     command = [
-        "/usr/bin/time",
+        "time",
         "-f",
         "%M",
         outcore.binary,

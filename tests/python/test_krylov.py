@@ -226,7 +226,9 @@ def test_a_large_mean_does_not_end_the_iteration_early(random):
     a = ((noise + noise.T) / 2 + 3e4).astype("f4")
     expected = np.linalg.eigvalsh(a.astype(float))[:3]
     found = outcore.eigvalsh(a, smallest=3, method="krylov", certify=True)
-    assert np.abs(found - expected).max() < 0.02 * abs(expected[0]) < result()["certified_within"]
+    rounding = np.finfo("f4").eps * 600 * 3e4
+    assert np.abs(found - expected).max() < 2 * rounding < abs(expected[0]) / 5
+    assert result()["certified_within"] > np.abs(found - expected).max()
 
 
 def test_a_graded_matrix_keeps_the_digits_that_the_direct_method_gives(random):

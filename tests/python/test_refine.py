@@ -166,3 +166,10 @@ def test_a_gpu_generates_the_entries_that_the_cores_do(gpus, name, assume):
         x = outcore.solve(f"gen:{name}:201:3", b, refine=True, assume=assume)
     assert not outcore.last_report()["result"]["fallback"]
     assert abs(a @ x - b).max() <= 30 * np.finfo(float).eps * abs(a).sum(axis=1).max() * abs(x).max()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_the_cores_share_a_factor_that_does_not_fit_the_gpu(gpu, dtype):
+    a = conditioned(1500, 1000, dtype, True)
+    with outcore.Runtime(gpus=1, gpu_memory="2MiB", tile=64):
+        assert not refined(a, a[:, :2], assume="spd")["result"]["fallback"]

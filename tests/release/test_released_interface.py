@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -47,6 +48,7 @@ def test_only_additions_pass(later, breaks):
 def output_of(example, compiler, folder, launcher=()):
     library = ROOT / "build/lib"
     flags = f"-I{ROOT}/runtime/include", f"-L{library}", f"-Wl,-rpath,{library}", "-loutcore", "-lm"
+    flags += tuple(os.environ.get("LDFLAGS", "").split())
     subprocess.run([*compiler.split(), "-Wall", "-Werror", RELEASE / example, *flags], cwd=folder, check=True)
     return subprocess.check_output([*launcher, "./a.out"], cwd=folder, text=True, timeout=120)
 

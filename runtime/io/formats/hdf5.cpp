@@ -49,10 +49,14 @@ Shape check_chunks(const Hdf5File& file, hid_t dataset, const std::string& name,
   return chunk;
 }
 
-void copy_to_scratch(const Location& location, const std::vector<Index>& extents, StoredType type,
-                     const File& scratch, const PassContext& pass) {
+/// The library opens the file again by its name, which may have passed from `opened` to another file.
+void copy_to_scratch(const Location& location, const File& opened, const std::vector<Index>& extents,
+                     StoredType type, const File& scratch, const PassContext& pass) {
   const Hdf5File file(location.file);
   const Hdf5Lock& lock = file.lock();
+  if (std::error_code error; !std::filesystem::equivalent(
+          location.file, fmt::format("/proc/self/fd/{}", opened.descriptor()), error))
+    fail(ErrorKind::input, "{} was replaced after it was opened. Run again", location.name);
   const Hdf5Id dataset = file.open_dataset(location.item);
   if (file.extents_of(dataset) != extents || file.type_of(dataset) != type)
     fail(ErrorKind::input, "{} changed while it was being read", location.name);
@@ -158,10 +162,12 @@ std::shared_ptr<const Source> open_hdf5(const OpenRequest& opening) {
   check_chunks(file, dataset, location.name, type.size);
   info.scratch = info.bytes;
   location.file = std::filesystem::absolute(location.file);
-  return source_through_scratch(info, Storage::full(info, type),
-                                [location, extents, type](const File& scratch, const PassContext& pass) {
-                                  copy_to_scratch(location, extents, type, scratch, pass);
-                                });
+  const auto opened = std::make_shared<const File>(std::move(plain));
+  return source_through_scratch(
+      info, Storage::full(info, type),
+      [location, opened, extents, type](const File& scratch, const PassContext& pass) {
+        copy_to_scratch(location, *opened, extents, type, scratch, pass);
+      });
 }
 
 std::shared_ptr<Sink> prepare_hdf5(const Location& location, const SinkForm& form) {

@@ -1,7 +1,5 @@
 #include "linalg/cholesky/solve.hpp"
 
-#include <cmath>
-
 #include "kernels/arithmetic.hpp"
 
 namespace outcore {
@@ -37,18 +35,24 @@ struct FactorUse {
   }
 };
 
-/// With a few columns a substitution only reads the factor, which the cores do from RAM faster than the link
-/// can. So they share with the link the tiles that cannot stay on the GPU. They take those far from the
+/// With a few columns a substitution only reads the factor, which the cores do from RAM about as fast as the
+/// link. So they share with the link the tiles that cannot stay on the GPU. They take those far from the
 /// diagonal, because the next triangular solve does not wait for these.
 Index gpu_diagonals_for(const SizingBasis& sizing, const TiledMatrix& l, Index columns) {
-  constexpr double core_bytes_per_second = 7e9;
-  constexpr double memory_bytes_per_second = 1e11;
+  constexpr double core_bytes_per_second = 4.5e9;
   const Index n = l.tile_rows();
   if (!sizing.gpu.only || columns > ThinProduct::most_columns || l.shape().rows == 0) return n;
-  const double cores = std::min(sizing.threads * core_bytes_per_second, memory_bytes_per_second);
   const Index streamed = n * (n + 1) / 2 - sizing.gpu.room * 3 / 4 / l(0, 0).matrix->tile_bytes();
-  const double for_cores = static_cast<double>(streamed) * cores / (cores + sizing.device.transfer_rate);
-  return std::max<Index>(n - static_cast<Index>(std::sqrt(2 * std::max(for_cores, 0.0))), 2);
+  Index for_cores = 0;
+  for (; for_cores + 2 < n; ++for_cores) {
+    const Index tiles = (for_cores + 1) * (for_cores + 2) / 2;
+    // The tiles of one row follow each other.
+    const Index in_a_row = std::max(for_cores + 1, tiles / sizing.threads);
+    if (static_cast<double>(in_a_row) / core_bytes_per_second >
+        static_cast<double>(streamed - tiles) / sizing.device.transfer_rate)
+      break;
+  }
+  return n - for_cores;
 }
 
 // Y(i, j) = L(i, i)⁻¹ (B(i, j) − Σ_{k<i} L(i, k) Y(k, j))

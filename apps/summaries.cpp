@@ -31,6 +31,7 @@ std::string memory_and_traffic(const RunRecord& record) {
                              format_bytes(record.resources.gpu_budget), format_bytes(tally.to_gpu),
                              format_bytes(tally.from_gpu)));
   }
+  if (tally.between_gpus > 0) text += line("peer copies", format_bytes(tally.between_gpus));
   text += line("peak host", fmt::format("{} of {}", format_bytes(record.plan.peak_host(tally)),
                                         format_bytes(record.resources.host_budget)));
   if (record.peak_scratch() > 0 || record.dry_run) {
@@ -110,8 +111,8 @@ std::string summarize_plan(const RunRecord& record) {
       describe(blocking.inner) + (record.resources.gpus > 0 ? " on the GPU" : " on the host");
   if (blocking.outer.rows != LoopBox::unbounded) blocks += ", " + describe(blocking.outer) + " on the host";
   std::string stages;
-  for (const std::string_view name : record.plan.stages)
-    stages += fmt::format("{}{}", stages.empty() ? "" : ", ", name);
+  for (const Plan::Stage& stage : record.plan.stages)
+    stages += fmt::format("{}{}", stages.empty() ? "" : ", ", stage.name);
   return problem(record) + (stages.empty() ? line("blocks", blocks) : line("stages", stages)) +
          line("work", fmt::format("{:.4g} flops in {} GPU and {} CPU tasks", record.flops,
                                   record.tally.gpu_tasks, record.tally.cpu_tasks)) +

@@ -10,7 +10,7 @@ CORES = 16
 
 
 class RankCases(Suite):
-    NAMES = ("rank_speed", "rank_memory", "rank_traffic", "rank_gpu", "million")
+    NAMES = ("rank_speed", "rank_eigh", "rank_lu", "rank_memory", "rank_traffic", "rank_gpu", "million")
 
     @functools.cached_property
     def runs(self) -> dict[int, Run]:
@@ -37,6 +37,20 @@ class RankCases(Suite):
             "80% on 4 ranks",
             met,
         )
+
+    def on_four_ranks(self, work: str, job: str) -> Row:
+        alone, four = (
+            self.bench.outcore(f"{job} --gpus 0 --cpus {CORES // ranks}", ranks=ranks).compute
+            for ranks in (1, 4)
+        )
+        ours, peer = f"4 ranks: {four:.1f} s, {alone / four:.0%}", f"one process: {alone:.1f} s"
+        return Row(f"{work} on {CORES} cores", "no GPU", ours, peer, "70% on 4 ranks", alone >= 0.7 * four)
+
+    def rank_eigh(self) -> Row:
+        return self.on_four_ranks("eigenvalues 16,384", "eigh gen:minij:16384")
+
+    def rank_lu(self) -> Row:
+        return self.on_four_ranks("LU 16,384", "lu gen:random:16384")
 
     def rank_memory(self) -> Row:
         peaks = {ranks: run.peak_rss - self.factor(64, ranks).peak_rss for ranks, run in self.runs.items()}

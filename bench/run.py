@@ -21,6 +21,7 @@ from python_cases import PythonCases
 from rank_cases import RankCases
 from reliability_cases import ReliabilityCases
 from resident_cases import ResidentCases
+from several_gpu_cases import SeveralGpuCases
 from sweep_cases import SweepCases
 
 SUITES = (
@@ -35,6 +36,7 @@ SUITES = (
     ResidentCases,
     FileCases,
     ReliabilityCases,
+    SeveralGpuCases,
     RankCases,
 )
 CASES = tuple(name for suite in SUITES for name in suite.NAMES)
@@ -44,6 +46,7 @@ CPU_CASES = (
     "eigh_rss",
     "inverse_cpu",
     "python_small",
+    "modelled_gpus",
     *FileCases.NAMES,
     *ReliabilityCases.NAMES,
     *(name for name in RankCases.NAMES if name != "rank_gpu"),

@@ -9,7 +9,7 @@ endif()
 find_package(nlohmann_json 3.10 REQUIRED)
 set(Boost_USE_STATIC_LIBS ON CACHE BOOL "Link Boost statically")
 find_package(Boost 1.70 QUIET CONFIG COMPONENTS program_options)
-if(NOT Boost_FOUND)  # conda-forge has only shared libraries.
+if(NOT TARGET Boost::program_options)  # conda-forge has only shared libraries.
   set(Boost_USE_STATIC_LIBS OFF)
   find_package(Boost 1.70 REQUIRED CONFIG COMPONENTS program_options)
 endif()

@@ -27,7 +27,8 @@ if(OUTCORE_HAVE_CUDA)
   target_link_libraries(outcore_kernels PRIVATE outcore_cuda)
 
   set(versions ${CMAKE_CURRENT_SOURCE_DIR}/cuda/loader/versions.map)
-  add_private_library(outcore_cuda SHARED cuda/loader/forwarding.cpp cuda/loader/installation.cpp)
+  add_private_library(outcore_cuda SHARED cuda/loader/forwarding.cpp cuda/loader/installation.cpp
+                      cuda/loader/virtual_gpus.cpp)
   target_include_directories(outcore_cuda PRIVATE ${PROJECT_SOURCE_DIR})
   target_include_directories(outcore_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(outcore_cuda PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

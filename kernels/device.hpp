@@ -76,6 +76,8 @@ class Device : public Blas {
   virtual void measure_columns(TileView a, Index height, TileView largest) = 0;
   virtual void fill(double value, TileView a) = 0;
   virtual void copy(TileView from, TileView to) = 0;
+  /// to ← to + from
+  virtual void add(TileView from, TileView to) = 0;
   /// Multiplies a by each of the two f64 numbers in `factors`, in turn.
   virtual void scale(TileView factors, TileView a) = 0;
 

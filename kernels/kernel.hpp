@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kernels/device.hpp"
+#include "kernels/profile.hpp"
 
 // A kernel is a small struct with these members:
 //   traits                            its display name, and where it runs
@@ -13,6 +14,7 @@
 //   accuracy                          optional: what such products must keep, by default Accuracy::entrywise
 //   parameters()                      optional: the fields that decide what it writes, for checkpoints
 //   flops(TileView...)                optional: its count in real arithmetic, from the shapes alone
+//   seconds(profile, TileView...)     optional: its time on a GPU, where the flops do not tell that
 //   conclude(const Findings&)         optional: acts on what a GPU has noticed, once the kernel has run
 //   rank_scope()                      optional: the ranks that run it, if it acts outside its tiles
 
@@ -85,6 +87,19 @@ struct Parameters {
 
 /// A complex multiply-add takes four real ones.
 constexpr double flop_weight(DType dtype) { return is_complex(dtype) ? 4 : 1; }
+
+/// Returns the time of products in that type, whose flops are counted as if it were real.
+inline double product_seconds(const DeviceProfile& device, double flops, DType dtype) {
+  return flop_weight(dtype) * flops / device.rate_in(dtype);
+}
+
+/// Returns a GPU's time to factor a tall panel by LU or QR. Each column takes a launch and a pass over a few
+/// others, and the rest is products.
+inline double panel_seconds(const DeviceProfile& gpu, TileView panel, double flops) {
+  const auto bytes = static_cast<double>(32 * panel.rows * size_of(panel.dtype));
+  return static_cast<double>(panel.cols) * (8e-6 + bytes * gpu.flops_per_memory_byte / gpu.single_flops) +
+         product_seconds(gpu, flops, panel.dtype);
+}
 
 /// Returns a·b·c in a type that cannot overflow.
 constexpr double volume(Index a, Index b, Index c) {

@@ -62,6 +62,11 @@ struct DeviceProfile {
   Index least_krylov_block = 0;     ///< A product with fewer columns is hardly faster.
   double krylov_round_seconds = 0;  ///< A round's small steps take this long, whatever the matrix's size.
 
+  /// Returns the flops a second of a large product of that type, counted in real arithmetic.
+  [[nodiscard]] double rate_in(DType dtype) const {
+    return single_flops / (is_double_precision(dtype) ? double_slowdown : 1);
+  }
+
   // These two return a number of entries above what LAPACK and cuSOLVER 12.0 ask for.
   [[nodiscard]] Index getrf_workspace(Shape a) const { return is_gpu ? 2 * a.rows + 32 * a.cols + 8192 : 0; }
   [[nodiscard]] Index eigh_workspace(Index n, bool with_vectors) const {

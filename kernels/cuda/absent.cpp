@@ -19,6 +19,8 @@ Bytes free_memory(int /*gpu*/) { refuse(); }
 
 double upload_rate(int /*gpu*/) { refuse(); }
 
+bool has_peer_access(int /*gpu*/, int /*source*/) { refuse(); }
+
 void select(int /*gpu*/) { refuse(); }
 
 KeepCurrentGpu::KeepCurrentGpu() = default;
@@ -39,6 +41,10 @@ void download(Stream /*stream*/, std::byte* /*host_target*/, const std::byte* /*
 }
 
 void copy_on_gpu(Stream /*stream*/, std::byte* /*target*/, const std::byte* /*source*/, Bytes /*bytes*/) {
+  refuse();
+}
+
+void copy_between_gpus(Stream /*stream*/, GpuAddress /*target*/, GpuAddress /*source*/, Bytes /*bytes*/) {
   refuse();
 }
 

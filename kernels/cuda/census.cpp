@@ -81,6 +81,8 @@ GpuInfo query_gpu(int gpu) {
   const int capability = 10 * properties.major + properties.minor;
   return {.name = properties.name,
           .identity = identity_of(properties.uuid),
+          .bus_address = fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                                     properties.pciDeviceID),
           .total = static_cast<Bytes>(properties.totalGlobalMem),
           .shares_host_memory = properties.integrated != 0,
           .capability = capability,

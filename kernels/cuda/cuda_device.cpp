@@ -219,6 +219,7 @@ class CudaDevice final : public GpuDevice, public ResidueArithmetic {
 
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
 
+  void add(TileView from, TileView to) override { own::add(queue(), from, to); }
   void scale(TileView factors, TileView a) override { own::scale(queue(), factors, a); }
   void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }

@@ -27,6 +27,7 @@ GpuSurvey survey_gpus();
 struct GpuInfo {
   std::string name;
   std::string identity;  ///< Unlike its number, this is the same in every process, and unique among machines.
+  std::string bus_address;  ///< This is its place on the PCI bus, as in "0000:3b:00.0".
   Bytes total = 0;
   bool shares_host_memory = false;  ///< Its memory is the machine's RAM, as on a Jetson or a DGX Spark.
   int capability = 0;               ///< The compute capability is written as 10 × major + minor.
@@ -48,6 +49,9 @@ Bytes free_memory(int gpu);
 
 /// Returns the bytes a second that go from pinned memory to the GPU. The first call takes some milliseconds.
 double upload_rate(int gpu);
+
+/// Tells whether one GPU can copy from another without the host, and enables that. The first call tries it.
+bool has_peer_access(int gpu, int source);
 
 /// Makes a GPU the thread's current one.
 void select(int gpu);
@@ -75,6 +79,12 @@ std::shared_ptr<void> pin(std::byte* data, Bytes bytes);
 void upload(Stream stream, std::byte* gpu_target, const std::byte* host_source, Bytes bytes);
 void download(Stream stream, std::byte* host_target, const std::byte* gpu_source, Bytes bytes);
 void copy_on_gpu(Stream stream, std::byte* target, const std::byte* source, Bytes bytes);
+/// An address in the memory of the GPU that has this number.
+struct GpuAddress {
+  int gpu = 0;
+  std::byte* data = nullptr;
+};
+void copy_between_gpus(Stream stream, GpuAddress target, GpuAddress source, Bytes bytes);
 void synchronize(Stream stream);
 /// Throws if work that was queued earlier has faulted. It does not wait.
 void check_health(Stream stream);

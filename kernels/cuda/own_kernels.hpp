@@ -18,6 +18,7 @@ struct Queue {
 
 void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
+void add(Queue queue, TileView from, TileView to);
 void scale(Queue queue, TileView factors, TileView a);
 void evaluate(Queue queue, const TileEvaluation& job);
 void export_tile(Queue queue, const TileExport& job);

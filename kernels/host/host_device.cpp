@@ -161,6 +161,15 @@ class HostDevice final : public Device {
     });
   }
 
+  void add(TileView from, TileView to) override {
+    dispatch(to.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < to.cols; ++j) {
+        T* const column = to.as<T>() + j * to.ld;
+        std::transform(column, column + to.rows, from.as<T>() + j * from.ld, column, std::plus{});
+      }
+    });
+  }
+
   void evaluate(const TileEvaluation& job) override {
     for (Index j = 0; j < job.target.cols; ++j) {
       for (Index i = 0; i < job.target.rows; ++i)

@@ -12,6 +12,7 @@ SizingBasis sizing_for(const Graph& behind, const Snapshot* saved) {
   sizing.threads = behind.sizing().threads;
   sizing.task_threads = behind.sizing().task_threads;
   sizing.gpu = behind.sizing().gpu;
+  sizing.distribution = behind.sizing().distribution;
   return sizing;
 }
 

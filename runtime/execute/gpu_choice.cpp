@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <map>
 #include <numeric>
@@ -121,9 +122,47 @@ std::vector<Candidate> gpus_with_room(std::vector<int> ids, int wanted, Obstacle
                  "ranks=") "1 and their budget, such as " OPTION("gpu_memory=") "72GiB");
 }
 
+double speed_of(int gpu, const Workload& workload) {
+  return cuda::profile_of(cuda::describe_gpu(gpu)).rate_in(workload.tile_dtype());
+}
+
+/// A job that passes over its matrix many times has the GPUs wait for each other at each pass, so each GPU
+/// should get half a second of work.
+int gpus_worth_using(const std::vector<int>& ids, const Workload& workload) {
+  if (!workload.revisits_matrix) return most_gpus;
+  double fastest = 1;
+  for (const int id : ids) fastest = std::max(fastest, speed_of(id, workload));
+  return static_cast<int>(std::clamp<double>(2 * workload.flops / fastest, 1, most_gpus));
+}
+
+/// Such a card would gain little, and the others would wait whenever a panel falls to it.
+void leave_out_slow_gpus(std::vector<Candidate>& gpus, const Workload& workload, const Notify& notify) {
+  const double fastest = speed_of(gpus.front().id, workload);
+  for (; 4 * speed_of(gpus.back().id, workload) < fastest; gpus.pop_back()) {
+    notify(fmt::format("GPU {} ({}) would slow this run down, so the run does without it", gpus.back().id,
+                       cuda::describe_gpu(gpus.back().id).name));
+  }
+}
+
+/// The fastest GPU must come first.
+GpuTeam team_of(const std::vector<int>& ids, const Workload& workload) {
+  GpuTeam team;
+  int divisor = 0;
+  for (const int id : ids) {
+    const double share = speed_of(id, workload) / speed_of(ids.front(), workload);
+    team.weights.push_back(std::max(static_cast<int>(std::round(Distribution::heaviest * share)), 1));
+    divisor = std::gcd(divisor, team.weights.back());
+    unsigned& peers = team.peers.emplace_back();
+    for (std::size_t source = 0; source < ids.size(); ++source)
+      peers |= ids[source] != id && cuda::has_peer_access(id, ids[source]) ? 1U << source : 0;
+  }
+  for (int& weight : team.weights) weight /= divisor;
+  return team;
+}
+
 GpuChoice take(const std::vector<Candidate>& gpus, int sharers, const Notify& notify) {
   GpuChoice choice{.profile = cuda::profile_of(cuda::describe_gpu(gpus.front().id)),
-                   .free = gpus.back().free};
+                   .free = std::ranges::min(gpus, {}, &Candidate::free).free};
   // Each rank on the GPU pays for the libraries.
   choice.share = std::max<Bytes>(choice.free - (sharers - 1) * gpu_library_cost, 0) / sharers;
   std::string stream_hazard;
@@ -178,7 +217,7 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   } else if (survey.gpus == 0 && limits.gpus) {  // A machine that simply has no GPU needs no note.
     obstacles.push_back(survey.why_none);
   }
-  const int wanted = limits.gpus.value_or(workload.revisits_matrix || limits.keep_on_gpu ? 1 : most_gpus);
+  const int wanted = limits.gpus.value_or(limits.keep_on_gpu ? 1 : gpus_worth_using(share.places, workload));
   // Only the GPU that has the data can reach it without the host, so it works alone if it has room.
   std::vector<Candidate> gpus;
   if (workload.gpu_with_data && limits.gpus.value_or(1) == 1 &&
@@ -193,10 +232,14 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
 
   // All GPUs get the same budget, so one that is mostly taken would shrink the others' blocks.
   const Bytes enough = std::min(gpus.front().free / 2, limits.gpu_memory.value_or(gpus.front().free));
-  gpus.resize(limits.gpus || limits.keep_on_gpu ? wanted : std::ranges::count_if(gpus, [&](Candidate gpu) {
-    return gpu.free >= enough;
-  }));
-  return take(gpus, share.sharers, notify);
+  if (limits.gpus) gpus.resize(wanted);
+  std::erase_if(gpus, [&](Candidate gpu) { return !limits.gpus && gpu.free < enough; });
+  std::ranges::stable_sort(gpus, std::greater{}, [&](Candidate gpu) { return speed_of(gpu.id, workload); });
+  gpus.resize(std::min<std::size_t>(gpus.size(), wanted));
+  if (!limits.gpus) leave_out_slow_gpus(gpus, workload, notify);
+  GpuChoice choice = take(gpus, share.sharers, notify);
+  choice.team = team_of(choice.ids, workload);
+  return choice;
 }
 
 }  // namespace outcore

@@ -27,6 +27,7 @@ struct GpuChoice {
   Bytes free = 0;   ///< Each of them has this much room for tiles.
   Bytes share = 0;  ///< This is the rank's part of that room, which is less where ranks share a GPU.
   bool shares_host_memory = false;
+  GpuTeam team;
 };
 
 /// Chooses among the GPUs that can run this build, and says why it leaves one out. It throws if there are

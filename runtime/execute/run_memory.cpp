@@ -4,6 +4,7 @@
 #include <future>
 #include <random>
 
+#include "execute/numa.hpp"
 #include "kernels/host/host_device.hpp"
 #include "kernels/portable/gpu_array.hpp"
 #include "support/parallel.hpp"
@@ -39,7 +40,12 @@ std::shared_ptr<HostArena> arena_for(const Plan& plan, WarmStart* warm) {
       return warm->arena;
     warm->arena.reset();
   }
-  return std::make_shared<HostArena>(plan.tally.host_extent);
+  auto arena = std::make_shared<HostArena>(plan.tally.host_extent);
+  plan.affinity.for_each_piece([&](Range bytes, int gpu) {
+    const auto size = static_cast<std::size_t>(bytes.within({0, arena->size()}).size());
+    allocate_near_gpu({arena->data() + bytes.first, size}, plan.workers.gpu_ids.at(gpu));
+  });
+  return arena;
 }
 
 /// Pinning stalls the GPU's queue, so after each piece it pauses for as long as that piece took.
@@ -171,6 +177,10 @@ void RunMemory::queue_on_gpu(const Instruction& instruction, cuda::Stream stream
   }
   const Binding& from = instruction.bindings.front();
   const Binding& to = instruction.bindings.back();
+  if (is_between_gpus(instruction)) {
+    return cuda::copy_between_gpus(stream, {gpus_.at(to.memory.gpu).id, address(to)},
+                                   {gpus_.at(from.memory.gpu).id, address(from)}, from.tile.view().bytes());
+  }
   const auto copy = route.lane == Lane::upload ? cuda::upload : cuda::download;
   const Bytes first = (route.lane == Lane::upload ? from : to).buffer.offset;
   host_->pin({first, first + from.tile.view().bytes()}, [&](Range part) {

@@ -58,6 +58,11 @@ class Graph {
   /// Says whether a GPU may do so for the matrices that follow.
   void allow_deriving(bool allowed) { derives_ = allowed; }
 
+  /// Keeps a matrix's tiles at the places that the pin names, from now on. This changes no task.
+  void pin(Tile any, Pin where = {}) { matrices_->at(any.matrix->id).pin = where; }
+  /// Keeps the tiles of a matrix that an algorithm passes over many times at their places, evenly spread.
+  void spread(const TiledMatrix& a) { matrices_->at(a(0, 0).matrix->id).is_spread = true; }
+
   TiledMatrix zeros(Shape shape, DType dtype) {
     return create(shape, dtype, erase(SetIdentity{.diagonal = 0}));
   }
@@ -70,6 +75,9 @@ class Graph {
     (task.operands.push_back({tiles, access.at(task.operands.size())}), ...);
     if constexpr (requires { body.flops(tiles.view()...); }) {
       task.flops = body.flops(tiles.view()...) * flop_weight(task.operands.front().tile.matrix->dtype);
+    }
+    if constexpr (requires { body.seconds(sizing_.device, tiles.view()...); }) {
+      if (sizing_.device.is_gpu) task.gpu_seconds = body.seconds(sizing_.device, tiles.view()...);
     }
     if constexpr (requires { body.rank_scope(); }) task.rank_scope = body.rank_scope();
     task.kernel = erase(std::move(body));

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "graph/distribution.hpp"
 #include "kernels/profile.hpp"
 
 namespace outcore {
@@ -44,6 +45,8 @@ struct SizingBasis {
   /// A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
   GpuAccess gpu;
   bool emulates = false;  ///< Large products run on integer tensor cores, and gain from reusing an operand.
+  Distribution distribution =
+      Distribution();  ///< A resumed run has its own, so only decided_distribution() may shape tasks.
 
   /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
   /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.
@@ -63,6 +66,22 @@ struct SizingBasis {
     const auto made = decisions->made.find(fmt::format("{}()", algorithm));
     if (made == decisions->made.end() || !made->second.contains(name)) return std::nullopt;
     return made->second.find(name)->second;
+  }
+
+  /// Returns the distribution that the run began with, or one of a single place if its checkpoint has none.
+  [[nodiscard]] Distribution decided_distribution() const {
+    const bool is_resumed = decisions && decisions->is_resumed;
+    if (!is_resumed && distribution.places() == 1) return distribution;
+    Grid grid = is_resumed ? Grid{} : distribution.grid();
+    std::vector<int> weights = is_resumed ? std::vector{1} : distribution.weights();
+    auto gpus = std::ssize(weights);
+    const auto decide = decider("distribution", {});
+    decide("grid_rows", grid.rows);
+    decide("grid_columns", grid.cols);
+    decide("gpus", gpus);
+    weights.resize(gpus, 1);
+    for (Index i = 0; i < gpus; ++i) decide(fmt::format("weight_{}", i), weights[i]);
+    return Distribution(grid, std::move(weights));
   }
 
   /// Returns the version of an algorithm's tasks that this run keeps to. It is 1 under a checkpoint from

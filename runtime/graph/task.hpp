@@ -96,11 +96,13 @@ struct Task {
   std::shared_ptr<const Kernel> kernel;
   std::vector<Operand> operands;
   double flops = 0;
+  std::optional<double> gpu_seconds;  ///< This replaces what the cost model makes of the flops.
   std::string_view stage;
   bool tf32 = false;
   bool may_be_emulated = false;
   RankScope rank_scope = RankScope::holder;
   Message message;  ///< Only a task on the network has one.
+  int place = 0;    ///< A Placer chooses this.
 };
 
 }  // namespace outcore

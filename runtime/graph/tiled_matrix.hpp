@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <optional>
 
 #include "kernels/kernel.hpp"
 #include "kernels/tile/tile_view.hpp"
@@ -13,6 +15,13 @@ namespace outcore {
 
 class Kernel;
 class Derivation;
+
+/// Deals a matrix's columns of tiles, or its rows, out to the places of a Distribution.
+struct Pin {
+  Index turn = 0;                                 ///< The first column has this turn.
+  Index run = std::numeric_limits<Index>::max();  ///< This many successive columns share a turn.
+  bool by_rows = false;
+};
 
 /// A Graph's record of a matrix, which outlives every task.
 struct MatrixLayout {
@@ -27,6 +36,9 @@ struct MatrixLayout {
   /// With this, a GPU makes the origin's tiles itself, instead of fetching them from the host.
   std::shared_ptr<const Derivation> derivation;
   bool is_outside_caches = false;  ///< Its maker gives each tile an address on a GPU, which it never leaves.
+  // With either of these, the tiles stay at their places, and their tasks come to them.
+  std::optional<Pin> pin;
+  bool is_spread = false;  ///< Each row and each column of tiles is spread over all of a rank's GPUs.
 
   [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
   [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }

@@ -35,7 +35,8 @@ struct Workload {
   double derived_entries = 0;        ///< A GPU can make or store this many of the entries without the host.
   bool stays_on_gpu = false;         ///< That covers nearly all of them, so the link sets no limit.
 
-  bool revisits_matrix = false;  ///< It passes over its matrix often, so one GPU should keep all that it can.
+  bool revisits_matrix =
+      false;  ///< It passes over its matrix often, so the GPUs should keep all that they can.
   /// Where its data stays on a GPU, the vendors' routines on a few large tiles beat the overlap of many.
   bool prefers_large_tiles = false;
   bool has_half_operands = false;

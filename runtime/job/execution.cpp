@@ -27,7 +27,7 @@ void execute_attempt(Attempt& attempt, Clock::time_point start) {
   const Ranks& ranks = *attempt.context.ranks;
   RunRecord& record = attempt.record;
   const Plan& plan = record.plan;
-  for (const std::string_view name : plan.stages) record.stages.push_back({name});
+  for (const Plan::Stage& stage : plan.stages) record.stages.push_back({stage.name});
   Tally tally;
   double effort = 0;
   Clock::time_point last_end;

@@ -29,11 +29,6 @@ Resources resources_for(const Attempt& attempt, Workload& workload) {
       job.ranks ? model_resources(job.limits, *job.ranks)
                 : choose_resources(job.limits, workload, !attempt.context.warm.devices.empty(),
                                    attempt.context.held_results.allocated(), notify, *attempt.context.ranks);
-  if (workload.revisits_matrix && resources.gpus > 1) {
-    if (job.limits.gpus)
-      notify(job.command + " uses only one GPU" + (resources.ranks > 1 ? " of each rank" : ""));
-    resources.gpu_ids.resize(resources.gpus = 1);
-  }
   // A Cholesky factor in its input's place needs only its diagonal tiles and a block beside that.
   if (const auto& spare = attempt.program.spare_triangle();
       spare && attempt.program.overwrites() &&
@@ -42,6 +37,7 @@ Resources resources_for(const Attempt& attempt, Workload& workload) {
     const Bytes enough = std::max(896 * MiB, 2 * spare->order * 2048 * size_of(workload.dtype));
     resources.gpu_budget = std::min(resources.gpu_budget, enough);
   }
+  resources.models_timeline = attempt.record.dry_run;
   resources.forces_emulation = cuda::is_switched_on("OUTCORE_FORCE_EMULATION");
   if (attempt.checkpoint) attempt.checkpoint->constrain(resources, workload);
   if (const auto remark = remark_on_gpu_environment(workload.tile_dtype()); remark && resources.gpus > 0)

@@ -16,6 +16,7 @@ nlohmann::ordered_json counts_of(const RunRecord& record, const Tally& tally) {
                                {{"gpu", record.plan.peak_gpu(tally)},
                                 {"host", record.plan.peak_host(tally)},
                                 {"scratch", tally.scratch_extent + record.staged}}}};
+  if (record.resources.gpus > 1) json["bytes"]["between_gpus"] = tally.between_gpus;
   if (record.resources.ranks > 1) json["bytes"].update({{"sent", tally.sent}, {"received", tally.received}});
   return json;
 }
@@ -48,6 +49,9 @@ std::string to_json(const RunRecord& record, Spelling spelling) {
     json.erase("seconds");
     json["dry_run"] = true;
     json["modelled_seconds"] = record.plan.seconds;
+    for (const Plan::Stage& stage : record.plan.stages)
+      json["modelled_stages"][std::string(stage.name)] = {{"seconds", stage.seconds},
+                                                          {"gpu_flops", stage.gpu_flops}};
   }
   for (const RunRecord::Stage& stage : record.stages) json["stages"][std::string(stage.name)] = stage.seconds;
   if (record.logdet) {

@@ -98,6 +98,11 @@ void agree(const Ranks& ranks, const Notify& notify, Resources& resources) {
   if (ranks.any(gpus < resources.gpus))
     notify(fmt::format("a rank has only {} GPUs to use, so each uses that many", gpus));
   resources.gpu_ids.resize(resources.gpus = gpus);
+  std::vector<int>& weights = resources.team.weights;
+  weights.resize(gpus);
+  const std::vector<int> all_weights = ranks.join(weights);
+  // Tiles are dealt out alike on all ranks, so the weights hold only if all ranks have the same.
+  if (!std::equal(all_weights.begin() + gpus, all_weights.end(), all_weights.begin())) weights.clear();
   for (const auto& [option, budget] :
        {std::pair{"gpu_memory", &resources.gpu_budget}, {"host_memory", &resources.host_budget}}) {
     const std::vector<Bytes> all = ranks.join(std::vector{*budget});
@@ -141,6 +146,7 @@ Resources choose_resources(const Limits& limits, const Workload& workload, bool 
   resources.gpus = static_cast<int>(gpus.ids.size());
   resources.gpu_ids = gpus.ids;
   resources.gpu_profile = gpus.profile;
+  resources.team = gpus.team;
   allow_for_slow_link(workload, resources);
 
   // The rest is for the libraries, the page cache and other processes.
@@ -174,6 +180,7 @@ Resources model_resources(const Limits& limits, int ranks) {
                       .tile = limits.tile,
                       .ranks = ranks};
   for (int gpu = 0; gpu < gpus; ++gpu) resources.gpu_ids.push_back(gpu);
+  resources.team.peers.assign(gpus, ~0U);
   return resources;
 }
 

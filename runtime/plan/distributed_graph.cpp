@@ -19,61 +19,58 @@ Task exchange_task(Tile tile, Message message) {
   return {.kernel = kernel, .operands = {{tile, how}}, .message = message};
 }
 
-Index elements_of(const MatrixLayout& matrix) { return matrix.shape.rows * matrix.shape.cols; }
+/// Takes a tile to its rank, which then answers for it in a checkpoint.
+struct Adopt {
+  static constexpr KernelTraits traits{.name = "adopt", .placement = Placement::host};
+  static auto access() { return std::array{Access::update}; }
+  void operator()(Device& /*device*/, TileView /*tile*/) const {}
+};
+
+/// Tells whether the task cuts this tile of a large matrix out of a lone panel.
+bool is_cut_from_panel(const Task& task, Tile tile) {
+  if (tile.matrix->has_one_tile_row() || tile.matrix->has_one_tile_column()) return false;
+  return std::ranges::any_of(task.operands, [&](const Operand& other) {
+    const MatrixLayout& matrix = *other.tile.matrix;
+    return matrix.has_one_tile_row() && matrix.has_one_tile_column() &&
+           matrix.tile_bytes() > tile.matrix->tile_bytes();
+  });
+}
 
 }  // namespace
 
 DistributedGraph::DistributedGraph(const Residency& residency,
                                    const std::map<int, InstructionSink*>& executors)
     : Graph(residency.sizing(), residency.blocking),
-      grid_(residency.grid),
+      placer_(residency.distribution()),
       most_copied_(residency.copies),
-      ranks_(grid_.size()) {
+      ranks_(residency.grid.size()) {
   for (const auto& [rank, executor] : executors)
     ranks_.at(rank).graph = std::make_unique<TieredGraph>(residency, *executor);
 }
 
-// A single row or column of tiles goes round all ranks. Slices and panels are many matrices of one row, so
-// each of those starts where the last of its size ended.
-int DistributedGraph::home_of(Tile tile) {
-  const MatrixLayout& matrix = *tile.matrix;
-  if (!matrix.has_one_tile_row())
-    return grid_.rank_at(tile.i, matrix.has_one_tile_column() ? tile.i / grid_.rows : tile.j);
-  Index& turns = turns_[matrix.tile_bytes()];
-  const auto [first, is_new] = first_turns_.try_emplace(matrix.id, turns);
-  if (is_new) turns += tile_count(matrix.shape.cols, matrix.tile.cols);
-  return static_cast<int>((first->second + tile.j) % grid_.size());
-}
-
 DistributedGraph::TileLocations& DistributedGraph::locations_of(Tile tile) {
   const auto [found, is_new] = tiles_.try_emplace(tile);
-  if (is_new) found->second.holder = home_of(tile);
+  if (is_new) found->second.holder = placer_.distribution().rank_of(placer_.home_of(tile));
   return found->second;
 }
 
-// A task runs on the home rank of the largest tile that it writes, but a vector goes to its matrix's rank.
-int DistributedGraph::choose_rank(const Task& task) {
-  const auto largest = [&](bool written) {
-    std::optional<Tile> found;
-    for (const auto& [tile, access] : task.operands) {
-      if (writes(access) == written && (!found || tile.matrix->tile_bytes() > found->matrix->tile_bytes()))
-        found = tile;
-    }
-    return found;
-  };
-  const std::optional<Tile> result = largest(true);
-  const std::optional<Tile> source = largest(false);
-  if (source && (!result || (source->matrix->tile_bytes() >= 4 * result->matrix->tile_bytes() &&
-                             elements_of(*source->matrix) > elements_of(*result->matrix)))) {
-    return locations_of(*source).holder;
-  }
-  return home_of(result.value());
-}
-
 void DistributedGraph::enqueue(Task task) {
-  if (task.rank_scope != RankScope::every)
-    return run_on(task.rank_scope == RankScope::first ? 0 : choose_rank(task), task);
-  for (int rank = 0; rank < grid_.size(); ++rank) run_on(rank, task);
+  task.place = placer_.place(task);
+  if (task.rank_scope == RankScope::every) {
+    for (int rank = 0; rank < std::ssize(ranks_); ++rank) run_on(rank, task);
+    return;
+  }
+  const int rank = placer_.distribution().rank_of(task.place);
+  run_on(rank, task);
+  // Such tiles go home, or the panel's rank would end up with the whole matrix.
+  static const std::shared_ptr<const Kernel> adopt = erase(Adopt{});
+  for (const auto& [tile, access] : task.operands) {
+    if (!writes(access) || !is_cut_from_panel(task, tile)) continue;
+    const int home = placer_.distribution().rank_of(placer_.home_of(tile));
+    if (home == rank) continue;
+    placer_.forget(tile);
+    run_on(home, {.kernel = adopt, .operands = {{tile, Access::update}}});
+  }
 }
 
 void DistributedGraph::run_on(int rank, const Task& task) {
@@ -85,7 +82,7 @@ void DistributedGraph::run_on(int rank, const Task& task) {
     if (writes(access)) hand_over(rank, tile);
   }
   Rank& state = ranks_[rank];
-  if (state.graph) state.graph->enqueue(task);
+  if (state.graph) state.graph->enqueue_placed(task);
   while (state.copied_bytes > most_copied_) drop_copy(rank, state.copies.front(), true);
 }
 
@@ -98,8 +95,8 @@ void DistributedGraph::bring(int rank, Tile tile) {
   }
   ++messages_;
   if (const auto& sender = ranks_[where.holder].graph)
-    sender->enqueue(exchange_task<Access::read>(tile, {messages_, rank}));
-  if (state.graph) state.graph->enqueue(exchange_task<Access::write>(tile, {messages_, where.holder}));
+    sender->enqueue_placed(exchange_task<Access::read>(tile, {messages_, rank}));
+  if (state.graph) state.graph->enqueue_placed(exchange_task<Access::write>(tile, {messages_, where.holder}));
   where.copies.push_back({rank, state.copies.insert(state.copies.end(), tile)});
   state.copied_bytes += tile.matrix->tile_bytes();
 }
@@ -127,6 +124,7 @@ void DistributedGraph::discard_on(int rank, Tile tile) {
 }
 
 void DistributedGraph::discard(Tile tile) {
+  placer_.forget(tile);
   const auto found = tiles_.find(tile);
   if (found == tiles_.end()) return;
   const TileLocations& where = found->second;

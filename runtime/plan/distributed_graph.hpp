@@ -49,22 +49,17 @@ class DistributedGraph final : public Graph {
     }
   }
 
-  int home_of(Tile tile);
   TileLocations& locations_of(Tile tile);
-  int choose_rank(const Task& task);
   void run_on(int rank, const Task& task);
   void bring(int rank, Tile tile);
   void hand_over(int rank, Tile tile);
   void drop_copy(int rank, Tile tile, bool discards);
   void discard_on(int rank, Tile tile);
 
-  Grid grid_;
+  Placer placer_;
   Bytes most_copied_;
   std::vector<Rank> ranks_;
   std::unordered_map<Tile, TileLocations, TileHash> tiles_;
-  // A matrix of one tile row starts its round of the ranks here.
-  std::unordered_map<int, Index> first_turns_;
-  std::unordered_map<Bytes, Index> turns_;  // This many such tiles of each size have been dealt out.
   Index messages_ = 0;
 };
 

@@ -64,6 +64,7 @@ struct Instruction {
   /// This copy carries what the tile's origin would give, so nobody has to save it.
   bool copies_origin = false;
   std::optional<double> modelled_seconds;  ///< This replaces what the cost model makes of the flops.
+  std::optional<double> gpu_seconds;       ///< This is Task::gpu_seconds.
   /// Only an emulated product has this. It turns false if the data makes the kernel use native arithmetic.
   std::shared_ptr<bool> is_emulated;
 };
@@ -94,8 +95,15 @@ inline Route route_of(const Instruction& instruction) {
   return {Lane::disk};
 }
 
+/// Such a copy runs in the upload lane of the GPU that receives it.
+inline bool is_between_gpus(const Instruction& instruction) {
+  return !instruction.kernel && instruction.bindings.front().memory.tier == Tier::gpu &&
+         instruction.bindings.back().memory.tier == Tier::gpu;
+}
+
 inline std::string_view name_of(const Instruction& instruction) {
   if (instruction.kernel) return instruction.kernel->traits().name;
+  if (is_between_gpus(instruction)) return "peer copy";
   const Lane lane = route_of(instruction).lane;
   if (lane != Lane::disk) return lane == Lane::upload ? "upload" : "download";
   return instruction.bindings.front().memory.tier == Tier::scratch ? "scratch read" : "scratch write";

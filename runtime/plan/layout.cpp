@@ -15,6 +15,9 @@ constexpr Index fewest_submitted = 4;
 constexpr Index fewest_held = 16;
 constexpr double flops_worth_threads = 5e7;
 
+/// This many tiers look ahead.
+Index cache_levels(int gpus) { return gpus > 0 ? 2 : 1; }
+
 Index square_root(Index value) { return static_cast<Index>(std::sqrt(static_cast<double>(value))); }
 
 struct Block {
@@ -45,7 +48,8 @@ void set_gpu_cache(Residency& residency, const Workload& workload, const GpuRoom
                    .reserve = workload.revisits_matrix ? std::min(room.capacity / 16, 8 * room.slot)
                                                        : block.reserve * room.slot,
                    .start = residency.emulation ? residency.emulation->bytes() : 0};
-  residency.blocking.inner = {block.box.rows * residency.gpus, block.box.cols, block.box.depth};
+  const Index rows = Distribution({}, residency.distribution().weights()).turns_within(block.box.rows);
+  residency.blocking.inner = {rows, block.box.cols, block.box.depth};
 }
 
 void divide_gpu(Plan& plan, const Workload& workload, GpuRoom room) {
@@ -178,7 +182,8 @@ Bytes Tiling::host_overhead(const Workers& workers, Index lookahead) const {
   const Bytes packing = std::min(slot_ + slot_ / 2, gpus_ > 0 ? 2 * MiB : 32 * MiB);
   const Bytes diagonal = longest_diagonal_ * Bytes{sizeof(double)};
   return (workers.cpu + workers.output) * staging + workers.cpu * packing + diagonal + demand_.heap +
-         static_cast<Bytes>(tiles_) * bytes_per_tile + (gpus_ + 1) * lookahead * bytes_per_held_instruction +
+         static_cast<Bytes>(tiles_) * bytes_per_tile +
+         cache_levels(gpus_) * lookahead * bytes_per_held_instruction +
          workers.window * bytes_per_submitted_instruction;
 }
 
@@ -206,11 +211,12 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
   residency.grid = grid;
   residency.gpus = resources.gpus;
   residency.device = resources.device();
+  if (resources.gpus > 1) residency.team = resources.team;
   if (resources.gpu_ids.size() == 1 && resources.ranks == 1) residency.only_gpu = resources.gpu_ids.front();
 
   const Bytes above_least = resources.host_budget - tiling.least_host_budget();
   residency.lookahead =
-      std::min({fewest_held + above_least / 48 / (resources.gpus + 1) / bytes_per_held_instruction,
+      std::min({fewest_held + above_least / 48 / cache_levels(resources.gpus) / bytes_per_held_instruction,
                 tiling.most_instructions(), std::max(Index{1 << 16} / resources.ranks, Index{4096})});
   plan.workers = choose_workers(tiling, resources, residency.lookahead);
   if (plan.workers.serial && workload.flops < flops_worth_threads) plan.workers.cpu = 1;
@@ -246,6 +252,11 @@ Plan lay_out(const Workload& workload, const Resources& resources, Index tile, H
 
   if (resources.ranks > 1) {
     spread_blocks(residency, extent, host_slots - host_reserve, data_slots, tiling);
+    // Each of a rank's panels in turn needs a whole column of tiles, and the next step's is under way.
+    if (workload.revisits_matrix) {
+      const Index columns = std::min(2 * tiling.extent().rows, (host_slots - host_reserve) / 3);
+      residency.copies = std::max(residency.copies, columns * slot);
+    }
   } else if (resources.gpus == 0) {
     residency.blocking.inner = host_block(extent, host_slots - host_reserve, {1, 1, 1});
   } else if (host_use == HostUse::own_blocks) {

@@ -6,6 +6,7 @@
 
 #include "plan/distributed_graph.hpp"
 #include "plan/layout.hpp"
+#include "plan/timeline.hpp"
 
 namespace outcore {
 namespace {
@@ -13,10 +14,16 @@ namespace {
 /// Takes an executor's place, and only counts.
 class DryRun final : public InstructionSink {
  public:
-  DryRun(Plan& plan, Cancellation cancellation) : plan_(plan), cancellation_(cancellation) {}
+  /// The first counter of a process fills in what the plan says of this rank alone.
+  DryRun(Plan& plan, Cancellation cancellation, bool models_timeline, bool is_first)
+      : plan_(plan), cancellation_(cancellation), is_first_(is_first) {
+    if (models_timeline) timeline_.emplace(plan);
+  }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
-  [[nodiscard]] double seconds() const { return *std::max_element(efforts_.begin(), efforts_.end()); }
+  [[nodiscard]] double seconds() const {
+    return timeline_ ? timeline_->seconds() : std::ranges::max(efforts_);
+  }
   [[nodiscard]] double core_seconds() const { return before_check_.at(static_cast<std::size_t>(Lane::cpu)); }
   [[nodiscard]] double cautious_seconds() const {
     return std::hypot(before_check_.back(),
@@ -34,10 +41,9 @@ class DryRun final : public InstructionSink {
     } else {
       plan_.host_bytes += static_cast<double>(instruction.bindings.front().tile.view().bytes());
     }
-    if (!instruction.stage.empty() &&
-        std::count(plan_.stages.begin(), plan_.stages.end(), instruction.stage) == 0) {
-      plan_.stages.push_back(instruction.stage);
-    }
+    if (timeline_) timeline_->add(instruction);
+    if (!instruction.stage.empty()) add_to_stage(instruction);
+    if (is_first_ && plan_.residency.gpus > 1) plan_.affinity.add(instruction);
     if (route_of(instruction).lane == Lane::gpu && instruction.kernel->traits().gets_trial_run() &&
         seen_.insert(signature(instruction)).second &&
         seen_.insert(signature_by_parameters(instruction)).second) {
@@ -45,9 +51,22 @@ class DryRun final : public InstructionSink {
     }
   }
 
-  void drain() override {}
+  void drain() override {
+    if (timeline_) timeline_->drain();
+  }
 
  private:
+  void add_to_stage(const Instruction& instruction) {
+    auto stage = std::ranges::find(plan_.stages, instruction.stage, &Plan::Stage::name);
+    if (stage == plan_.stages.end())
+      stage = plan_.stages.insert(stage, {instruction.stage, 0, std::vector<double>(plan_.residency.gpus)});
+    if (!is_first_) return;
+    if (const Route route = route_of(instruction); route.lane == Lane::gpu)
+      stage->gpu_flops[route.gpu] += instruction.flops;
+    if (timeline_)
+      stage->seconds += timeline_->seconds() - std::exchange(counted_seconds_, timeline_->seconds());
+  }
+
   /// The matrices stand in for the kernel's parameters, which differ from one loop nest to the next.
   using Signature = std::pair<std::string_view, std::array<Index, 7>>;
 
@@ -72,6 +91,9 @@ class DryRun final : public InstructionSink {
 
   Plan& plan_;
   Cancellation cancellation_;
+  bool is_first_;
+  std::optional<Timeline> timeline_;
+  double counted_seconds_ = 0;  // The stages account for this much of the timeline.
   std::set<Signature> seen_;
   Tally tally_;
   std::array<double, lane_count> efforts_{};
@@ -91,11 +113,13 @@ Tally with_room_to_iterate(Tally tally, const Plan& plan) {
   return tally;
 }
 
-Plan dry_run(Plan plan, const SubmitTasks& submit, Cancellation cancellation, const Ranks& ranks) {
+Plan dry_run(Plan plan, bool models_timeline, const SubmitTasks& submit, Cancellation cancellation,
+             const Ranks& ranks) {
+  plan.affinity = HostAffinity(plan.residency.host.capacity);
   std::deque<DryRun> counters;
   std::map<int, InstructionSink*> executors;
   for (int rank = ranks.index(); rank < plan.residency.grid.size(); rank += ranks.count())
-    executors[rank] = &counters.emplace_back(plan, cancellation);
+    executors[rank] = &counters.emplace_back(plan, cancellation, models_timeline, counters.empty());
   const std::unique_ptr<Graph> graph = make_graph(plan.residency, executors);
   submit(*graph);
   graph->wait();
@@ -172,7 +196,7 @@ bool considers_emulation(const Workload& workload, const Resources& resources, c
   const Tally total = Tally::total_of(strict.rank_tallies);
   const double planning = planning_seconds_per_task * static_cast<double>(total.gpu_tasks + total.cpu_tasks);
   return ProductCost(resources.device(), workload.dtype).best_speedup() > 2 &&
-         strict.seconds > std::max(1.0, 200 * planning);
+         strict.cautious_seconds > std::max(1.0, 200 * planning);
 }
 
 }  // namespace
@@ -181,7 +205,8 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
                Cancellation cancellation, const Ranks& ranks) {
   const auto plan_for = [&](Index tile, Math math) {
     return best_use_of_host(workload, resources, [&](HostUse host_use) {
-      return dry_run(lay_out(workload, resources, tile, host_use, math), submit, cancellation, ranks);
+      return dry_run(lay_out(workload, resources, tile, host_use, math), resources.models_timeline, submit,
+                     cancellation, ranks);
     });
   };
   const Index usual = choose_tile(workload, resources);

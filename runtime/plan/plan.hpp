@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/workload.hpp"
+#include "plan/host_affinity.hpp"
 #include "plan/tally.hpp"
 #include "plan/tiered_graph.hpp"
 #include "support/ranks.hpp"
@@ -24,8 +25,10 @@ struct Resources {
   std::vector<int> gpu_ids;  ///< These are CUDA's numbers for the GPUs.
   int ranks = 1;
   DeviceProfile gpu_profile = reference_gpu_profile();
-  bool forces_emulation =
-      false;  ///< For tests, a job that may emulate products does so whether or not that pays.
+  /// For tests, a job that may emulate products does so whether or not that pays.
+  bool forces_emulation = false;
+  GpuTeam team;
+  bool models_timeline = false;  ///< The plan is to be shown, so its time is worth modelling closely.
 
   /// Returns the profile of the devices that do the arithmetic.
   [[nodiscard]] DeviceProfile device() const { return gpus > 0 ? gpu_profile : core_profile(); }
@@ -63,7 +66,7 @@ struct Plan {
   // The dry run finds the rest.
   Tally tally;  ///< This is this rank's own.
   std::vector<Tally> rank_tallies;
-  double seconds = 0;     ///< The modelled time is the effort of the busiest lane of any rank.
+  double seconds = 0;     ///< Without a Timeline, this is the effort of the busiest lane of any rank.
   double effort = 0;      ///< This is the sum of effort_of() over all instructions.
   double gpu_effort = 0;  ///< This is the part of that sum which the GPUs' arithmetic takes.
   double host_bytes = 0;  ///< The instructions of all other lanes handle this many bytes.
@@ -71,8 +74,14 @@ struct Plan {
   double cautious_seconds = 0;
   double core_seconds = 0;       ///< The cores are busy for this long, without the check.
   double gain_by_emulation = 0;  ///< A strict plan may know how many times as fast one that emulates is.
-  std::vector<std::string_view> stages;  ///< They are in the order in which they begin.
-  std::vector<Instruction> samples;      ///< A GPU task of each kind and shape runs early, to load its code.
+  struct Stage {
+    std::string_view name;
+    double seconds = 0;             ///< Only a Timeline finds this.
+    std::vector<double> gpu_flops;  ///< Each of this rank's GPUs does this many.
+  };
+  std::vector<Stage> stages;         ///< They are in the order in which they begin.
+  HostAffinity affinity{0};          ///< This stays empty unless there are several GPUs.
+  std::vector<Instruction> samples;  ///< A GPU task of each kind and shape runs early, to load its code.
   std::shared_ptr<const void> sampled_matrices;  ///< This keeps the samples' tiles valid.
 
   [[nodiscard]] Bytes peak_gpu(const Tally& counts) const {
@@ -80,7 +89,10 @@ struct Plan {
   }
   [[nodiscard]] Bytes peak_host(const Tally& counts) const { return counts.host_extent + host_overhead; }
 
-  /// A rough model of an instruction's seconds, by which a progress bar weighs arithmetic against I/O.
+  /// Returns the time for which an instruction is likely to fill its lane.
+  [[nodiscard]] double likely_seconds(const Instruction& instruction) const;
+  /// Returns a cautious model of that time, over the number of such lanes. The plan's choices rest on it, and
+  /// a progress bar weighs arithmetic against I/O by it.
   [[nodiscard]] double effort_of(const Instruction& instruction) const;
 };
 

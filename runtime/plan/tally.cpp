@@ -12,7 +12,7 @@ void Tally::add(const Instruction& instruction) {
     case Lane::cpu:
     case Lane::output: ++cpu_tasks; break;
     case Lane::gpu: ++gpu_tasks; break;
-    case Lane::upload: to_gpu += bytes; break;
+    case Lane::upload: (is_between_gpus(instruction) ? between_gpus : to_gpu) += bytes; break;
     case Lane::download: from_gpu += bytes; break;
     case Lane::network: (writes(first.access) ? received : sent) += bytes; break;
     case Lane::disk: (first.memory.tier == Tier::scratch ? disk_read : disk_written) += bytes; break;
@@ -31,8 +31,9 @@ void Tally::add(const Instruction& instruction) {
 Tally Tally::total_of(const std::vector<Tally>& ranks) {
   Tally total;
   for (const Tally& rank : ranks) {
-    for (const auto count : {&Tally::to_gpu, &Tally::from_gpu, &Tally::disk_read, &Tally::disk_written,
-                             &Tally::sent, &Tally::received, &Tally::cpu_tasks, &Tally::gpu_tasks}) {
+    for (const auto count :
+         {&Tally::to_gpu, &Tally::from_gpu, &Tally::between_gpus, &Tally::disk_read, &Tally::disk_written,
+          &Tally::sent, &Tally::received, &Tally::cpu_tasks, &Tally::gpu_tasks}) {
       total.*count += rank.*count;
     }
     total.flops += rank.flops;

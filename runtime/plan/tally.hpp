@@ -8,6 +8,7 @@ namespace outcore {
 struct Tally {
   Bytes to_gpu = 0;
   Bytes from_gpu = 0;
+  Bytes between_gpus = 0;
   Bytes disk_read = 0;
   Bytes disk_written = 0;
   Bytes sent = 0;

@@ -23,20 +23,24 @@ SizingBasis Residency::sizing() const {
                       ? std::min(gpu.capacity - gpu.start, host.capacity) - 2 * most_operands * host.alignment
                       : 0,
                   only_gpu},
-          .emulates = emulation.has_value()};
+          .emulates = emulation.has_value(),
+          .distribution = distribution()};
 }
 
 TieredGraph::TieredGraph(const Residency& residency, InstructionSink& executor)
-    : Graph(residency.sizing(), residency.blocking), gpus_(residency.gpus), grid_(residency.grid) {
+    : Graph(residency.sizing(), residency.blocking),
+      gpus_(residency.gpus),
+      placer_(residency.distribution()) {
   // Scratch has no limit here: a dry run finds its size, and the file is made to measure.
-  caches_.emplace_front(Memory{Tier::scratch}, CacheLimits{.alignment = residency.host.alignment}, 0,
-                        executor);
-  caches_.emplace_front(Memory{Tier::host}, residency.host, residency.lookahead, caches_.front());
-  for (int gpu = 0; gpu < gpus_; ++gpu) {
-    caches_.emplace_front(Memory{Tier::gpu, gpu}, residency.gpu, residency.lookahead, caches_.front());
+  caches_.emplace_front(Tier::scratch, CacheLimits{.alignment = residency.host.alignment}, 0, executor);
+  caches_.emplace_front(Tier::host, residency.host, residency.lookahead, caches_.front());
+  if (gpus_ > 0) {
+    std::vector<unsigned> peers = residency.team.peers;
+    peers.resize(gpus_);
+    caches_.emplace_front(Tier::gpu, residency.gpu, residency.lookahead, caches_.front(), peers);
   }
   if (residency.emulation)
-    emulator_ = make_emulator(*residency.emulation, gpus_, grid_.size() > 1, caches_.front());
+    emulator_ = make_emulator(*residency.emulation, gpus_, residency.grid.size() > 1, caches_.front());
 }
 
 void TieredGraph::tell_caches(Instruction::Kind kind, Tile tile) {
@@ -47,30 +51,32 @@ void TieredGraph::save_point(const std::shared_ptr<const SavePoint>& save_point)
   front().push({.kind = Instruction::Kind::save_point, .save_point = save_point});
 }
 
+void TieredGraph::discard(Tile tile) {
+  placer_.forget(tile);
+  tell_caches(Instruction::Kind::discard, tile);
+}
+
 void TieredGraph::enqueue(Task task) {
-  const Memory memory = place(task);
+  if (task.kernel->traits().placement == Placement::arithmetic) task.place = placer_.place(task);
+  enqueue_placed(std::move(task));
+}
+
+// Cores get no arithmetic beside a GPU: one tile that is hundreds of times late would stall it.
+void TieredGraph::enqueue_placed(Task task) {
+  const Memory memory = gpus_ > 0 && task.kernel->traits().placement == Placement::arithmetic
+                            ? Memory{Tier::gpu, placer_.distribution().gpu_of(task.place)}
+                            : Memory{Tier::host};
   Instruction instruction{.kernel = std::move(task.kernel),
                           .flops = task.flops,
                           .stage = task.stage,
                           .tf32 = task.tf32,
                           .may_be_emulated = task.may_be_emulated,
-                          .message = task.message};
+                          .message = task.message,
+                          .gpu_seconds = task.gpu_seconds};
   instruction.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     instruction.bindings.push_back({operand.tile, operand.access, memory});
   front().push(std::move(instruction));
-}
-
-// Cores get no arithmetic beside a GPU: one tile that is hundreds of times late would stall it.
-// The GPUs take their rank's rows of result tiles in turn, so each holds its share of every block.
-Memory TieredGraph::place(const Task& task) const {
-  if (gpus_ == 0 || task.kernel->traits().placement != Placement::arithmetic) return {Tier::host};
-  const auto result = std::find_if(task.operands.begin(), task.operands.end(),
-                                   [](const Operand& operand) { return writes(operand.access); });
-  const Tile tile = (result == task.operands.end() ? task.operands.front() : *result).tile;
-  const Index row = tile.i / (tile.matrix->has_one_tile_column() ? grid_.size() : grid_.rows);
-  return {Tier::gpu,
-          static_cast<int>((tile.matrix->has_one_tile_row() ? tile.j / grid_.size() : row) % gpus_)};
 }
 
 }  // namespace outcore

@@ -4,30 +4,19 @@
 
 #include "graph/graph.hpp"
 #include "graph/tiled_matrix.hpp"
+#include "plan/cache_level.hpp"
 #include "plan/emulation/layout.hpp"
-#include "plan/tile_cache.hpp"
+#include "plan/placer.hpp"
 
 namespace outcore {
 
-/// Ranks as rows and columns, over which tiles are dealt block-cyclically.
-struct Grid {
-  int rows = 1;
-  int cols = 1;
-
-  /// The squarest: a rank receives about 1/rows + 1/cols of a matrix.
-  static Grid of(int ranks) {
-    Grid grid{1, ranks};
-    for (int height = 2; height * height <= ranks; ++height) {
-      if (ranks % height == 0) grid = {height, ranks / height};
-    }
-    return grid;
-  }
-
-  [[nodiscard]] int size() const { return rows * cols; }
-  [[nodiscard]] int rank_at(Index i, Index j) const { return static_cast<int>(i % rows * cols + j % cols); }
-};
-
 inline constexpr Index most_operands = 5;
+
+/// Says how the GPUs of a rank differ, and how they are linked. Without entries, they are equal and unlinked.
+struct GpuTeam {
+  std::vector<int> weights;     ///< These follow the GPUs' speeds, as in a Distribution.
+  std::vector<unsigned> peers;  ///< Bit s of entry g is set if GPU g can copy straight from GPU s.
+};
 
 /// All that decides which instructions a program turns into.
 struct Residency {
@@ -45,7 +34,11 @@ struct Residency {
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< The dry run fills them in.
   std::optional<int> only_gpu;                                           ///< See GpuAccess.
   std::optional<Emulation> emulation;
+  GpuTeam team;
 
+  [[nodiscard]] Distribution distribution() const {
+    return Distribution(grid, team.weights.empty() ? std::vector(gpus, 1) : team.weights);
+  }
   [[nodiscard]] SizingBasis sizing() const;
 };
 
@@ -55,8 +48,10 @@ class TieredGraph final : public Graph {
   TieredGraph(const Residency& residency, InstructionSink& executor);
 
   void enqueue(Task task) override;
+  /// Takes a task whose place has been chosen.
+  void enqueue_placed(Task task);
   void save_point(const std::shared_ptr<const SavePoint>& save_point) override;
-  void discard(Tile tile) override { tell_caches(Instruction::Kind::discard, tile); }
+  void discard(Tile tile) override;
   void release(Tile tile) override { tell_caches(Instruction::Kind::release, tile); }
   void vacate() override { front().push({.kind = Instruction::Kind::vacate}); }
   void lend(const Annex& annex) override { caches_.front().lend(annex); }
@@ -65,11 +60,10 @@ class TieredGraph final : public Graph {
  private:
   InstructionSink& front() { return emulator_ ? *emulator_ : caches_.front(); }
   void tell_caches(Instruction::Kind kind, Tile tile);
-  [[nodiscard]] Memory place(const Task& task) const;
 
   int gpus_;
-  Grid grid_;
-  std::deque<TileCache> caches_;
+  Placer placer_;
+  std::deque<CacheLevel> caches_;
   std::unique_ptr<InstructionSink> emulator_;  // If there is one, it stands before the caches.
 };
 

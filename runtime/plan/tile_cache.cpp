@@ -14,20 +14,18 @@ Instruction copy_command(Tile tile, Memory from, Buffer source, Memory to, Buffe
 
 }  // namespace
 
-TileCache::TileCache(Memory memory, CacheLimits limits, Index lookahead, InstructionSink& next)
+TileCache::TileCache(Memory memory, CacheLimits limits, const Index& passed, InstructionSink& next)
     : memory_(memory),
       behind_{memory.tier == Tier::gpu ? Tier::host : Tier::scratch},
       limits_(limits),
-      lookahead_(lookahead),
+      passed_(passed),
       next_(next),
       pool_(limits.capacity, limits.allocated, limits.start),
       last_id_(first_buffer_id(memory.gpu, static_cast<unsigned>(memory.tier))) {}
 
-void TileCache::push(Instruction instruction) {
-  const Index position = passed_ + std::ssize(pending_);
-  Instruction& queued = pending_.emplace_back(std::move(instruction));
-  for (Binding& binding : queued.bindings) {
-    if (!is_own(binding) || queued.kind >= Instruction::Kind::discard) continue;
+void TileCache::foresee(Instruction& instruction, Index position) {
+  for (Binding& binding : instruction.bindings) {
+    if (!is_own(binding)) continue;
     binding.next_use = never;
     Binding*& previous = last_pending_use_[binding.tile];
     if (previous != nullptr) {
@@ -37,7 +35,6 @@ void TileCache::push(Instruction instruction) {
     }
     previous = &binding;
   }
-  if (std::ssize(pending_) > lookahead_) pass_on_oldest();
 }
 
 void TileCache::expect_use(Tile tile, Index position) {
@@ -49,40 +46,29 @@ void TileCache::expect_use(Tile tile, Index position) {
   if (was_candidate) victims_[rank_of(resident)] = resident.buffer.offset;
 }
 
-void TileCache::drain() {
-  while (!pending_.empty()) pass_on_oldest();
-  next_.drain();
+void TileCache::vacate() {
+  while (!victims_.empty()) retire_best_victim();
 }
 
-void TileCache::pass_on_oldest() {
-  Instruction instruction = std::move(pending_.front());
-  pending_.pop_front();
-  ++passed_;
-  if (instruction.kind == Instruction::Kind::release)
-    return expect_use(instruction.bindings.front().tile, never);
-  if (instruction.kind == Instruction::Kind::vacate) {
-    while (!victims_.empty()) retire_best_victim();
-    return;
+void TileCache::discard(Tile tile) {
+  drop(tile);
+  spilled_.erase(tile);
+  berths_.free(tile);
+  discard_operands(tile);
+  derived_.erase(tile);
+}
+
+void TileCache::provide_for(Instruction& instruction) {
+  const bool is_seen_by_gpu = memory_.tier == Tier::gpu && instruction.kind == Instruction::Kind::task;
+  for (const Binding& binding : instruction.bindings) {
+    if (!reads(binding.access)) continue;
+    if (is_seen_by_gpu) supply(binding);
+    // An operand that is not bound yet will be fetched by a later tier, which must find the current value.
+    if (binding.memory.tier == memory_.tier || binding.bound()) continue;
+    if (const auto found = residents_.find(binding.tile); found != residents_.end())
+      write_back(binding.tile, found->second);
   }
-  if (instruction.kind == Instruction::Kind::save_point) {
-    if (memory_.tier == Tier::scratch) return next_.save_point(*instruction.save_point);
-  } else if (instruction.kind == Instruction::Kind::discard) {
-    drop(instruction.bindings.front().tile);
-    spilled_.erase(instruction.bindings.front().tile);
-    berths_.free(instruction.bindings.front().tile);
-    discard_operands(instruction.bindings.front().tile);
-    derived_.erase(instruction.bindings.front().tile);
-    if (memory_.tier == Tier::scratch) return next_.forget(instruction.bindings.front().tile);
-  } else {
-    const bool is_seen_by_gpu = memory_.tier == Tier::gpu && instruction.kind == Instruction::Kind::task;
-    for (const Binding& binding : instruction.bindings) {
-      if (is_seen_by_gpu && reads(binding.access)) supply(binding);
-      if (binding.memory != memory_) keep_coherent(instruction, binding);
-    }
-    bind_operands(instruction);
-    if (is_seen_by_gpu) note_changes(instruction);
-  }
-  next_.push(std::move(instruction));
+  bind_operands(instruction);
 }
 
 // If a derived tile is evicted again before its task has room, it comes from its origin on the host.
@@ -121,8 +107,11 @@ void TileCache::derive(Tile tile) {
 }
 
 void TileCache::note_changes(const Instruction& instruction) {
+  if (instruction.kind != Instruction::Kind::task) return;
   for (const Binding& binding : instruction.bindings) {
     if (!writes(binding.access)) continue;
+    if (binding.memory != memory_) drop(binding.tile);
+    if (memory_.tier != Tier::gpu) continue;
     berths_.free(binding.tile);
     if (!binding.tile.matrix->derivation) continue;
     discard_operands(binding.tile);
@@ -136,14 +125,6 @@ void TileCache::discard_operands(Tile tile) {
   if (found == derived_.end() || found->second == DerivedState::written) return;
   for (const Tile operand : tile.matrix->derivation->operands_of(tile).own)
     next_.push({.kind = Instruction::Kind::discard, .bindings = {{.tile = operand}}});
-}
-
-// An operand that is not bound yet will be fetched by a later cache, which must find the current value.
-void TileCache::keep_coherent(const Instruction& instruction, const Binding& elsewhere) {
-  const auto found = residents_.find(elsewhere.tile);
-  if (found == residents_.end()) return;
-  if (!elsewhere.bound() && reads(elsewhere.access)) write_back(elsewhere.tile, found->second);
-  if (instruction.kind == Instruction::Kind::task && writes(elsewhere.access)) drop(elsewhere.tile);
 }
 
 void TileCache::bind_operands(Instruction& instruction) {
@@ -247,6 +228,7 @@ Instruction TileCache::fetch_instruction(Tile tile, Buffer target) {
     residents_.at(tile).dirty = true;
     return berths_.restore({tile, Access::write, memory_, target});
   }
+  if (auto copy = fetch_from_sibling(tile, target)) return std::move(*copy);
   if (memory_.tier == Tier::gpu || spilled_.contains(tile))
     return copy_command(tile, behind_, {}, memory_, target);
   if (memory_.tier == Tier::scratch || !tile.matrix->origin) {
@@ -254,6 +236,26 @@ Instruction TileCache::fetch_instruction(Tile tile, Buffer target) {
          tile.matrix->id);
   }
   return {Instruction::Kind::load, tile.matrix->origin, {{tile, Access::write, memory_, target}}};
+}
+
+// The peer that has sent least gives the tile, so a tile that all need spreads as through a tree. Without
+// such a peer, the tile comes through the host.
+std::optional<Instruction> TileCache::fetch_from_sibling(Tile tile, Buffer target) {
+  TileCache* source = nullptr;
+  for (const auto& [cache, is_peer] : siblings_) {
+    if (is_peer && cache->residents_.contains(tile) &&
+        (source == nullptr || cache->sent_to_peers_ < source->sent_to_peers_))
+      source = cache;
+  }
+  if (source != nullptr) {
+    source->sent_to_peers_ += target.size;
+    return copy_command(tile, source->memory_, source->residents_.at(tile).buffer, memory_, target);
+  }
+  for (const auto& [cache, is_peer] : siblings_) {
+    if (const auto found = cache->residents_.find(tile); found != cache->residents_.end())
+      cache->write_back(tile, found->second);
+  }
+  return std::nullopt;
 }
 
 void TileCache::write_back(Tile tile, Resident& resident) {

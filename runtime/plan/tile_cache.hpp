@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <limits>
 #include <map>
 #include <unordered_map>
@@ -27,15 +26,27 @@ struct CacheLimits {
 /// adds the copies from and to the memory behind it: host for a GPU, scratch for the host. A GPU makes
 /// a derived tile itself, for its own tasks and for the host's.
 ///
-/// It holds back `lookahead` instructions, and gives up the tile whose next use is furthest away (Belady's
-/// rule). It moves no data itself, so the same code drives a real run and a dry one.
-class TileCache final : public InstructionSink {
+/// It gives up the tile whose next use is furthest away (Belady's rule). It moves no data itself, so the same
+/// code drives a real run and a dry one.
+class TileCache {
  public:
-  TileCache(Memory memory, CacheLimits limits, Index lookahead, InstructionSink& next);
+  /// `passed` counts the instructions that have reached the cache, the current one included.
+  TileCache(Memory memory, CacheLimits limits, const Index& passed, InstructionSink& next);
 
-  void push(Instruction instruction) override;
-  void drain() override;
+  /// Names another GPU's cache, and says whether tiles can come straight from there.
+  void add_sibling(TileCache& cache, bool is_peer) { siblings_.push_back({&cache, is_peer}); }
   void lend(const Annex& annex) { berths_ = Berths(annex); }
+
+  /// Shows an instruction that is to come. It must stay at its address until it has been provided for.
+  void foresee(Instruction& instruction, Index position);
+  /// Binds the operands that belong in this memory, and writes back those that are read behind it.
+  void provide_for(Instruction& instruction);
+  /// Drops the tiles that the instruction changes elsewhere, once all caches have provided for it.
+  void note_changes(const Instruction& instruction);
+
+  void release(Tile tile) { expect_use(tile, never); }
+  void vacate();
+  void discard(Tile tile);
 
  private:
   static constexpr Index never = std::numeric_limits<Index>::max();
@@ -58,12 +69,9 @@ class TileCache final : public InstructionSink {
     return binding.memory == memory_ && !binding.tile.matrix->is_outside_caches;
   }
   void expect_use(Tile tile, Index position);
-  void pass_on_oldest();
   void supply(const Binding& binding);
   void derive(Tile tile);
-  void note_changes(const Instruction& instruction);
   void discard_operands(Tile tile);
-  void keep_coherent(const Instruction& instruction, const Binding& elsewhere);
   void bind_operands(Instruction& instruction);
   bool try_to_place(Instruction& instruction);
   void repack(Instruction& instruction);
@@ -71,6 +79,7 @@ class TileCache final : public InstructionSink {
   Bytes retire_best_victim();
   void admit(const Binding& binding, Bytes offset, Instruction& user, std::vector<BufferId> overwrites = {});
   Instruction fetch_instruction(Tile tile, Buffer target);
+  std::optional<Instruction> fetch_from_sibling(Tile tile, Buffer target);
   void write_back(Tile tile, Resident& resident);
   void put_away(Tile tile, Resident& resident);
   void evict(Tile tile);
@@ -80,11 +89,9 @@ class TileCache final : public InstructionSink {
   Memory memory_;
   Memory behind_;
   CacheLimits limits_;
-  Index lookahead_;
+  const Index& passed_;
   InstructionSink& next_;
 
-  std::deque<Instruction> pending_;
-  Index passed_ = 0;
   std::unordered_map<Tile, Binding*, TileHash> last_pending_use_;
 
   BufferPool pool_;
@@ -100,6 +107,12 @@ class TileCache final : public InstructionSink {
   enum class DerivedState : std::uint8_t { made, sent_to_host, written };
   std::unordered_map<Tile, DerivedState, TileHash> derived_;
   Berths berths_;
+  struct Sibling {
+    TileCache* cache = nullptr;
+    bool is_peer = false;
+  };
+  std::vector<Sibling> siblings_;
+  Bytes sent_to_peers_ = 0;
 };
 
 }  // namespace outcore

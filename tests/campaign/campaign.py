@@ -10,6 +10,7 @@ import numpy as np
 from judge import require
 
 BINARY = Path(os.environ.get("OUTCORE_BINARY", Path(__file__).parents[2] / "build/bin/outcore")).resolve()
+GPUS = int(os.environ.get("OUTCORE_VIRTUAL_GPUS", "1"))  # A run on the GPU uses this many.
 
 
 def mpirun(ranks):
@@ -33,7 +34,7 @@ def parse_arguments(description, count, ranks=None):
 
 def least_budgets(refusal_of, gpus):
     """Starts from no memory, and takes what each refusal asks for until there is none."""
-    budgets = dict.fromkeys(["host_memory", "gpu_memory"][: 1 + gpus], 0)
+    budgets = dict.fromkeys(["host_memory", "gpu_memory"][: 2 if gpus else 1], 0)
     while refusal := refusal_of(budgets):
         asked = {
             f"{tier}_memory": int(size) << {"K": 10, "M": 20}[unit]

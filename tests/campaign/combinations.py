@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from campaign import announce_failure, least_budgets, loosened, parse_arguments
+from campaign import GPUS, announce_failure, least_budgets, loosened, parse_arguments
 from judge import LIMIT, judge, require
 from problems import MAKERS, Dice
 from worker import Lost, Worker
@@ -41,7 +41,7 @@ def compute(problem, **common):
 def draw(seed, number, gpu):
     dice = Dice([seed, number], TILES, extents=(90, 160), edges=0.05 if gpu else 0.15)
     problem = MAKERS[number % len(MAKERS)](dice)
-    limits = {"gpus": int(gpu), "cpus": dice.pick(1, 2, 3, 4, 7)} | dice.sometimes(0.9, tile=dice.tile)
+    limits = {"gpus": GPUS * gpu, "cpus": dice.pick(1, 2, 3, 4, 7)} | dice.sometimes(0.9, tile=dice.tile)
     return dice, problem, limits
 
 

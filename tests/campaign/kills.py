@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from campaign import (
     BINARY,
+    GPUS,
     announce_failure,
     flags_for,
     least_for_command,
@@ -39,7 +40,7 @@ class Case:
     def __init__(self, arguments, number, folder):
         self.dice = Dice([arguments.seed, number], tiles=(40, 48, 57, 64), extents=(190, 300), edges=0)
         self.problem = ROTA[number % len(ROTA)](self.dice)
-        self.gpus, self.most_ranks, self.folder = int(arguments.gpu), arguments.ranks, folder
+        self.gpus, self.most_ranks, self.folder = GPUS * arguments.gpu, arguments.ranks, folder
         self.checkpoint = folder / "saved/outcore.checkpoint"
         self.least = {}
         for name in ("scratch", "out"):
@@ -157,7 +158,7 @@ class Case:
                 break
             tally["kills"] += 1
             if dice.chance(0.6):
-                limits = self.draw_limits(dice.pick(0, self.gpus))
+                limits = self.draw_limits(dice.pick(0, self.gpus, *range(1, self.gpus)))
                 tally["followed by other limits"] += 1
 
         require(report["resumed"] == had_save, f"resumed is {report['resumed']}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from campaign import BINARY
+from campaign import BINARY, GPUS
 from hazards import Inversion
 
 
@@ -66,7 +66,7 @@ def gpus(request):
     if done.returncode == 5 and "OUTCORE_REQUIRE_GPU" not in os.environ:
         pytest.skip("no GPU")
     assert done.returncode == 0, done.stderr
-    return request.param
+    return request.param * GPUS
 
 
 @pytest.fixture

@@ -61,17 +61,24 @@ def test_a_changed_input_is_refused(outcore, inversion, source, change, progress
     assert set(outcore.files()) == {"a.npy", source}
 
 
-@pytest.mark.parametrize(
-    ("source", "change"), [("a.npy", replace), ("a.npy", unlink), ("a.csv", replace), ("a.h5", replace)]
-)
+@pytest.mark.parametrize(("source", "change"), [("a.npy", replace), ("a.npy", unlink), ("a.csv", replace)])
 def test_an_input_that_loses_its_name_is_still_read(outcore, inversion, source, change):
-    assert run_with_change(outcore, inversion, source, change, 1 if source == "a.h5" else 0.6) == (0, "")
+    assert run_with_change(outcore, inversion, source, change, 0.6) == (0, "")
     inversion.check()
 
 
-def test_an_hdf5_file_that_is_replaced_before_its_entries_are_read_is_refused(outcore, inversion):
+def replace_hdf5_at(point, outcore, inversion):
     save(outcore.folder / "a.h5", inversion.matrix)
-    with paused(outcore, ("a.h5", "read", 1), *inversion.command("a.h5")) as process:
+    with paused(outcore, point, *inversion.command("a.h5")) as process:
         replace(outcore.folder / "a.h5", inversion.matrix)
-        status, message = finish(process)
+        return finish(process)
+
+
+def test_an_hdf5_file_that_is_replaced_while_its_entries_are_copied_is_still_read(outcore, inversion):
+    assert replace_hdf5_at(("scratch", "write", 1), outcore, inversion) == (0, "")
+    inversion.check()
+
+
+def test_an_hdf5_file_that_is_replaced_before_that_is_refused(outcore, inversion):
+    status, message = replace_hdf5_at(("a.h5", "read", 1), outcore, inversion)
     assert status == 3 and "a.h5 was replaced" in message

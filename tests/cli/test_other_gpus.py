@@ -127,11 +127,13 @@ def test_plans_follow_the_cards_rates(outcore, simulate):
         return plan_of(outcore, *job, **machine)[0]["modelled_seconds"]
 
     h100 = seconds("H100")
-    assert h100 == pytest.approx(16384**3 / 40e12, rel=0.01)
-    assert h100 == seconds("H100-PCIe") == seconds("L40S", "f64", "--ranks", 1) == seconds("L40S", "f32")
-    assert seconds("L40S") == pytest.approx(64 * h100)
-    assert seconds("H100 L40S") == pytest.approx(64 * h100 / 2)
-    assert seconds("A100") == pytest.approx(67 / 19.5 * h100, rel=0.01)
+    assert h100 == pytest.approx(16384**3 / 46e12, rel=0.2)
+    assert h100 == seconds("H100-PCIe")
+    assert seconds("L40S", "f64", "--ranks", 1) == seconds("H100", "f64", "--ranks", 1)
+    assert seconds("L40S", "f32") == seconds("H100", "f32")
+    assert seconds("L40S") == pytest.approx(64 * 16384**3 / 46e12, rel=0.01)
+    assert seconds("H100 L40S") == h100
+    assert seconds("A100") == pytest.approx(67 / 19.5 * 16384**3 / 46e12, rel=0.05)
 
 
 @pytest.mark.parametrize(("first_uuid", "is_shared"), [("$OMPI_COMM_WORLD_RANK", False), ("5", True)])

@@ -31,12 +31,6 @@ def test_busy_gpus_are_left_out(outcore, simulate):
     assert "other processes" in outcore.refusal(5, *INVERSE, "--gpus", 1, **simulate(0))
 
 
-def test_eigh_takes_one_of_several_gpus(outcore, simulate):
-    done = outcore("eigh", "gen:minij:300", "--gpus", 2, "--dry-run", **simulate(1000, 1000))
-    assert "on 1 GPU and" in done.stdout
-    assert "only one GPU" in done.stderr
-
-
 def test_a_budget_is_lowered_to_what_is_free(outcore, simulate):
     report, notes = checked_inverse(outcore, "--gpu-memory", "80GiB", **simulate(600))
     assert 0 < report["budget"]["gpu"] < 600 * 2**20

@@ -62,6 +62,7 @@ class EmulatedGpu final : public Device, public ResidueArithmetic {
   }
   void fill(double value, TileView a) override { own::fill(queue(), value, a); }
   void copy(TileView from, TileView to) override { own::copy(queue(), from, to); }
+  void add(TileView from, TileView to) override { own::add(queue(), from, to); }
   void scale(TileView factors, TileView a) override { own::scale(queue(), factors, a); }
   void evaluate(const TileEvaluation& job) override { own::evaluate(queue(), job); }
   void export_tile(const TileExport& job) override { own::export_tile(queue(), job); }

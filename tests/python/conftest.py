@@ -24,7 +24,7 @@ def gpu():
 def gpus(request):
     if request.param:
         require_gpu()
-    return request.param
+    return request.param * int(os.environ.get("OUTCORE_VIRTUAL_GPUS", "1"))
 
 
 @pytest.fixture(params=[None, 32], ids=["whole", "tiled"])

@@ -4,6 +4,7 @@
 //   SIMULATED_FIRST_UUID   the UUID of GPU 0, as a number from which the others count on
 //   SIMULATED_DRIVER       the CUDA version that the driver supports, such as 12040; 0 for no driver
 //   SIMULATED_CUBLAS       the version of cuBLAS and cuBLASLt, such as "13 1 0"
+//   SIMULATED_PEER_GROUPS  a number for each GPU; GPUs with the same have peer access, as all do by default
 //   SIMULATED_CONTEXT_LOG  a file that gets a GPU's number whenever a thread selects it
 
 #include "tests/simulated_cuda/cards.hpp"
@@ -62,11 +63,13 @@ int driver_version() {
   return given.empty() ? CUDART_VERSION : given.front();
 }
 
-thread_local int current_gpu = 0;
+thread_local int selected = 0;
 
 }  // namespace
 
-std::size_t simulated::free_bytes() { return free_mebibytes().at(current_gpu) << 20U; }
+int simulated::current_gpu() { return selected; }
+
+std::size_t simulated::free_bytes() { return free_mebibytes().at(selected) << 20U; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -99,12 +102,12 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaSetDevice(int gpu) {
   if (const char* const log = std::getenv("SIMULATED_CONTEXT_LOG"))
     std::ofstream(log, std::ios::app) << std::to_string(gpu) + '\n';
-  current_gpu = gpu;
+  selected = gpu;
   return cudaSuccess;
 }
 
 cudaError_t cudaGetDevice(int* gpu) {
-  *gpu = current_gpu;
+  *gpu = selected;
   return cudaSuccess;
 }
 
@@ -119,6 +122,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int gpu) {
   properties->minor = card.minor;
   properties->multiProcessorCount = card.multiprocessors;
   properties->integrated = card.is_integrated ? 1 : 0;
+  properties->pciBusID = 1 + gpu;
   return cudaSuccess;
 }
 
@@ -131,13 +135,22 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int gpu
     case cudaDevAttrMultiProcessorCount: *value = card_of(gpu).multiprocessors; break;
     case cudaDevAttrIntegrated: *value = card_of(gpu).is_integrated ? 1 : 0; break;
     case cudaDevAttrConcurrentKernels: *value = 1; break;
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin: *value = 48 << 10; break;
+    case cudaDevAttrPciBusId: *value = 1 + gpu; break;
     case cudaDevAttrPciDomainId:
-    case cudaDevAttrPciBusId:
     case cudaDevAttrPciDeviceId: *value = 0; break;
     default: return cudaErrorInvalidValue;
   }
   return cudaSuccess;
 }
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int gpu, int peer) {
+  const auto groups = list_in<int>("SIMULATED_PEER_GROUPS");
+  *can = groups.empty() || groups.at(gpu) == groups.at(peer) ? 1 : 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int /*peer*/, unsigned /*flags*/) { return cudaSuccess; }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   *free = simulated::free_bytes();

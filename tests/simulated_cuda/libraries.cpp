@@ -11,6 +11,8 @@
 #include <string_view>
 
 #include "kernels/host/host_device.hpp"
+#include "kernels/profile.hpp"
+#include "tests/simulated_cuda/ownership.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
 namespace {
@@ -20,7 +22,9 @@ using namespace outcore;
 /// One thread drives each GPU, and it names a stream before every call.
 thread_local void* current_stream = nullptr;
 
-cublasStatus_t enqueue(const std::function<void(Device&)>& call) {
+cublasStatus_t enqueue(std::initializer_list<const void*> operands,
+                       const std::function<void(Device&)>& call) {
+  for (const void* const operand : operands) simulated::require_usable(current_stream, operand);
   simulated::Stream::enqueue(current_stream, [call] { call(host::device()); });
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -51,6 +55,7 @@ cublasStatus_t cublasSetStream(cublasHandle_t /*handle*/, cudaStream_t stream) {
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t /*handle*/, void* workspace, std::size_t /*bytes*/) {
+  simulated::require_usable(current_stream, workspace);
   return reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0 ? CUBLAS_STATUS_SUCCESS
                                                                 : CUBLAS_STATUS_INVALID_VALUE;
 }
@@ -62,16 +67,29 @@ cublasStatus_t cublasDgemm(cublasHandle_t /*handle*/, cublasOperation_t op_a, cu
       fault != nullptr && current_stream != nullptr) {
     return std::string_view(fault) == "fail" ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
   }
-  return enqueue([=, scale = *alpha, keep = *beta](Device& device) {
+  return enqueue({a, b, c}, [=, scale = *alpha, keep = *beta](Device& device) {
     device.gemm(from_cublas(op_a), from_cublas(op_b), scale, view(a, apply(from_cublas(op_a), {m, k}), lda),
                 view(b, apply(from_cublas(op_b), {k, n}), ldb), keep, view(c, {m, n}, ldc));
   });
 }
 
+cublasStatus_t cublasDgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
+                                         cublasOperation_t op_b, int m, int n, int k, const double* alpha,
+                                         const double* a, int lda, long long stride_a, const double* b,
+                                         int ldb, long long stride_b, const double* beta, double* c, int ldc,
+                                         long long stride_c, int count) {
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  for (int i = 0; i < count && status == CUBLAS_STATUS_SUCCESS; ++i) {
+    status = cublasDgemm(handle, op_a, op_b, m, n, k, alpha, a + i * stride_a, lda, b + i * stride_b, ldb,
+                         beta, c + i * stride_c, ldc);
+  }
+  return status;
+}
+
 cublasStatus_t cublasDsyrk(cublasHandle_t /*handle*/, cublasFillMode_t /*lower*/, cublasOperation_t op, int n,
                            int k, const double* alpha, const double* a, int lda, const double* beta,
                            double* c, int ldc) {
-  return enqueue([=, scale = *alpha, keep = *beta](Device& device) {
+  return enqueue({a, c}, [=, scale = *alpha, keep = *beta](Device& device) {
     device.herk(from_cublas(op), scale, view(a, apply(from_cublas(op), {n, k}), lda), keep,
                 view(c, {n, n}, ldc));
   });
@@ -81,7 +99,7 @@ cublasStatus_t cublasDtrmm(cublasHandle_t /*handle*/, cublasSideMode_t side, cub
                            cublasOperation_t op, cublasDiagType_t /*non_unit*/, int m, int n,
                            const double* alpha, const double* l, int ldl, const double* b, int ldb, double* c,
                            int ldc) {
-  return enqueue([=, scale = *alpha](Device& device) {
+  return enqueue({l, b, c}, [=, scale = *alpha](Device& device) {
     device.trmm(from_cublas(side), from_cublas(op), scale, triangle(l, side, {m, n}, ldl),
                 view(b, {m, n}, ldb), view(c, {m, n}, ldc));
   });
@@ -116,9 +134,52 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t /*handle*/, cusolverDnParam
                                   int64_t lda, cudaDataType /*compute*/, void* gpu_workspace,
                                   std::size_t gpu_bytes, void* /*host_workspace*/, std::size_t /*host_bytes*/,
                                   int* status) {
-  enqueue([=](Device& device) {
+  enqueue({a, gpu_workspace, status}, [=](Device& device) {
     std::memset(gpu_workspace, -1, gpu_bytes);
     device.potrf(view(a, {n, n}, lda), status);
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXgetrf_bufferSize(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*parameters*/,
+                                             int64_t /*m*/, int64_t /*n*/, cudaDataType type,
+                                             const void* /*a*/, int64_t /*lda*/, cudaDataType /*compute*/,
+                                             std::size_t* gpu_bytes, std::size_t* host_bytes) {
+  *gpu_bytes = *host_bytes = 0;
+  return type == CUDA_R_64F ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_NOT_SUPPORTED;
+}
+
+cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*parameters*/, int64_t m,
+                                  int64_t n, cudaDataType /*type*/, void* a, int64_t lda, int64_t* pivots,
+                                  cudaDataType /*compute*/, void* gpu_workspace, std::size_t /*gpu_bytes*/,
+                                  void* /*host_workspace*/, std::size_t /*host_bytes*/, int* status) {
+  enqueue({a, pivots, gpu_workspace, status}, [=](Device& device) {
+    device.getrf(view(a, {m, n}, lda), pivots, {});
+  });
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*parameters*/,
+                                             cusolverEigMode_t job, cublasFillMode_t /*lower*/, int64_t n,
+                                             cudaDataType type, const void* /*a*/, int64_t /*lda*/,
+                                             cudaDataType /*value_type*/, const void* /*values*/,
+                                             cudaDataType /*compute*/, std::size_t* gpu_bytes,
+                                             std::size_t* host_bytes) {
+  *gpu_bytes = core_profile().eigh_workspace(n, job == CUSOLVER_EIG_MODE_VECTOR) * sizeof(double);
+  *host_bytes = 0;
+  return type == CUDA_R_64F ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_NOT_SUPPORTED;
+}
+
+cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t /*handle*/, cusolverDnParams_t /*parameters*/,
+                                  cusolverEigMode_t job, cublasFillMode_t /*lower*/, int64_t n,
+                                  cudaDataType /*type*/, void* a, int64_t lda, cudaDataType /*value_type*/,
+                                  void* values, cudaDataType /*compute*/, void* gpu_workspace,
+                                  std::size_t gpu_bytes, void* /*host_workspace*/, std::size_t /*host_bytes*/,
+                                  int* status) {
+  const auto entries = static_cast<Index>(gpu_bytes / sizeof(double));
+  enqueue({a, values, gpu_workspace, status}, [=](Device& device) {
+    device.eigh(view(a, {n, n}, lda), job == CUSOLVER_EIG_MODE_VECTOR, view(values, {n, 1}, n),
+                view(gpu_workspace, {entries, 1}, entries), status);
   });
   return CUSOLVER_STATUS_SUCCESS;
 }

@@ -4,17 +4,24 @@
 //   SIMULATED_LINK         timed copies seem to run at this many GB/s; by default, 55
 //   SIMULATED_PIN_REFUSED  if set, pinning fails
 //   SIMULATED_LOSS_AFTER   the GPU is lost after this many tasks: later ones do nothing, and queries fail
+//   SIMULATED_LOST_GPU     that befalls only the GPU of this number
+//   SIMULATED_PEERS_MUTE   if set, copies between GPUs claim success and do nothing
+//   SIMULATED_CORES_LOG    a file that gets the GPU and the cores of each thread that starts a copy on a
+//   stream
 
 #include <cuda_runtime_api.h>
+#include <sched.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <future>
 #include <string>
 #include <utility>
 
 #include "tests/simulated_cuda/cards.hpp"
+#include "tests/simulated_cuda/ownership.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
 namespace {
@@ -28,7 +35,9 @@ std::atomic<long> tasks = 0;
 thread_local std::size_t copied_since_event = 0;
 thread_local std::size_t copied_between_events = 0;
 
-cudaError_t health() {
+cudaError_t health(int gpu = simulated::current_gpu()) {
+  if (const char* const lost = std::getenv("SIMULATED_LOST_GPU"); lost != nullptr && std::stoi(lost) != gpu)
+    return cudaSuccess;
   const char* const limit = std::getenv("SIMULATED_LOSS_AFTER");
   return limit != nullptr && tasks > std::stol(limit) ? cudaErrorECCUncorrectable : cudaSuccess;
 }
@@ -36,6 +45,20 @@ cudaError_t health() {
 cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& call) {
   Stream::enqueue(stream, call);
   return cudaSuccess;
+}
+
+cudaError_t enqueue_copy(cudaStream_t stream, void* target, const void* source, std::size_t bytes) {
+  if (const char* const log = std::getenv("SIMULATED_CORES_LOG"); log != nullptr && stream != nullptr) {
+    cpu_set_t cores{};
+    sched_getaffinity(0, sizeof cores, &cores);
+    std::string line = std::to_string(simulated::current_gpu());
+    for (int core = 0; core < CPU_SETSIZE; ++core)
+      line += CPU_ISSET(core, &cores) ? ' ' + std::to_string(core) : "";
+    std::ofstream(log, std::ios::app) << line + '\n';
+  }
+  return enqueue(stream, [=, gpu = simulated::current_gpu()] {
+    if (health(gpu) == cudaSuccess) std::memcpy(target, source, bytes);
+  });
 }
 
 }  // namespace
@@ -48,16 +71,19 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 cudaError_t cudaMalloc(void** data, std::size_t bytes) {
   const bool fits = bytes <= simulated::free_bytes();
-  return fits && posix_memalign(data, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
+  if (!fits || posix_memalign(data, 256, bytes) != 0) return cudaErrorMemoryAllocation;
+  simulated::note_allocation(*data, bytes);
+  return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* data) {
+  simulated::forget_allocation(data);
   std::free(data);
   return cudaSuccess;
 }
 
 cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned /*flags*/) {
-  return cudaMalloc(data, bytes);
+  return posix_memalign(data, 256, bytes) == 0 ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaFreeHost(void* data) { return cudaFree(data); }
@@ -69,6 +95,7 @@ cudaError_t cudaHostRegister(void* /*data*/, std::size_t /*bytes*/, unsigned /*f
 cudaError_t cudaHostUnregister(void* /*data*/) { return cudaSuccess; }
 
 cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {
+  simulated::require_usable(stream, data);
   return enqueue(stream, [=] { std::memset(data, value, bytes); });
 }
 
@@ -79,9 +106,21 @@ cudaError_t cudaMemset(void* data, int value, std::size_t bytes) {
 cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind /*kind*/,
                             cudaStream_t stream) {
   copied_since_event += bytes;
-  return enqueue(stream, [=] {
-    if (health() == cudaSuccess) std::memcpy(target, source, bytes);
-  });
+  simulated::require_usable(stream, target);
+  simulated::require_usable(stream, source);
+  return enqueue_copy(stream, target, source, bytes);
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* target, int gpu, const void* source, int peer, std::size_t bytes,
+                                cudaStream_t stream) {
+  int has_access = 0;
+  cudaDeviceCanAccessPeer(&has_access, gpu, peer);
+  if (has_access == 0) return cudaErrorPeerAccessUnsupported;
+  simulated::require_usable(stream, target);
+  simulated::require_on(gpu, target);
+  simulated::require_on(peer, source);
+  return std::getenv("SIMULATED_PEERS_MUTE") == nullptr ? enqueue_copy(stream, target, source, bytes)
+                                                        : cudaSuccess;
 }
 
 cudaError_t cudaMemcpy2DAsync(void* target, std::size_t target_pitch, const void* source,
@@ -104,7 +143,7 @@ cudaError_t cudaMemset2DAsync(void* target, std::size_t pitch, int value, std::s
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  *stream = reinterpret_cast<cudaStream_t>(new Stream);
+  *stream = reinterpret_cast<cudaStream_t>(new Stream(simulated::current_gpu()));
   return cudaSuccess;
 }
 

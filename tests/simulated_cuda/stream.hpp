@@ -11,7 +11,7 @@ namespace simulated {
 /// A CUDA stream: a thread that runs calls in order, some time after they were made.
 class Stream {
  public:
-  Stream() = default;
+  explicit Stream(int gpu) : gpu_(gpu) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
@@ -19,6 +19,8 @@ class Stream {
     push({});
     thread_.join();
   }
+
+  [[nodiscard]] int gpu() const { return gpu_; }
 
   /// The null stream runs a call at once.
   static void enqueue(void* stream, const std::function<void()>& call) {
@@ -40,6 +42,7 @@ class Stream {
     return call;
   }
 
+  int gpu_;
   std::mutex mutex_;
   std::condition_variable arrived_;
   std::deque<std::function<void()>> calls_;

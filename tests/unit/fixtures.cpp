@@ -83,7 +83,9 @@ void OnEachDevice::SetUp() {
 }
 
 Limits OnEachDevice::roomy(std::optional<Index> tile) const {
-  return {.scratch = folder.path(), .gpus = on_gpu() ? 1 : 0, .cpus = 3, .tile = tile};
+  const char* const virtual_gpus = std::getenv("OUTCORE_VIRTUAL_GPUS");
+  const int gpus = virtual_gpus == nullptr ? 1 : std::stoi(virtual_gpus);
+  return {.scratch = folder.path(), .gpus = on_gpu() ? gpus : 0, .cpus = 3, .tile = tile};
 }
 
 Dense OnEachDevice::result_of(Job job, const Limits& limits) {

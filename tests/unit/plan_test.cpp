@@ -81,6 +81,18 @@ TEST(Plan, NoRankGathersTheMatrix) {
   }
 }
 
+TEST(Plan, RanksShareTheReflectorsAndSendTheFactorsOnce) {
+  constexpr Index n = 8192;
+  const Resources resources{.cpus = 4, .host_budget = 640 * MiB, .tile = 256, .ranks = 4};
+  const Plan vectors = plan_for(
+      {.command = "eigh", .inputs = {"gen:minij:8192"}, .options = {{"with_vectors", true}}}, resources);
+  const auto [least, most] = std::ranges::minmax(vectors.rank_tallies, {}, &Tally::host_extent);
+  EXPECT_LT(most.host_extent, least.host_extent * 3 / 2);
+  EXPECT_EQ(most.scratch_extent, 0);
+  const Plan lu = plan_for({.command = "lu", .inputs = {"gen:random:8192"}}, resources);
+  EXPECT_LT(Tally::total_of(lu.rank_tallies).sent, 3 * (8 * n * n));
+}
+
 TEST(Plan, TheGpusOfEachRankGetEqualShares) {
   struct FlopCounter final : InstructionSink {
     void push(Instruction command) override {

@@ -3,6 +3,7 @@
 #include "linalg/refine/refine.hpp"
 
 #include "io/formats.hpp"
+#include "linalg/cholesky/solve.hpp"
 #include "plan/tiered_graph.hpp"
 #include "tests/unit/fixtures.hpp"
 #include "tests/unit/shuffled_executor.hpp"
@@ -42,6 +43,28 @@ TEST(Refinement, GmresGoesOnWherePlainRefinementDiverges) {
 
 TEST(Refinement, ItGivesUpWhereGmresStalls) {
   EXPECT_THROW(iterations_for(random_matrix({60, 60}, DType::f64, 1), DType::f64), MethodFailed);
+}
+
+TEST(Refinement, TheCoresShareAFactorThatDoesNotFitTheGpu) {
+  constexpr Index n = 500;
+  for (const DType dtype : all_dtypes) {
+    Dense l = 30.0 * identity(n) + random_matrix({n, n}, dtype, 1);
+    for (Index j = 0; j < n; ++j) std::fill_n(&l(0, j), j, 0);
+    const Dense b = random_matrix({n, 3}, dtype, 2);
+    ShuffledExecutor executor(1);
+    TieredGraph graph({.tile = 16, .gpus = 1, .gpu = {.capacity = 64 * KiB}, .cores = 16, .only_gpu = 0},
+                      executor);
+    const auto tiles_of = [&](const Dense& a) {
+      return graph.create(a.shape(), dtype, erase(Edit{[&a](TileView tile) { a.copy_to(tile); }}));
+    };
+    Dense x(n, 3);
+    graph.for_each_tile(solve_keeping_factor(graph, tiles_of(l), tiles_of(b)), [&](Tile tile) {
+      graph.submit(Inspect{[&](TileView view) { x.copy_from(view); }}, tile);
+    });
+    graph.wait();
+    EXPECT_LT(scaled(l * (apply(Op::adjoint, l) * x) - b, norm(l) * norm(l) * norm(x), 1, dtype), limit);
+    EXPECT_LT(executor.tally.to_gpu, n * n * size_of(dtype) * 4 / 5) << "the link should carry only a part";
+  }
 }
 
 }  // namespace

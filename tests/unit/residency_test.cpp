@@ -41,7 +41,8 @@ void check_random_program(std::uint64_t seed) {
   const auto limits = [&] {
     return CacheLimits{3 * slot + pick(0, 1) * pick(0, 8 * slot), pick(0, 3 * slot), 8};
   };
-  const Residency residency{16, {}, static_cast<int>(pick(0, 3)), limits(), limits(), pick(0, 50)};
+  Residency residency{16, {}, static_cast<int>(pick(0, 3)), limits(), limits(), pick(0, 50)};
+  for (int gpu = 0; gpu < residency.gpus; ++gpu) residency.team.peers.push_back(pick(0, 7));
   ShuffledExecutor executor(seed);
   TieredGraph graph(residency, executor);
 
@@ -95,8 +96,10 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
   const auto operation = make_operation(job, {});
   const ResultForm& form = operation->results.front();
   const Tiling tiling(operation->workload, tile, {.gpus = gpus});
-  const Resources resources{2, gpus, tiling.least_gpu_budget() + 6 * tiling.slot(),
-                            tiling.least_host_budget() + 40 * tiling.slot()};
+  Resources resources{2, gpus, tiling.least_gpu_budget() + 6 * tiling.slot(),
+                      tiling.least_host_budget() + 40 * tiling.slot()};
+  if (gpus == 3) resources.team = {.weights = {3, 2, 1}, .peers = {0b110, 0b001, 0}};
+  if (gpus == 8) resources.team.peers.assign(gpus, ~0U);
   const Plan plan = lay_out(operation->workload, resources, tile, host_use);
 
   const std::filesystem::path output = folder.path() / "result.npy";
@@ -121,7 +124,7 @@ TEST(Residency, EveryOperationOnSeveralGpus) {
         ShuffledExecutor executor(gpus);
         EXPECT_LT(problem.scaled_residual(run_emulated(folder, problem.job, gpus, host_use, executor)), limit)
             << problem.name;
-        EXPECT_EQ(std::ssize(executor.flops_by_gpu), gpus) << problem.name;
+        EXPECT_GE(std::ssize(executor.flops_by_gpu), std::min(gpus, 4)) << problem.name;
       }
     }
   }

@@ -197,6 +197,18 @@ TEST_P(SpectralContract, FillAndCopyTouchOnlyTheirBlock) {
   }
 }
 
+TEST_P(SpectralContract, AddTouchesOnlyItsBlock) {
+  for (const DType dtype : all_dtypes) {
+    Dense expected = random_matrix({300, 20}, dtype, 1);
+    const TileView a = put(expected, dtype);
+    device().add(put(expected, dtype).block(40, 10, {257, 9}), a.block(40, 10, {257, 9}));
+    for (Index j = 10; j < 19; ++j) {
+      for (Index i = 40; i < 297; ++i) expected(i, j) *= 2;
+    }
+    EXPECT_EQ(norm(get(a) - expected), 0);
+  }
+}
+
 TEST_P(SpectralContract, ScaleSpansTheWholeRange) {
   for (const DType dtype : all_dtypes) {
     const double tiny = least_normal_of(dtype) / 16;

@@ -14,6 +14,7 @@
 
 #include "kernels/cuda/loader/installation.hpp"
 #include "kernels/cuda/loader/loader.hpp"
+#include "kernels/cuda/loader/virtual_gpus.hpp"
 
 namespace outcore::cuda {
 namespace {
@@ -97,8 +98,11 @@ cudaError_t query(const char* function, void* result, std::size_t bytes, Argumen
 
 /// CUDA 13 has moved the fields after maxGridSize, so those in use come from attributes.
 cudaError_t describe(cudaDeviceProp* gpu, int number) {
+  const int card = card_of(number);
   *gpu = {};
-  cudaError_t status = query("cudaGetDeviceProperties", gpu, offsetof(cudaDeviceProp, maxGridSize), number);
+  cudaError_t status = query("cudaGetDeviceProperties", gpu, offsetof(cudaDeviceProp, maxGridSize), card);
+  gpu->totalGlobalMem /= gpus_per_card();
+  gpu->uuid.bytes[sizeof gpu->uuid - 1] ^= static_cast<char>(number - card);
   for (const auto& [field, attribute] : {std::pair{&gpu->major, cudaDevAttrComputeCapabilityMajor},
                                          {&gpu->minor, cudaDevAttrComputeCapabilityMinor},
                                          {&gpu->multiProcessorCount, cudaDevAttrMultiProcessorCount},
@@ -107,7 +111,7 @@ cudaError_t describe(cudaDeviceProp* gpu, int number) {
                                          {&gpu->pciDomainID, cudaDevAttrPciDomainId},
                                          {&gpu->pciBusID, cudaDevAttrPciBusId},
                                          {&gpu->pciDeviceID, cudaDevAttrPciDeviceId}}) {
-    if (status == cudaSuccess) status = call<cudaError_t>("cudaDeviceGetAttribute", field, attribute, number);
+    if (status == cudaSuccess) status = call<cudaError_t>("cudaDeviceGetAttribute", field, attribute, card);
   }
   return status;
 }
@@ -132,8 +136,10 @@ const char* outcore_cuda_load() {
     return advice.empty() ? nullptr : state.advice.back().c_str();
   }
   state.installation = *found;
+  start_virtual_gpus(state.installation);
   for (const Forward& forward : forwards) {
     if (void* const target = found->find(forward.name)) *forward.target = target;
+    if (void* const stand_in = virtual_stand_in(forward.name)) *forward.target = stand_in;
   }
   for (Module& module : state.modules) register_with_runtime(module);
   state.is_loaded = true;

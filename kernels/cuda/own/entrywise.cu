@@ -42,6 +42,14 @@ struct Constant {
 };
 
 template <class T>
+struct SumEntry {
+  Block<T> a;
+  Block<T> b;
+
+  __device__ T operator()(Index i, Index j) const { return a(i, j) + b(i, j); }
+};
+
+template <class T>
 struct ScaledEntry {
   Block<T> a;
   const double* factors;
@@ -100,6 +108,12 @@ void fill(Queue queue, double value, TileView a) {
 
 void copy(Queue queue, TileView from, TileView to) {
   portable::dispatch(to.dtype, [&]<class T>(T) { assign<T>(queue, to, block_of<T>(from)); });
+}
+
+void add(Queue queue, TileView from, TileView to) {
+  portable::dispatch(to.dtype, [&]<class T>(T) {
+    assign<T>(queue, to, SumEntry<T>{block_of<T>(from), block_of<T>(to)});
+  });
 }
 
 void scale(Queue queue, TileView factors, TileView a) {

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "execute/mpi/network.hpp"
+#include "execute/numa.hpp"
 #include "execute/run_memory.hpp"
 #include "execute/starpu/handles.hpp"
 #include "execute/starpu/scheduler.hpp"
@@ -17,6 +18,18 @@
 
 namespace outcore {
 namespace {
+
+/// Adds the GPU's number to a fault of the machine. Errors in the data have nothing to do with the GPU.
+std::exception_ptr naming_gpu(int gpu, const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::internal) return failure;
+    return std::make_exception_ptr(Error(error.kind(), fmt::format("on GPU {}, {}", gpu, error.what())));
+  } catch (...) {
+    return failure;
+  }
+}
 
 class StarpuExecutor final : public Executor {
  public:
@@ -147,6 +160,7 @@ class StarpuExecutor final : public Executor {
     try {
       self.options_.cancellation.check();
       if (item.route.on_gpu()) {
+        self.settle_near(item.route.gpu);
         self.memory_.value().queue_on_gpu(item.instruction, current_stream(),
                                           self.scheduler_.post_of(item.worker).index);
       } else if (item.route.lane == Lane::network) {
@@ -160,6 +174,13 @@ class StarpuExecutor final : public Executor {
     } catch (...) {
       self.note_failure(item);
     }
+  }
+
+  /// One thread drives all of a GPU's streams, and it lives for one run.
+  void settle_near(int gpu) const {
+    thread_local bool is_settled = false;
+    if (plan_.residency.gpus > 1 && !std::exchange(is_settled, true))
+      run_near_gpu(plan_.workers.gpu_ids[gpu]);
   }
 
   /// This runs before any dependent instruction, which would read rubbish after a fault of the GPU.
@@ -176,7 +197,9 @@ class StarpuExecutor final : public Executor {
   void note_failure(const Item& item) {
     const std::lock_guard lock(mutex_);
     if (item.sequence >= first_failed_) return;
-    error_ = std::current_exception();
+    error_ = item.route.on_gpu() && plan_.residency.gpus > 1
+                 ? naming_gpu(plan_.workers.gpu_ids[item.route.gpu], std::current_exception())
+                 : std::current_exception();
     first_failed_ = item.sequence;
   }
 

@@ -10,12 +10,12 @@ namespace {
 class PivotChecks {
  public:
   PivotChecks(Graph& graph, const TiledMatrix& l) : graph_(graph) {
-    if (cholesky_version(graph) >= 3) pivots_ = graph.create({l.shape().rows, 1}, l.dtype());
+    if (cholesky_version(graph) >= 3) pivots_ = graph.create({l.shape().rows, 1}, l.dtype())(0, 0).matrix;
   }
 
   void submit(const auto& check, Tile l, auto... others) const {
-    if (!pivots_) return graph_.submit(check, l, others...);
-    const Tile pivots = (*pivots_)(l.i, 0);
+    if (pivots_ == nullptr) return graph_.submit(check, l, others...);
+    const Tile pivots{pivots_, l.i, 0};
     graph_.submit(TakeDiagonal{}, l, pivots);
     graph_.submit(check, pivots, others...);
     graph_.discard(pivots);
@@ -23,7 +23,7 @@ class PivotChecks {
 
  private:
   Graph& graph_;
-  std::optional<TiledMatrix> pivots_;
+  const MatrixLayout* pivots_ = nullptr;
 };
 
 }  // namespace

@@ -4,16 +4,39 @@
 #include "linalg/eigh/trailing_matrix.hpp"
 
 namespace outcore {
+namespace {
 
-Band reduce_to_band(Graph& graph, TiledMatrix a, const EighSizes& sizes, const TilePreparation& prepare) {
+void apply_panel(Graph& graph, TrailingMatrix<ThinFactors>& trailing, Index column, Tile panel, Index place,
+                 Tile factors) {
+  const Index first = column + PanelFactors(factors.view()).b;
+  trailing.for_each_thin_tile(column, [&](Tile thin) {
+    graph.submit(StartThinFactors{first, place}, panel, factors, thin);
+  });
+  trailing.multiply(column);
+  trailing.find_overlap(column);
+  trailing.finish_step(column);
+}
+
+void apply_panel(Graph& graph, TrailingMatrix<LeanFactors>& trailing, Index column, Tile panel, Index place,
+                 Tile factors, Tile l) {
+  const Index b = l.view().cols;
+  graph.submit(Urgent<Paste>{{{{0, b}, {b, 2 * b}, 0, -b}, true}}, factors, l);
+  trailing.apply_panel(column, panel, place, l);
+  graph.discard(l);
+}
+
+template <class Factors>
+Band reduce_with(Graph& graph, TiledMatrix a, const EighSizes& sizes, const TilePreparation& prepare,
+                 auto... l) {
   const Index n = sizes.order;
   const Index b = sizes.band;
   const Tile panel = graph.create_tile(sizes.panel(), sizes.dtype);
   const Tile factors = graph.create_tile(PanelFactors::shape(b), sizes.dtype);
-  TrailingMatrix<ThinFactors> trailing(graph, std::move(a), sizes, prepare);
+  TrailingMatrix<Factors> trailing(graph, std::move(a), sizes, prepare);
   const TiledMatrix work = sizes.create_blocks(graph, 1);
   Band band{graph.create_tile({2 * b, n}, sizes.dtype), {graph, sizes, b}};
 
+  for (const Tile tile : {panel, factors, band.tile}) graph.pin(tile);
   graph.submit(Clear{}, band.tile);
   graph.submit(Clear{}, panel);
   for (Index column = 0; column < n; column += b) {
@@ -22,14 +45,7 @@ Band reduce_to_band(Graph& graph, TiledMatrix a, const EighSizes& sizes, const T
     const Index place = first % sizes.panel().cols;
     trailing.take_panel(column, panel, place);
     graph.submit(FactorPanel{column, place}, panel, factors, band.tile);
-    if (first < n) {
-      trailing.for_each_thin_tile(column, [&](Tile thin) {
-        graph.submit(StartThinFactors{first, place}, panel, factors, thin);
-      });
-      trailing.multiply(column);
-      trailing.find_overlap(column);
-      trailing.finish_step(column);
-    }
+    if (first < n) apply_panel(graph, trailing, column, panel, place, factors, l...);
     if (!sizes.with_vectors) continue;
     const bool ends_group = (first + b) % sizes.group == 0;
     if (const Index g = first / sizes.group; first < n && (ends_group || first + b >= n))
@@ -41,6 +57,14 @@ Band reduce_to_band(Graph& graph, TiledMatrix a, const EighSizes& sizes, const T
   return band;
 }
 
+}  // namespace
+
+Band reduce_to_band(Graph& graph, TiledMatrix a, const EighSizes& sizes, const TilePreparation& prepare) {
+  if (!is_shared(graph.sizing())) return reduce_with<ThinFactors>(graph, std::move(a), sizes, prepare);
+  const Tile l = graph.create_tile({sizes.band, sizes.band}, sizes.dtype);
+  return reduce_with<LeanFactors>(graph, std::move(a), sizes, prepare, l);
+}
+
 WideBand reduce_to_wide_band(Graph& graph, TiledMatrix a, const EighSizes& sizes,
                              const TilePreparation& prepare) {
   const Index n = sizes.order;
@@ -50,6 +74,7 @@ WideBand reduce_to_wide_band(Graph& graph, TiledMatrix a, const EighSizes& sizes
   TrailingMatrix<LeanFactors> trailing(graph, std::move(a), sizes, prepare);
   ReflectorCollector collector(graph, sizes, b);
   TiledMatrix blocks = create_block_band(graph, sizes);
+  graph.pin(panel);
 
   for (Index column = 0; column < n; column += b) {
     const Index first = column + b;
@@ -63,12 +88,7 @@ WideBand reduce_to_wide_band(Graph& graph, TiledMatrix a, const EighSizes& sizes
     graph.submit(FactorWidePanel{}, panel, l, below);
     graph.release(below);
     if (sizes.with_vectors) collector.add(panel, first);
-    trailing.for_each_thin_tile(column,
-                                [&](Tile thin) { graph.submit(StartLeanFactors{first}, panel, thin); });
-    trailing.multiply(column);
-    trailing.for_each_thin_tile(column, [&](Tile thin) { graph.submit(ApplyBlockFactor{first}, l, thin); });
-    graph.submit(Trsm{}, l, trailing.find_overlap(column));
-    trailing.finish_step(column);
+    trailing.apply_panel(column, panel, 0, l);
   }
   for (const Tile tile : {panel, l}) graph.discard(tile);
   trailing.discard();

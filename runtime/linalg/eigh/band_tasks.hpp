@@ -40,6 +40,10 @@ struct FactorPanel {
   [[nodiscard]] double flops(TileView /*panel*/, TileView /*factors*/, TileView band) const {
     return 2 * volume(band.cols - row, band.rows / 2, band.rows / 2);
   }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView panel, TileView factors,
+                               TileView band) const {
+    return panel_seconds(gpu, panel.from(row, 0).columns(0, band.rows / 2), flops(panel, factors, band));
+  }
   void operator()(Device& device, TileView panel, TileView factors, TileView band) const;
 };
 
@@ -62,6 +66,9 @@ struct FactorWidePanel {
   static auto access() { return std::array{Access::update, Access::write, Access::write}; }
   static double flops(TileView panel, TileView /*l*/, TileView r) {
     return 2 * volume(panel.rows - r.first_row, r.rows, r.rows);
+  }
+  static double seconds(const DeviceProfile& gpu, TileView panel, TileView l, TileView r) {
+    return panel_seconds(gpu, panel.from(r.first_row, 0), flops(panel, l, r));
   }
   void operator()(Device& device, TileView panel, TileView l, TileView r) const;
 };
@@ -119,6 +126,9 @@ struct ApplyBlockFactor {
   static constexpr KernelTraits traits{.name = "trsm", .urgent = true};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update}; }
+  [[nodiscard]] double flops(TileView l, TileView row) const {
+    return Trsm::flops(l, LeanFactors(row, first).w());
+  }
   void operator()(Device& device, TileView l, TileView row) const {
     Trsm{.side = Side::right, .op = Op::adjoint}(device, l, LeanFactors(row, first).w());
   }
@@ -196,6 +206,9 @@ struct AddOverlap {
   static constexpr KernelTraits traits{.name = "overlap", .urgent = true};
   [[nodiscard]] Parameters parameters() const { return {first, beta}; }
   [[nodiscard]] auto access() const { return std::array{Access::read, accumulator_access(beta)}; }
+  [[nodiscard]] double flops(TileView row, TileView m) const {
+    return 2 * volume(row.from(first, 0).rows, m.rows, m.cols);
+  }
   void operator()(Device& device, TileView row, TileView m) const {
     const Factors i(row, first);
     device.gemm(Op::adjoint, Op::none, 1, i.y(), i.w(), beta, m);
@@ -210,6 +223,9 @@ struct FinishThinFactors {
   static constexpr KernelTraits traits{.name = "finish sides", .urgent = true};
   [[nodiscard]] Parameters parameters() const { return {first}; }
   static auto access() { return std::array{Access::read, Access::update}; }
+  [[nodiscard]] double flops(TileView m, TileView row) const {
+    return 2 * volume(row.from(first, 0).rows, m.rows, m.cols);
+  }
   void operator()(Device& device, TileView m, TileView row) const {
     const Factors i(row, first);
     device.gemm(Op::none, Op::none, -0.5, i.v(), m, 1, i.w());

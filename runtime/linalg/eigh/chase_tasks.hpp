@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "linalg/eigh/step_models.hpp"
 
 // Bulge chasing, and the use of its reflectors. Device::chase and Device::reflect describe the tiles.
 
@@ -14,6 +14,9 @@ struct ChaseBulges {
   static auto access() { return std::array{Access::update, Access::write}; }
   [[nodiscard]] double flops(TileView band, TileView /*reflectors*/) const {
     return 6 * volume(sweeps.count, band.cols - sweeps.first - sweeps.count / 2, band.rows);
+  }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView band, TileView /*reflectors*/) const {
+    return ChaseModel{gpu, band.rows / 2, band.dtype}.seconds(sweeps, band.cols);
   }
   void operator()(Device& device, TileView band, TileView reflectors) const {
     device.fill(0, reflectors);
@@ -29,6 +32,10 @@ struct ChaseToBidiagonal {
   static auto access() { return std::array{Access::update, Access::write, Access::write}; }
   [[nodiscard]] double flops(TileView band, TileView /*left*/, TileView /*right*/) const {
     return 16 * volume(sweeps.count, band.cols - sweeps.first - sweeps.count / 2, band.rows / 3);
+  }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView band, TileView /*left*/,
+                               TileView /*right*/) const {
+    return ChaseModel{gpu, band.rows / 3, band.dtype, false}.seconds(sweeps, band.cols);
   }
   void operator()(Device& device, TileView band, TileView left, TileView right) const {
     device.fill(0, left);

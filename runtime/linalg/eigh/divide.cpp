@@ -36,6 +36,7 @@ void bisect(Graph& graph, Tile tridiagonal, Index first, const EighSizes& sizes,
   graph.begin_stage("bisect");
   const TiledMatrix scaled =
       graph.create_with_tiles({sizes.wanted, 1}, DType::f64, {sizes.bisections_per_task, 1});
+  graph.pin(scaled(0, 0), {.run = 1, .by_rows = true});
   for (Index i = 0; i < scaled.tile_rows(); ++i) {
     graph.submit(Bisect{first, sizes.dtype}, tridiagonal, scaled(i, 0));
     graph.submit(UnscaleValues{.is_first = i == 0}, largest, scaled(i, 0), values);

@@ -29,6 +29,7 @@ NarrowedBand narrow(Graph& graph, const TiledMatrix& blocks, const EighSizes& si
   const Index b = sizes.band;
   const Index wide = sizes.wide_band;
   NarrowedBand result{graph.create_tile(sizes.chased_band(), sizes.dtype)};
+  graph.pin(result.tile);
   if (wide == 0) {
     assemble(graph, blocks, result.tile);
     return result;
@@ -40,6 +41,7 @@ NarrowedBand narrow(Graph& graph, const TiledMatrix& blocks, const EighSizes& si
   const Tile work = graph.create_tile(NarrowBand::work_shape(n, wide, b), sizes.dtype);
   const Tile left = graph.create_tile(sizes.narrowed(), sizes.dtype);
   const Tile right = graph.create_tile(sizes.is_hermitian ? Shape{} : sizes.narrowed(), sizes.dtype);
+  graph.pin(band);
   assemble(graph, blocks, band);
   for (Index first = 0; first < n; first += sizes.narrowed_per_task) {
     const Range columns{first, std::min(first + sizes.narrowed_per_task, n)};

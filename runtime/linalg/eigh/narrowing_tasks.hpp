@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "linalg/eigh/step_models.hpp"
 
 // A band of width B has its entry (i, j) at (B + i − j, j) of its tile. That leaves room for B diagonals
 // above the band and B below it, so each block that a bulge fills is an ordinary block in memory.
@@ -39,6 +39,15 @@ struct NarrowBand {
   [[nodiscard]] double flops(TileView band, TileView /*work*/, TileView /*left*/, TileView /*right*/) const {
     return (is_hermitian ? 14 : 16) *
            volume(columns.size(), band.cols - (columns.first + columns.end) / 2, band.rows / 3);
+  }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView band, TileView work, TileView left,
+                               TileView right) const {
+    const Index wide = band.rows / 3;
+    const Index rounds =
+        (2 * columns.size() / b + (band.cols - columns.first) / wide) * (is_hermitian ? 1 : 2);
+    return static_cast<double>(rounds) * narrowing_round_seconds(gpu, wide, b, band.dtype) +
+           product_seconds(gpu, flops(band, work, left, right), band.dtype) *
+               (1 + gpu.half_rate_width / static_cast<double>(b));
   }
   void operator()(Device& device, TileView band, TileView work, TileView left, TileView right) const;
 };

@@ -58,8 +58,9 @@ class Power final : public SpectralOperation {
     std::optional<TiledMatrix> rounded_powers;
     const auto raise = [&](Tile values) {
       const Tile powers = graph.create_tile(values.matrix->shape, DType::f64);
-      graph.submit(raise_, values, powers, figures.rank.emplace(graph.create({1, 1}, DType::f64))(0, 0),
-                   figures.rcond.emplace(graph.create({1, 1}, DType::f64))(0, 0));
+      const Tile rcond = figures.rcond.emplace(graph.create({1, 1}, DType::f64))(0, 0);
+      const Tile rank = figures.rank.emplace(graph.create({1, 1}, DType::f64))(0, 0);
+      graph.submit(raise_, values, powers, rank, rcond);
       rounded_values = round_values(graph, values, problem.dtype);
       rounded_powers = round_values(graph, powers, problem.dtype);
       graph.discard(values);

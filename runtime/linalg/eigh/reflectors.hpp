@@ -33,7 +33,9 @@ class BandReflectors {
 class ReflectorCollector {
  public:
   ReflectorCollector(Graph& graph, const EighSizes& sizes, Index first_row)
-      : reflectors(graph, sizes, first_row), graph_(graph), sizes_(sizes), first_row_(first_row) {}
+      : reflectors(graph, sizes, first_row), graph_(graph), sizes_(sizes), first_row_(first_row) {
+    graph.pin(group_);
+  }
 
   /// Takes the next panel, whose first reflector starts at row `first`.
   void add(Tile panel, Index first) const;

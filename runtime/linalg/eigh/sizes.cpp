@@ -58,18 +58,22 @@ void EighSizes::propose(bool is_latest) {
   groups = ceil_div(order, group);
   band = std::min(group, usual_band(*this));
   sweeps_per_task = with_vectors ? group : device.sweeps_per_task;
-  bisections_per_task = device.bisections_per_task;
+  const Index places = distribution.places();
+  bisections_per_task = places == 1 ? device.bisections_per_task
+                                    : even_step(ceil_div(wanted, places), device.bisections_per_task);
   direct_workspace = device.eigh_workspace(order, with_vectors);
   leaf_workspace = leaf_workspace_for(group);
 
   const Bytes column = (groups + 1) * group * size_of(dtype);
   if (with_vectors) {
     // Each slab pays for a pass over all reflectors, so it takes all the memory but what they stream through.
-    slab = even_step(wanted, std::max(sizing.arithmetic / (sides() * column) * 17 / 20, sizing.tile));
+    const Index fits = std::max(sizing.arithmetic / (sides() * column) * 17 / 20, sizing.tile);
+    slab = even_step(wanted, static_cast<Index>(static_cast<double>(fits) * distribution.breadth()));
     const auto [least, most] = device.slab_tile_columns;
-    const Index share = std::max(ceil_div(slab, device.is_gpu ? 4 : sizing.cores), least);
+    const Index own = std::min(std::max(ceil_div(slab, places), least / 8), slab);
+    const Index share = std::max(ceil_div(own, device.is_gpu ? 4 : sizing.cores), least);
     const Index widest = std::clamp<Index>(sizing.tile * sizing.tile / group / 2, 1, most);
-    slab_tile = std::min(round_up(even_step(slab, std::min(widest, share)), 32), widest);
+    slab_tile = std::min(round_up(even_step(own, std::min(widest, share)), 32), widest);
   }
 
   propose_widths(is_latest);
@@ -116,7 +120,7 @@ void EighSizes::propose_widths(bool may_narrow) {
 // The corrections pay only at a large order, and only if no tile must leave the GPU to make room for them.
 // A delayed update mixes V and W in one product, which therefore could not be emulated.
 void EighSizes::propose_delay() {
-  if (sizing.emulates) return;
+  if (sizing.emulates || distribution.places() > 1) return;
   if (!is_hermitian || wide_band > 0 || sizing.tile % band != 0 || !sizing.device.is_gpu || band >= group)
     return;
   delay = 2 * group;
@@ -133,14 +137,16 @@ EighSizes EighSizes::doubled() const {
 }
 
 Bytes EighSizes::thin_bytes() const {
-  const bool is_lean = wide_band > 0 || !is_hermitian;
-  const Index columns = is_lean ? 5 * first_band() + (with_vectors ? sides() * group : 0)
+  const bool is_shared = distribution.places() > 1;
+  const bool is_lean = wide_band > 0 || !is_hermitian || is_shared;
+  const Index columns = is_lean ? (is_shared ? 6 : 5) * first_band() + (with_vectors ? sides() * group : 0)
                                 : panel().cols + (2 + 2 * ThinFactors::parts) * band + 4 * delay;
   return bytes({order, columns}, dtype);
 }
 
 Index EighSizes::staying_tiles() const {
-  return (sizing.arithmetic - thin_bytes()) / bytes({sizing.tile, sizing.tile}, dtype);
+  const Index each = (sizing.arithmetic - thin_bytes()) / bytes({sizing.tile, sizing.tile}, dtype);
+  return static_cast<Index>(static_cast<double>(each) * sizing.distribution.breadth());
 }
 
 Bytes EighSizes::narrowing_task() const {

@@ -45,11 +45,12 @@ struct EighSizes : EighProblem {
 
   /// Returns the bytes of the thin matrices that the first stage keeps beside the matrix.
   [[nodiscard]] Bytes thin_bytes() const;
-  /// Returns how many of the matrix's tiles fit in the device's memory beside the band reduction's thin ones.
+  /// Returns how many of the matrix's tiles fit in the devices' memories beside the thin matrices.
   [[nodiscard]] Index staying_tiles() const;
   [[nodiscard]] MemoryDemand demand() const;
 
   SizingBasis sizing;
+  Distribution distribution = sizing.decided_distribution();
   Index wanted = indices.size();
   bool is_direct = false;  ///< The matrix is one small tile, which goes to the vendor's heevd whole.
   /// This power of two counts the reflectors in a block, the rows in a tile of vectors, and those of a leaf.

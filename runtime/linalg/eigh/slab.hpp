@@ -28,14 +28,20 @@ class VectorSlab {
 
   /// Creates a matrix of `count` rows of such tiles.
   [[nodiscard]] TiledMatrix create_rows(Graph& graph, Index count) const {
-    return graph.create_with_tiles({count * tile_shape().rows, shape().cols}, versions_[0].dtype(),
-                                   tile_shape());
+    return create(graph, {count * tile_shape().rows, shape().cols}, versions_[0].dtype(), tile_shape());
   }
 
  private:
   static TiledMatrix create(Graph& graph, const EighSizes& sizes, Index columns) {
-    return graph.create_with_tiles({(sizes.groups + 1) * sizes.group, columns}, sizes.dtype,
-                                   {sizes.group, sizes.slab_tile});
+    return create(graph, {(sizes.groups + 1) * sizes.group, columns}, sizes.dtype,
+                  {sizes.group, sizes.slab_tile});
+  }
+
+  /// Each place has columns of its own, and the reflectors go to all.
+  static TiledMatrix create(Graph& graph, Shape shape, DType dtype, Shape tile) {
+    TiledMatrix rows = graph.create_with_tiles(shape, dtype, tile);
+    graph.pin(rows(0, 0), {.run = 1});
+    return rows;
   }
 
   std::array<TiledMatrix, 2> versions_;

@@ -4,12 +4,14 @@
 #include "linalg/common/transfer.hpp"
 #include "linalg/eigh/band_tasks.hpp"
 #include "linalg/eigh/delayed_updates.hpp"
+#include "linalg/eigh/shared_factors.hpp"
 
 namespace outcore {
 
 /// The part of a Hermitian matrix that the reduction to a band of width b has not finished. A step's update
 /// is put off until the next step's product needs the tile, so that the two share its trip to the GPU. Only
-/// the tiles of the next panel get theirs earlier. `Factors` is a layout from linalg/eigh/band_tasks.hpp.
+/// the tiles of the next panel get theirs earlier. `Factors` is a layout from linalg/eigh/band_tasks.hpp,
+/// and must be LeanFactors if several places share the matrix.
 template <class Factors>
 class TrailingMatrix {
  public:
@@ -20,6 +22,8 @@ class TrailingMatrix {
         b_(sizes.first_band()),
         staying_tiles_(sizes.staying_tiles()) {
     if (sizes.delay > 0) delayed_.emplace(graph, sizes, tile_);
+    if (is_shared(graph.sizing())) shared_.emplace(graph, a_, b_);
+    graph.spread(a_);
   }
 
   /// Copies the b columns from `column` on, from their diagonal down, to the panel's columns from `place` on.
@@ -30,7 +34,8 @@ class TrailingMatrix {
     for (Index j = tiles.first; j < tiles.end; ++j) {
       for (Index i = j; i < a_.tile_rows(); ++i) {
         update(column, i, j);
-        graph_.submit(Urgent<Paste>{{move}}, a_(i, j), panel);
+        shared_ ? shared_->copy_to_panel(a_(i, j), move, panel, place)
+                : graph_.submit(Urgent<Paste>{{move}}, a_(i, j), panel);
         if (cols_of(a_(i, j).view()).end <= first) graph_.discard(a_(i, j));
       }
     }
@@ -41,6 +46,24 @@ class TrailingMatrix {
   template <class Body>
   void for_each_thin_tile(Index column, Body body) const {
     for (Index i = (column + b_) / tile_; i < a_.tile_rows(); ++i) body(thin_(i, 0));
+  }
+
+  /// Does a whole step with LeanFactors, for the reflectors in the panel's columns from `place` on, and l =
+  /// T⁻ᴴ.
+  void apply_panel(Index column, Tile panel, Index place, Tile l) {
+    const Index first = column + b_;
+    if (shared_) {
+      shared_->take_reflectors(first, panel, place);
+    } else {
+      for_each_thin_tile(column, [&](Tile thin) { graph_.submit(StartLeanFactors{first}, panel, thin); });
+    }
+    multiply(column);
+    for_each_thin_tile(column, [&](Tile thin) {
+      if (shared_) shared_->collect(first, thin);
+      graph_.submit(ApplyBlockFactor{first}, l, thin);
+    });
+    graph_.submit(Trsm{}, l, find_overlap(column));
+    finish_step(column);
   }
 
   /// Applies the pending update, and adds A Y to X.
@@ -55,7 +78,9 @@ class TrailingMatrix {
         const Index i = rows.first + (sum + rows.end - j) % rows.size();
         if (i < j) continue;
         if (j >= updated) update(column, i, j);
-        if (i == j) {
+        if (shared_) {
+          shared_->multiply(first, a_(i, j));
+        } else if (i == j) {
           graph_.submit(MultiplyDiagonalTile<Factors>{first}, a_(i, i), thin_(i, 0));
         } else {
           graph_.submit(MultiplyTile<Factors>{first}, a_(i, j), thin_(i, 0), thin_(j, 0));
@@ -67,6 +92,10 @@ class TrailingMatrix {
 
   /// Returns the tile of Yᴴ X.
   Tile find_overlap(Index column) {
+    if (shared_) {
+      shared_->find_overlap(column + b_, thin_, overlap_);
+      return overlap_;
+    }
     double beta = 0;
     for_each_thin_tile(column, [&](Tile thin) {
       graph_.submit(AddOverlap<Factors>{column + b_, std::exchange(beta, 1)}, thin, overlap_);
@@ -78,6 +107,7 @@ class TrailingMatrix {
   void finish_step(Index column) {
     for_each_thin_tile(
         column, [&](Tile thin) { graph_.submit(FinishThinFactors<Factors>{column + b_}, overlap_, thin); });
+    if (shared_) return shared_->finish_step(column + b_, thin_);
     for (Index i = column / tile_; i < a_.tile_rows(); ++i) graph_.discard(pending_(i, 0));
     if (delayed_) delayed_->add(column, thin_);
     std::swap(thin_, pending_);
@@ -87,6 +117,7 @@ class TrailingMatrix {
     graph_.discard(overlap_);
     graph_.discard_all(pending_);
     if (delayed_) delayed_->discard();
+    if (shared_) shared_->discard();
   }
 
  private:
@@ -110,9 +141,10 @@ class TrailingMatrix {
   void update(Index column, Index i, Index j) {
     if (column == 0 && prepare_) prepare_(a_(i, j));
     if (delayed_) return delayed_->update(column, a_(i, j));
-    if (column > 0)
-      graph_.submit(UpdateTile<Factors>{column, graph_.sizing().emulates}, pending_(i, 0), pending_(j, 0),
-                    a_(i, j));
+    if (column == 0) return;
+    if (shared_) return shared_->update(column, a_(i, j));
+    graph_.submit(UpdateTile<Factors>{column, graph_.sizing().emulates}, pending_(i, 0), pending_(j, 0),
+                  a_(i, j));
   }
 
   Graph& graph_;
@@ -126,6 +158,7 @@ class TrailingMatrix {
   TiledMatrix thin_ = create_thin_factors();
   TiledMatrix pending_ = create_thin_factors();  // These are the factors of the previous step's update.
   std::optional<DelayedUpdates> delayed_;
+  std::optional<SharedFactors> shared_;
 };
 
 }  // namespace outcore

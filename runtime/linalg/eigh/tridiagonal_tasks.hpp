@@ -32,6 +32,14 @@ struct Bisect {
   static double flops(TileView tridiagonal, TileView values) {
     return 3 * volume(tridiagonal.rows, values.rows, 64);
   }
+  /// Each value has a thread, whose divisions follow each other. Fewer than 128 threads leave a processor
+  /// idle.
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView tridiagonal, TileView values) const {
+    const double divisions =
+        volume(tridiagonal.rows, std::max<Index>(values.rows, Index{128} * gpu.multiprocessors),
+               is_double_precision(precision) ? 56 : 32);
+    return product_seconds(gpu, 100 * divisions, DType::f64);
+  }
   void operator()(Device& device, TileView tridiagonal, TileView values) const {
     device.bisect(tridiagonal, first + values.first_row, precision, values);
   }

@@ -1,6 +1,7 @@
 #include "linalg/krylov/krylov.hpp"
 
 #include "kernels/arithmetic.hpp"
+#include "linalg/common/partial_sums.hpp"
 #include "linalg/common/tile_order.hpp"
 #include "linalg/common/transfer.hpp"
 #include "linalg/eigh/eigh.hpp"
@@ -42,6 +43,7 @@ Krylov::Krylov(Graph& graph, TiledMatrix a, const KrylovProblem& problem)
       progress_(zero_column(graph, progress::size)),
       record_(progress::size) {
   check_worth_trying(sizes_);
+  graph.spread(a_);
 }
 
 // Passes alternate in direction, so that each starts with the tiles that the last one left in memory.
@@ -51,17 +53,26 @@ TiledMatrix Krylov::multiply(Op op, const TiledMatrix& x, TiledMatrix product) {
   for_each_tile_side_by_side(a_, sizes_.side_by_side, [&](Tile tile) { tiles.push_back(tile); });
   if (passes_++ % 2 == 1) std::ranges::reverse(tiles);
   const TiledMatrix work = graph_.create(a_.shape(), a_.dtype());
-  graph_.for_each_tile(product, [&](Tile tile) { graph_.submit(Clear{}, tile); });
+  std::optional<PartialSums> sums;
+  if (is_shared(graph_.sizing())) sums.emplace(graph_, *product(0, 0).matrix);
+  if (!sums) graph_.for_each_tile(product, [&](Tile tile) { graph_.submit(Clear{}, tile); });
+  const auto sum_for = [&](Tile tile, Index i) {
+    if (!sums) return product(i, 0);
+    const auto [sum, beta] = sums->term(tile, i);
+    if (beta == 0) graph_.submit(Clear{}, sum);
+    return sum;
+  };
   for (const Tile tile : tiles) {
     if (sizes_.is_hermitian && tile.i == tile.j) {
-      graph_.submit(MultiplyHermitianTile{}, tile, x(tile.i, 0), work(tile.i, tile.i), product(tile.i, 0));
+      graph_.submit(MultiplyHermitianTile{}, tile, x(tile.i, 0), work(tile.i, tile.i), sum_for(tile, tile.i));
       graph_.discard(work(tile.i, tile.i));
       continue;
     }
-    if (op == Op::none) graph_.submit(Gemm{}, tile, x(tile.j, 0), product(tile.i, 0));
+    if (op == Op::none) graph_.submit(Gemm{}, tile, x(tile.j, 0), sum_for(tile, tile.i));
     if (op == Op::adjoint || sizes_.is_hermitian)
-      graph_.submit(Gemm{.op_a = Op::adjoint}, tile, x(tile.i, 0), product(tile.j, 0));
+      graph_.submit(Gemm{.op_a = Op::adjoint}, tile, x(tile.i, 0), sum_for(tile, tile.j));
   }
+  if (sums) graph_.for_each_tile(product, [&](Tile tile) { sums->collect(tile); });
   graph_.begin_stage("orthogonalize");
   if (passes_ <= sizes_.passes_per_round()) record_grading(product);
   return product;

@@ -62,10 +62,14 @@ Index KrylovSizes::count_affordable_passes(const SizingBasis& sizing) const {
   constexpr double panel_width = 1024;  // A matrix that streams gets a wide band.
   const DeviceProfile& device = sizing.device;
   const DeviceProfile core = core_profile();
-  const double rate = device.single_flops * (device.is_gpu ? 1 : sizing.cores) /
-                      (is_double_precision(dtype) ? device.double_slowdown : 1);
-  const double bytes = volume(shape.rows, shape.cols, size_of(dtype)) / (is_hermitian ? 2 : 1);
-  const double past_gpu = device.is_gpu ? std::max(bytes - static_cast<double>(sizing.arithmetic), 0.0) : 0;
+  const double breadth = sizing.distribution.breadth();
+  const double rate = device.rate_in(dtype) * (device.is_gpu ? 1 : sizing.cores) * breadth;
+  const double bytes = volume(shape.rows, shape.cols, size_of(dtype)) / (is_hermitian ? 2 : 1) /
+                       sizing.distribution.grid().size();
+  const double past_gpu = device.is_gpu ? std::max(bytes * sizing.distribution.grid().size() / breadth -
+                                                       static_cast<double>(sizing.arithmetic),
+                                                   0.0)
+                                        : 0;
   const double past_host =
       std::max(bytes - static_cast<double>(std::max(sizing.arithmetic, sizing.host)), 0.0);
   const auto order = static_cast<double>(shorter_side());

@@ -12,6 +12,18 @@ void on_each(Graph& graph, Step step, Tile factor, SliceSpan slices) {
   for (const Slice& slice : slices) graph.submit(step, factor, slice.tile);
 }
 
+/// Several GPUs take a block faster than the cores can read it. So the cores read each block during the one
+/// before it, if the host has room for all of A.
+bool reads_ahead(const LuSizes& sizes, const TiledMatrix& a) {
+  const SizingBasis& sizing = sizes.sizing;
+  const Distribution distribution = sizing.decided_distribution();
+  if (distribution.weights().size() == 1) return false;
+  bool ahead = !a(0, 0).matrix->derivation &&
+               sizes.order * sizes.order * size_of(sizes.dtype) <= sizing.host * distribution.grid().size();
+  sizing.decider("lu", {sizes.order, static_cast<Index>(sizes.dtype)})("reads_ahead", ahead);
+  return ahead;
+}
+
 }  // namespace
 
 LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
@@ -42,7 +54,10 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
   for (const Tile tile : {z, through_l.tile, through_u.tile}) graph.submit(Touch{}, tile);
   if (trial_) graph.submit(Touch{}, trial_->slice().tile);
 
-  const Index across = even_step(count_, sizes_.resident / std::max<Index>(std::ssize(slices.of(0, 1)), 1));
+  const Index per_column = std::max<Index>(std::ssize(slices.of(0, 1)), 1);
+  const Index across =
+      even_step_in_cycles(count_, sizes_.resident / per_column, ceil_div(sizes_.cycle, per_column));
+  const bool is_read_ahead = reads_ahead(sizes_, a_);
   for (Index first = 0; first < count_; first += across) {
     const Index end = std::min(first + across, count_);
     slices.for_each_group(slices.of(first, end), [&](SliceSpan group) {
@@ -61,8 +76,12 @@ LuFactors::LuFactors(Graph& graph, TiledMatrix a, const Options& options)
       const SliceSpan later = slices.of(j + 1, end);
       for (Index at = 0; at < std::ssize(later); at += sizes_.together)
         apply_l(j, later.subspan(at, std::min(sizes_.together, std::ssize(later) - at)));
+      for (const Slice& small : with_trial(std::array{through_l, through_u}, Op::adjoint))
+        graph.pin(small.tile, {slices.of(j, j + 1).back().turn});
       apply_l(j, {&through_l, 1});
       apply_u_adjoint(j, 0, with_trial({&through_u, 1}, Op::adjoint));
+      for (Index i = 0; i < count_ && j + across < count_ && is_read_ahead; ++i)
+        graph.submit(Touch{}, a_(i, j + across));
       // The next block then takes the columns' memory in the order in which they finish.
       for (Index i = 0; i < count_ && end < count_; ++i) graph.release(a_(i, j));
     }
@@ -80,6 +99,7 @@ void LuFactors::factor_column(SliceSpan slices, bool allow_singular) {
     const Tile diagonal = graph_.create_tile({1, width}, a_.dtype());
     const Tile work = graph_.create_workspace(sizes_.workspace, a_.dtype());
     const Tile moves = moves_.back().emplace_back(graph_.create_tile({2 * width, 1}, DType::f64));
+    graph_.pin(moves, {slice.turn});
     graph_.submit(FactorSlice{slice.first}, slice.tile, pivots, diagonal, work);
     graph_.submit(CheckPivots{slice.first, allow_singular}, pivots, diagonal, figures.logdet.value()(0, 0),
                   figures.angle.value()(0, 0));
@@ -148,6 +168,7 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
   const auto deliver = [&](Tile tile) { factors.deliver(graph_, tile); };
   // The loop starts on the right, whose tiles were used last and are still cached.
   for (Index j = count_ - 1; j >= 0; --j) {
+    if (trial_) graph_.pin(trial_->slice().tile, {slices.of(j, j + 1).back().turn});
     apply_l_adjoint(j, with_trial({}, Op::adjoint));
     for (Index i = 0; i <= j; ++i) deliver(a_(i, j));
     if (j == count_ - 1) continue;
@@ -164,6 +185,7 @@ std::pair<TiledMatrix, TiledMatrix> LuFactors::pack(const Outlet& factors, const
 
   const TiledMatrix rows = graph_.create_with_tiles({n, 1}, DType::f64, {n, 1}, erase(NumberRows{}));
   const Slice whole{rows(0, 0)};
+  graph_.pin(whole.tile);
   for (Index k = 0; k < count_; ++k) swap_rows(k, {&whole, 1}, false);
   TiledMatrix p = graph_.zeros({n, 1}, DType::f64);
   transfer(graph_, rows, p,

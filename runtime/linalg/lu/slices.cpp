@@ -21,7 +21,14 @@ LuSizes::LuSizes(Index n, DType type, SizingBasis basis) : order(n), dtype(type)
   decide("right_side_width", right_side_width = order <= sizing.tile ? sizing.tile : width);
   // A tile column on its way in or out needs room too.
   const Index columns = sizing.arithmetic / column;
-  decide("resident", resident = std::max<Index>(std::max(columns - tile, columns / 2) / width, 1));
+  const Index each = std::max<Index>(std::max(columns - tile, columns / 2) / width, 1);
+  const Distribution distribution = sizing.decided_distribution();
+  if (distribution.places() > 1) {
+    const Index per_column = ceil_div(tile, width);
+    decide("run", run = each >= 2 * per_column ? per_column : 1);
+    cycle = run * distribution.places();
+  }
+  decide("resident", resident = distribution.turns_within(each / run) * run);
   decide("together", together = sizing.emulates ? ceil_div(tile, width) : 1);
   decide("workspace", workspace = sizing.device.getrf_workspace({order, width}));
 }
@@ -42,13 +49,17 @@ MemoryDemand LuSizes::demand(Index columns) const {
 }
 
 Slices::Slices(Graph& graph, const LuSizes& sizes, Index columns, Index width)
-    : graph_(graph), resident_(std::max<Index>(sizes.resident * sizes.width / width, 1)) {
+    : graph_(graph),
+      resident_(std::max<Index>(sizes.resident * sizes.width / width, 1)),
+      cycle_(sizes.cycle) {
   const Index tile = graph.sizing().tile;
   for (Index first = 0; first < columns && sizes.order > 0; first += tile) {
     const TiledMatrix& column = columns_.emplace_back(graph.create_with_tiles(
         {sizes.order, std::min(tile, columns - first)}, sizes.dtype, {sizes.order, width}));
+    const Pin pin{std::ssize(slices_) / sizes.run, sizes.run};
+    graph.pin(column(0, 0), pin);
     for (Index s = 0; s < column.tile_cols(); ++s)
-      slices_.push_back({column(0, s), first / tile, first + s * width});
+      slices_.push_back({column(0, s), first / tile, first + s * width, pin.turn + s / pin.run});
   }
 }
 

@@ -20,8 +20,10 @@ struct LuSizes {
   SizingBasis sizing;
   Index width = 1;             ///< A slice of A has this many columns.
   Index right_side_width = 1;  ///< A slice of the right-hand sides has this many.
-  Index resident = 1;          ///< This many slices stay on the device while the factors stream past them.
+  Index resident = 1;          ///< This many slices stay on the devices while the factors stream past them.
   Index together = 1;          ///< Within a block, this many slices take each tile of L one after the other.
+  Index run = 1;    ///< This many successive slices lie at one place: a whole tile column, if it has room.
+  Index cycle = 1;  ///< This many successive slices give each place one run.
   Index workspace = 0;
 };
 
@@ -29,6 +31,7 @@ struct Slice {
   Tile tile;
   Index column = 0;  ///< The slice lies within this tile column.
   Index first = 0;   ///< It starts at this column of the matrix.
+  Index turn = 0;    ///< This says where it lies.
 };
 
 using SliceSpan = std::span<const Slice>;
@@ -45,7 +48,7 @@ class Slices {
   /// Calls body(group) for as many of `slices` at a time as can be resident.
   template <class Body>
   void for_each_group(SliceSpan slices, Body body) const {
-    const Index step = even_step(std::ssize(slices), resident_);
+    const Index step = even_step_in_cycles(std::ssize(slices), resident_, cycle_);
     for (Index at = 0; at < std::ssize(slices); at += step)
       body(slices.subspan(at, std::min(step, std::ssize(slices) - at)));
   }
@@ -61,6 +64,7 @@ class Slices {
 
   Graph& graph_;
   Index resident_;
+  Index cycle_;
   std::vector<TiledMatrix> columns_;
   std::vector<Slice> slices_;
 };

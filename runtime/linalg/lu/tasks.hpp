@@ -19,6 +19,10 @@ struct FactorSlice {
                              TileView /*work*/) const {
     return volume(slice.rows - first - slice.cols / 3, slice.cols, slice.cols);
   }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView slice, TileView pivots, TileView diagonal,
+                               TileView work) const {
+    return panel_seconds(gpu, slice.from(first, 0), flops(slice, pivots, diagonal, work));
+  }
   void operator()(Device& device, TileView slice, TileView pivots, TileView diagonal, TileView work) const {
     device.getrf(slice.from(first, 0), pivots.as<std::int64_t>(), work);
     device.copy(slice.from(first, 0).diagonals(1), diagonal);

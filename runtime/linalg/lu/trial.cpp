@@ -104,9 +104,9 @@ void LuTrial::add_factored(const Slice& slice) {
 }
 
 void LuTrial::judge(FigureTiles& found) && {
-  graph_.submit(JudgeTrial{scales_, balance_}, trial_, norm_, largest_(0, 0),
-                found.condition.emplace(graph_.create({1, 1}, DType::f64))(0, 0),
-                found.trial_error.emplace(graph_.create({1, 1}, DType::f64))(0, 0));
+  const Tile error = found.trial_error.emplace(graph_.create({1, 1}, DType::f64))(0, 0);
+  const Tile condition = found.condition.emplace(graph_.create({1, 1}, DType::f64))(0, 0);
+  graph_.submit(JudgeTrial{scales_, balance_}, trial_, norm_, largest_(0, 0), condition, error);
   graph_.discard(trial_);
   found.growth = std::move(growth_);
 }

@@ -24,8 +24,14 @@ QrSizes::QrSizes(Shape of, DType type, SizingBasis basis) : shape(of), dtype(typ
   const Index fits = std::min(entries / 8 / rows, static_cast<Index>(std::sqrt(entries / 8)));
   decide("width",
          width = even_step(n, std::min({device.qr_panel_width, sizing.tile, std::max(least, fits)})));
-  decide("resident",
-         resident = std::max<Index>(sizing.arithmetic / size_of(dtype) / rows / width * 2 / 3, 1));
+  const Index each = std::max<Index>(sizing.arithmetic / size_of(dtype) / rows / width * 2 / 3, 1);
+  const Distribution distribution = sizing.decided_distribution();
+  places = distribution.places();
+  // Long runs would leave the places with unequal work.
+  if (places > 1)
+    decide("run",
+           run = std::max<Index>(std::min({sizing.tile / width, each / 4, n / width / places / 8}), 1));
+  decide("resident", resident = distribution.turns_within(each / run) * run);
 }
 
 Index QrSizes::width_for(Index columns) const {
@@ -79,28 +85,39 @@ QrFactors::QrFactors(Graph& graph, const TiledMatrix& a, const Options& options)
   }
 }
 
-TiledMatrix QrFactors::create_panels(Shape shape, Index width) const {
-  return graph_.create_with_tiles(shape, sizes_.dtype, {shape.rows, width});
+TiledMatrix QrFactors::create_panels(Shape shape, Index width, Pin pin) const {
+  TiledMatrix panels = graph_.create_with_tiles(shape, sizes_.dtype, {shape.rows, width});
+  graph_.pin(panels(0, 0), pin);
+  return panels;
 }
 
+// Many blocks, or blocks of few panels, go to the places whole. Otherwise the places share each block.
 QrFactors::Level QrFactors::split(Index rows) const {
   const Index n = sizes_.shape.cols;
   const Index step = even_step(rows, sizes_.height);
+  const Index panels = tile_count(n, sizes_.width);
+  const bool deals_blocks = panels <= sizes_.resident / sizes_.places &&
+                            rows / step >= (panels < sizes_.places ? 2 : 2 * sizes_.places);
   Level level;
   for (Index first = 0; first < rows; first = level.back().rows.end) {
     const Index end = first + step + n > rows ? rows : first + step;
+    const Pin pin = deals_blocks ? Pin{std::ssize(level)} : Pin{.run = sizes_.run};
     level.push_back({{first, end},
-                     create_panels({end - first, n}, sizes_.width),
-                     create_panels({sizes_.width, round_up(n, sizes_.width)}, sizes_.width)});
+                     pin,
+                     create_panels({end - first, n}, sizes_.width, pin),
+                     create_panels({sizes_.width, round_up(n, sizes_.width)}, sizes_.width, pin)});
   }
   return level;
 }
 
 /// Calls body(panels, their columns) for as many at a time as can be resident.
 template <class Body>
-void QrFactors::for_each_group(const TiledMatrix& panels, Body body) const {
+void QrFactors::for_each_group(const Block& block, const TiledMatrix& panels, Body body) const {
   const Index width = panels.tile_shape().cols;
-  const Index step = even_step(panels.tile_cols(), sizes_.resident * sizes_.width / width);
+  const bool is_shared = block.pin.run == sizes_.run;
+  const Index resident = sizes_.resident / (is_shared ? 1 : sizes_.places) * sizes_.width / width;
+  const Index step =
+      even_step_in_cycles(panels.tile_cols(), resident, is_shared ? sizes_.run * sizes_.places : 1);
   for (Index first = 0; first < panels.tile_cols(); first += step) {
     const Index end = std::min(first + step, panels.tile_cols());
     body(Range{first, end}, Range{first * width, end * width});
@@ -109,7 +126,7 @@ void QrFactors::for_each_group(const TiledMatrix& panels, Body body) const {
 
 void QrFactors::reflect(Op op, const Block& block, Index panel, const TiledMatrix& c, Range targets) const {
   if (panel * sizes_.width >= order_ || targets.size() == 0) return;
-  const TiledMatrix work = create_panels({sizes_.width, c.shape().cols}, c.tile_shape().cols);
+  const TiledMatrix work = create_panels({sizes_.width, c.shape().cols}, c.tile_shape().cols, block.pin);
   for (Index j = targets.first; j < targets.end; ++j) {
     graph_.submit(ReflectPanel{op}, block.v(0, panel), block.l(0, panel), c(0, j), work(0, j));
     graph_.discard(work(0, j));
@@ -120,12 +137,12 @@ void QrFactors::reflect(Op op, const Block& block, Index panel, const TiledMatri
 void QrFactors::factor(const Block& block, const TiledMatrix& a, const Options& options,
                        const TiledMatrix& stack, Index top) const {
   const Range rows = block.rows.shifted(options.rows.first);
-  const TiledMatrix upper = create_panels({order_, sizes_.shape.cols}, sizes_.width);
+  const TiledMatrix upper = create_panels({order_, sizes_.shape.cols}, sizes_.width, block.pin);
   const auto scale = [&](Tile tile) {
     if (options.largest)
       graph_.submit(ScaleTile{.threads = graph_.sizing().task_threads}, *options.largest, tile);
   };
-  for_each_group(block.v, [&](Range panels, Range cols) {
+  for_each_group(block, block.v, [&](Range panels, Range cols) {
     transfer(graph_, a, block.v, {.move = {rows, cols, -rows.first}, .on_first_use = scale});
     for (Index s = 0; s < panels.end; ++s) {
       if (s >= panels.first) {
@@ -156,8 +173,8 @@ TiledMatrix QrFactors::multiply(TiledMatrix c, const Outlet& outlet, bool is_dia
     };
     for (Index b = 0; b < std::ssize(level); ++b) {
       const Block& block = level[b];
-      const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns));
-      for_each_group(z, [&](Range panels, Range cols) {
+      const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns), block.pin);
+      for_each_group(block, z, [&](Range panels, Range cols) {
         for (Index j = panels.first; j < panels.end; ++j) graph_.submit(Clear{}, z(0, j));
         transfer(graph_, c, z,
                  {.move = {{b * order_, (b + 1) * order_}, cols, -b * order_}, .starts_target = false});
@@ -178,8 +195,8 @@ TiledMatrix QrFactors::multiply(TiledMatrix c, const Outlet& outlet, bool is_dia
 void QrFactors::apply_adjoint(const Block& block, const TiledMatrix& b, const TiledMatrix& stack,
                               Index top) const {
   const Index columns = b.shape().cols;
-  const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns));
-  for_each_group(z, [&](Range panels, Range cols) {
+  const TiledMatrix z = create_panels({block.rows.size(), columns}, sizes_.width_for(columns), block.pin);
+  for_each_group(block, z, [&](Range panels, Range cols) {
     if (columns == 0) return;
     transfer(graph_, b, z, {.move = {block.rows, cols, -block.rows.first}});
     for (Index s = 0; s < block.v.tile_cols(); ++s) reflect(Op::adjoint, block, s, z, panels);

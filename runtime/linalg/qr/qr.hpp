@@ -22,7 +22,10 @@ struct QrSizes {
   SizingBasis sizing;
   Index height = 1;    ///< A block has this many rows. The last may have as many more as A has columns.
   Index width = 1;     ///< A panel has this many columns.
-  Index resident = 1;  ///< This many panels stay on the device while reflectors stream past them.
+  Index resident = 1;  ///< This many panels stay on the devices while reflectors stream past them.
+  Index run =
+      1;  ///< This many successive panels lie at one place, and so share the tiles that they come from.
+  Index places = 1;
 };
 
 /// Version 1 of QR and of least squares scales the matrix as a whole, and version 2 scales each column. In
@@ -64,17 +67,18 @@ class QrFactors {
  private:
   struct Block {
     Range rows;
+    Pin pin;
     TiledMatrix v;
     TiledMatrix l;
   };
   using Level = std::vector<Block>;
 
-  [[nodiscard]] TiledMatrix create_panels(Shape shape, Index width) const;
+  [[nodiscard]] TiledMatrix create_panels(Shape shape, Index width, Pin pin) const;
   [[nodiscard]] Level split(Index rows) const;
   void factor(const Block& block, const TiledMatrix& a, const Options& options, const TiledMatrix& stack,
               Index top) const;
   template <class Body>
-  void for_each_group(const TiledMatrix& panels, Body body) const;
+  void for_each_group(const Block& block, const TiledMatrix& panels, Body body) const;
   void reflect(Op op, const Block& block, Index panel, const TiledMatrix& c, Range targets) const;
   void apply_adjoint(const Block& block, const TiledMatrix& b, const TiledMatrix& stack, Index top) const;
   void discard(const Block& block) const;

@@ -14,6 +14,9 @@ struct FactorQrPanel {
   static double flops(TileView panel, TileView /*l*/, TileView /*upper*/) {
     return 2 * volume(panel.from(panel.first_col, 0).rows, panel.cols, panel.cols);
   }
+  static double seconds(const DeviceProfile& gpu, TileView panel, TileView l, TileView upper) {
+    return panel_seconds(gpu, panel.from(panel.first_col, 0), flops(panel, l, upper));
+  }
   void operator()(Device& device, TileView panel, TileView l, TileView upper) const;
 };
 
@@ -27,6 +30,10 @@ struct ReflectPanel {
   static auto access() { return std::array{Access::read, Access::read, Access::update, Access::write}; }
   static double flops(TileView panel, TileView /*l*/, TileView c, TileView /*work*/) {
     return 4 * volume(panel.from(panel.first_col, 0).rows, panel.cols, c.cols);
+  }
+  /// The products are narrow, and a small triangular solve lies between them.
+  static double seconds(const DeviceProfile& gpu, TileView panel, TileView l, TileView c, TileView work) {
+    return product_seconds(gpu, flops(panel, l, c, work), c.dtype) + 2e-4;
   }
   void operator()(Blas& device, TileView panel, TileView l, TileView c, TileView work) const;
 };

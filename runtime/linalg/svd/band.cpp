@@ -19,6 +19,9 @@ struct FactorBelow {
   [[nodiscard]] double flops(TileView panel, TileView /*l*/, TileView /*r*/) const {
     return 2 * volume(panel.rows - first, panel.cols, panel.cols);
   }
+  [[nodiscard]] double seconds(const DeviceProfile& gpu, TileView panel, TileView l, TileView r) const {
+    return panel_seconds(gpu, panel.from(first, 0), flops(panel, l, r));
+  }
   void operator()(Device& device, TileView panel, TileView l, TileView r) const;
 };
 
@@ -32,13 +35,15 @@ void FactorBelow::operator()(Device& device, TileView panel, TileView l, TileVie
 
 GeneralBandReduction::GeneralBandReduction(Graph& graph, const TiledMatrix& a, Index b, Bytes thin_bytes,
                                            TilePreparation prepare)
-    : graph_(graph),
-      a_(a),
-      prepare_(std::move(prepare)),
-      b_(b),
-      staying_side_(static_cast<Index>(std::sqrt(std::max<Index>(
-          ((graph.sizing().arithmetic - thin_bytes) / size_of(a.dtype()) - n_ * tile_) / tile_ / tile_,
-          0)))) {}
+    : graph_(graph), a_(a), prepare_(std::move(prepare)), b_(b) {
+  const SizingBasis& sizing = graph.sizing();
+  const Index each = (sizing.arithmetic - thin_bytes) / size_of(a.dtype());
+  const double entries = static_cast<double>(each) * sizing.distribution.breadth() - volume(n_, tile_, 1);
+  staying_side_ = static_cast<Index>(std::sqrt(std::max(entries, 0.0))) / tile_;
+  if (is_shared(sizing)) sums_.emplace(graph, *w_(0, 0).matrix);
+  graph.spread(a);
+  graph.pin(panel_(0, 0));
+}
 
 // A step clears b columns of op(A) below row `first`: op(A) ← op(A) − V Wᴴ, with W = op(A)ᴴ V T.
 void GeneralBandReduction::run(Op first_op, const std::function<void(const Step&)>& on_step) && {
@@ -100,14 +105,17 @@ void GeneralBandReduction::multiply(Op op, Range panel_tiles) {
     for (Index j = live_.first; j < live_.end; ++j) {
       const Index i = live_.first + (j - live_.first + shift) % live_.size();
       if (!panel_tiles.contains(j)) update(a_(op, i, j));
-      graph_.submit(
-          Gemm{.op_a = adjoint_of(op), .beta = shift == 0 ? 0.0 : 1.0, .accuracy = Accuracy::normwise},
-          a_(op, i, j), v_(i, 0), w_(j, 0));
+      const auto [sum, beta] =
+          sums_ ? sums_->term(a_(op, i, j), j) : PartialSums::Term{w_(j, 0), shift == 0 ? 0.0 : 1.0};
+      graph_.submit(Gemm{.op_a = adjoint_of(op), .beta = beta, .accuracy = Accuracy::normwise}, a_(op, i, j),
+                    v_(i, 0), sum);
       if (std::min(i, j) < live_.end - staying_side_) graph_.release(a_(op, i, j));
     }
   }
-  for (Index j = live_.first; j < live_.end; ++j)
+  for (Index j = live_.first; j < live_.end; ++j) {
+    if (sums_) sums_->collect(w_(j, 0));
     graph_.submit(Trsm{.side = Side::right, .op = Op::adjoint}, l_, w_(j, 0));
+  }
   graph_.discard_all(x_);
   graph_.discard_all(y_);
   std::swap(op == Op::none ? x_ : y_, v_);

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "linalg/common/partial_sums.hpp"
 #include "linalg/common/scaling.hpp"
 
 namespace outcore {
@@ -41,7 +42,7 @@ class GeneralBandReduction {
   Index n_ = a_.shape().rows;
   Index tile_ = a_.tile_shape().rows;
   Range live_{0, a_.tile_rows()};  // These rows and columns of tiles are not finished.
-  Index staying_side_;             // A square of this many tiles a side stays cached at the bottom right.
+  Index staying_side_ = 0;         // A square of this many tiles a side stays cached at the bottom right.
   bool is_pending_ = false;
   TiledMatrix x_ = create_thin();
   TiledMatrix y_ = create_thin();
@@ -52,6 +53,7 @@ class GeneralBandReduction {
   TiledMatrix panel_ = graph_.create_with_tiles({n_ + b_, b_}, a_.dtype(), {n_ + b_, b_});
   Tile l_ = graph_.create_tile({b_, b_}, a_.dtype());
   Tile r_ = graph_.create_tile({b_, b_}, a_.dtype());
+  std::optional<PartialSums> sums_;  // These add up to W, if several places share A.
 };
 
 }  // namespace outcore

@@ -195,7 +195,8 @@ class LeastSquares final : public MinimumNormOperation {
     TiledMatrix copy = graph.zeros(x.shape(), x.dtype());
     transfer(graph, x, copy, {.frees_source = false});
     const auto add = [&](Tile tile) { graph.submit(AddColumnSquares{}, tile, sums(tile.j, 0)); };
-    multiply(graph, {.alpha = -1}, tiles_of(graph, a_), std::move(copy), tiles_of(graph, b_), {add, false});
+    TiledMatrix b = tiles_of(graph, b_);
+    multiply(graph, {.alpha = -1}, tiles_of(graph, a_), std::move(copy), std::move(b), {add, false});
     graph.for_each_tile(sums, [&](Tile tile) { outlet.deliver(graph, tile); });
     return sums;
   }

@@ -84,8 +84,7 @@ GpuShare share_among_ranks(const std::vector<int>& ids, const Ranks& ranks) {
 
 /// Returns the GPUs that have room for tiles, the emptiest first. To measure a GPU takes a context, which
 /// costs time and other users' memory, so the search ends once it has found `wanted` that are nearly empty.
-std::vector<Candidate> gpus_with_room(std::vector<int> ids, int wanted, Obstacles& obstacles) {
-  std::ranges::stable_sort(ids, std::greater{}, [](int id) { return cuda::describe_gpu(id).total; });
+std::vector<Candidate> gpus_with_room(const std::vector<int>& ids, int wanted, Obstacles& obstacles) {
   std::vector<Candidate> usable;
   for (const int id : ids) {
     if (wanted == 0) break;
@@ -223,6 +222,9 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   if (workload.gpu_with_data && limits.gpus.value_or(1) == 1 &&
       std::erase(share.places, *workload.gpu_with_data) > 0)
     gpus = gpus_with_room({*workload.gpu_with_data}, 1, obstacles);
+  std::ranges::stable_sort(share.places, std::greater{}, [&](int id) {
+    return std::pair{speed_of(id, workload), cuda::describe_gpu(id).total};
+  });
   if (gpus.empty()) gpus = gpus_with_room(share.places, wanted, obstacles);
   if (limits.gpus > std::ssize(gpus)) refuse_demand(*limits.gpus, gpus.size(), obstacles, ranks);
   if (!limits.gpus || share.sharers > 1) {

@@ -32,13 +32,13 @@ struct MatrixLayout {
   /// Fills a tile that no task has written, whenever it is needed; such a tile never goes to scratch.
   /// Without it, a tile's first task must write it.
   std::shared_ptr<const Kernel> origin;
-  bool is_workspace = false;  ///< No task reads what another has left in it.
   /// With this, a GPU makes the origin's tiles itself, instead of fetching them from the host.
   std::shared_ptr<const Derivation> derivation;
-  bool is_outside_caches = false;  ///< Its maker gives each tile an address on a GPU, which it never leaves.
-  // With either of these, the tiles stay at their places, and their tasks come to them.
+  // With either of the next two, the tiles stay at their places, and their tasks come to them.
   std::optional<Pin> pin;
-  bool is_spread = false;  ///< Each row and each column of tiles is spread over all of a rank's GPUs.
+  bool is_spread = false;          ///< Each row and each column of tiles is spread over all of a rank's GPUs.
+  bool is_workspace = false;       ///< No task reads what another has left in it.
+  bool is_outside_caches = false;  ///< Its maker gives each tile an address on a GPU, which it never leaves.
 
   [[nodiscard]] bool has_one_tile_row() const { return shape.rows <= tile.rows; }
   [[nodiscard]] bool has_one_tile_column() const { return shape.cols <= tile.cols; }

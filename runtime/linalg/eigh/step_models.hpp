@@ -39,8 +39,8 @@ struct ChaseModel {
 
   /// Returns a GPU's time for one task, whose last sweep runs out alone.
   [[nodiscard]] double seconds(SweepRange sweeps, Index order) const {
-    const auto steps =
-        static_cast<double>(order - sweeps.first - sweeps.count / 2) / static_cast<double>(band);
+    const Index mean_length = order - sweeps.first - sweeps.count / 2;
+    const double steps = static_cast<double>(mean_length) / static_cast<double>(band);
     return seconds(static_cast<double>(sweeps.count) + steps / 2, steps);
   }
 };

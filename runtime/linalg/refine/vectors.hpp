@@ -27,9 +27,9 @@ inline Tile tile_in_row(Tile for_all_rows, Index /*i*/) { return for_all_rows; }
 
 /// Submits body(tiles…) for each row of the first operand's tiles. Any other operand may be a single tile.
 template <Access... how, class Body>
-void for_each_row(Graph& graph, Body body, const TiledMatrix& first, const auto&... others) {
+void for_each_row(Graph& graph, const Body& body, const TiledMatrix& first, const auto&... others) {
   for (Index i = 0; i < first.tile_rows(); ++i)
-    graph.submit(VectorStep<Body, how...>{body}, first(i, 0), tile_in_row(others, i)...);
+    graph.submit(VectorStep<std::decay_t<Body>, how...>{body}, first(i, 0), tile_in_row(others, i)...);
 }
 
 /// Returns vectors of zeros.

@@ -79,13 +79,19 @@ class Distribution {
     if (matrix.has_one_tile_row()) return place_in_turn(tile.j);
     if (matrix.has_one_tile_column())
       return place_at(grid_.rank_at(tile.i, tile.i / grid_.rows), tile.i / grid_.size());
-    // The first GPU factors the panels, so it is spared the antidiagonals that have a tile on the diagonal.
-    const Index across = matrix.is_spread ? tile.j / grid_.cols + 1 : 0;
-    return place_at(grid_.rank_at(tile.i, tile.j), tile.i / grid_.rows + across);
+    const Index row = tile.i / grid_.rows;
+    return place_at(grid_.rank_at(tile.i, tile.j),
+                    matrix.is_spread ? spread_turn(row, tile.j / grid_.cols) : row);
   }
 
  private:
   [[nodiscard]] int gpus() const { return static_cast<int>(weights_.size()); }
+  /// The first GPU also factors the panels, so it passes a thirteenth of its tiles on to the others.
+  [[nodiscard]] Index spread_turn(Index i, Index j) const {
+    const Index turns = std::ssize(gpu_turns_);
+    const bool is_passed_on = turns > 1 && (i + j) % turns == 0 && (i / turns + j) % 13 == 0;
+    return i + j + (is_passed_on ? 1 + i % (turns - 1) : 0);
+  }
   [[nodiscard]] int place_at(int rank, Index gpu_turn) const {
     return rank + grid_.size() * gpu_turns_[gpu_turn % std::ssize(gpu_turns_)];
   }

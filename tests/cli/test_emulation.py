@@ -202,7 +202,8 @@ def test_an_inverse_that_spills(outcore, simulate, gpus):
     options = "--math=emulated", "--gpu-memory=1MiB", "--host-memory=640KiB"
     report, _ = checked_inverse(outcore, *options, **simulate(*[1000] * gpus, **FORCED))
     assert report["result"]["emulated"] > 0.5 and report["workers"]["gpu"] == gpus
-    assert report["bytes"]["disk_read"] > 0 and report["peak"]["gpu"] <= 2**20
+    assert report["peak"]["gpu"] <= 2**20
+    assert report["bytes"]["disk_read" if gpus == 1 else "between_gpus"] > 0
 
 
 def test_killed_and_resumed_between_merged_products(outcore, simulate):

@@ -1,5 +1,6 @@
 """eigh and svd on matrices that stream, which are reduced to a wide band first."""
 
+import json
 import signal
 
 import numpy as np
@@ -46,10 +47,14 @@ def test_from_disk_and_killed_again_and_again(outcore, job):
     check()
 
 
-def test_on_several_ranks(outcore, mpirun, job):
+def test_resumed_on_several_ranks(outcore, mpirun, job):
+    """Two ranks would not choose a wide band at this order."""
     arguments, check = job
-    assert "narrow" in outcore(*arguments, "--dry-run", "--ranks", 2).stdout
-    outcore(*arguments, launcher=mpirun(2))
+    arguments += ["--checkpoint", "saved"]
+    kill = disk_fault(outcore, "saved", "rename", 2, "kill")
+    outcore(*arguments, "--checkpoint-every", 0.02, status=-signal.SIGKILL, env=kill)
+    outcore(*arguments, "--report", "r.json", launcher=mpirun(2))
+    assert "narrow" in json.loads((outcore.folder / "r.json").read_text())["stages"]
     check()
 
 

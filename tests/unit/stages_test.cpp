@@ -20,13 +20,14 @@ struct Widths {
   Index wide_band;
   Index narrowed_per_task = group;
   Index delay = 0;
+  int gpus = 1;
 };
 
 /// Runs the tasks that a GPU would get, in a random order, and returns the results.
 std::vector<Dense> results_of(const Job& job, const Widths& widths, Device& gpu) {
   const auto operation = make_operation(job, {});
   const Plan plan =
-      lay_out(operation->workload, {2, 1, 256 * MiB, 256 * MiB}, widths.tile, HostUse::prefetch);
+      lay_out(operation->workload, {2, widths.gpus, 256 * MiB, 256 * MiB}, widths.tile, HostUse::prefetch);
   plan.residency.decisions->derive = [&](std::string_view /*algorithm*/,
                                          const std::vector<Index>& /*problem*/) {
     return Decisions::Sizes{{"group", widths.group},
@@ -103,6 +104,21 @@ class Stages : public ::testing::Test {
 
   Folder folder;
 };
+
+TEST_F(Stages, SeveralGpusShareNarrowAndWideBands) {
+  int gpus = 1;
+  for (const DType dtype : all_dtypes) {
+    ++gpus;
+    // A panel may lie within a tile, straddle two, or be wider than one.
+    for (const Index wide : {0, 8, 16, 24}) {
+      for (const Index n : {59, 60, 61, 97}) {
+        const Widths widths{.tile = 20, .group = 8, .band = 4, .wide_band = wide, .gpus = gpus};
+        check("eigh", random_hermitian(n, dtype, n), dtype, widths);
+        check("svd", random_matrix({n, n}, dtype, n), dtype, widths);
+      }
+    }
+  }
+}
 
 TEST_F(Stages, OrdersAroundTheWidths) {
   for (const DType dtype : all_dtypes) {

@@ -24,8 +24,8 @@ template <std::size_t shared_bytes = 0, class... Parameters>
 void launch(Queue queue, Index blocks, int threads, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
   void* addresses[] = {&arguments...};
-  queue.check(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), addresses, shared_bytes,
-                               static_cast<cudaStream_t>(queue.stream)));
+  queue.check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), dim3(blocks), dim3(threads), addresses,
+                               shared_bytes, static_cast<cudaStream_t>(queue.stream)));
 }
 #else
 #define OUTCORE_UNROLL(count)

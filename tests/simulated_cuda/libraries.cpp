@@ -155,6 +155,7 @@ cusolverStatus_t cusolverDnXgetrf(cusolverDnHandle_t /*handle*/, cusolverDnParam
                                   void* /*host_workspace*/, std::size_t /*host_bytes*/, int* status) {
   enqueue({a, pivots, gpu_workspace, status}, [=](Device& device) {
     device.getrf(view(a, {m, n}, lda), pivots, {});
+    *status = 0;
   });
   return CUSOLVER_STATUS_SUCCESS;
 }

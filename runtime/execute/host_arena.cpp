@@ -1,5 +1,8 @@
 #include "execute/host_arena.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -25,7 +28,11 @@ std::shared_ptr<std::byte> map_pieces(Bytes size) {
 }  // namespace
 
 HostArena::HostArena(Bytes size)
-    : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pieces(size_)) {}
+    : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pieces(size_)) {
+  // A huge page that reached into the margin would take up to 2 MiB of RAM that no budget counts. None can
+  // span a page that has other advice.
+  madvise(data() + round_up(size_, getpagesize()), getpagesize(), MADV_NOHUGEPAGE);
+}
 
 void HostArena::touch(Range bytes, int threads) const {
   constexpr Bytes step = 8 * MiB;

@@ -25,7 +25,7 @@ endif()
 if(OUTCORE_HAVE_CUDA)
   file(GLOB sources CONFIGURE_DEPENDS simulated_cuda/*.cpp)
   add_library(simulated-cuda MODULE ${sources})
-  target_link_libraries(simulated-cuda PRIVATE outcore_emulated_gpu CUDA::toolkit)
+  target_link_libraries(simulated-cuda PRIVATE outcore_emulated_gpu CUDA::toolkit PkgConfig::hwloc)
   target_link_options(simulated-cuda PRIVATE LINKER:-Bsymbolic)
   set_target_properties(simulated-cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                                                   CXX_VISIBILITY_PRESET default)

@@ -11,6 +11,7 @@ import scipy.io
 import scipy.linalg
 import scipy.sparse
 import scipy.spatial
+from campaign import GPUS
 from hazards import disk_fault
 from saving import steps_in
 from simulation import checked_inverse
@@ -24,14 +25,13 @@ class Card:
 
     def __init__(self, outcore, environment, order, tile):
         self.outcore, self.environment, self.order, self.tile = outcore, environment, order, tile
+        self.limits = f"--gpus {1 if 'LD_PRELOAD' in environment else GPUS} --gpu-memory 900MiB"
 
     def run(self, math, command, *inputs, options=""):
         if "LD_PRELOAD" in self.environment and inputs[0].dtype != np.float64:
             pytest.skip("the simulated GPU has only f64")
         files = [self.outcore.save(f"{i}.npy", each) for i, each in enumerate(inputs)]
-        arguments = (
-            f"{options} --math {math} --tile {self.tile} --gpus 1 --gpu-memory 900MiB -o x.npy".split()
-        )
+        arguments = f"{options} --math {math} --tile {self.tile} {self.limits} -o x.npy".split()
         report = self.outcore.report(command, *files, *arguments, env=self.environment)
         return np.load(self.outcore.folder / "x.npy"), report["result"].get(
             "emulated"
@@ -164,7 +164,7 @@ def test_public_matrices(card, public_data):
     ],
 )
 def test_orthogonal_factorizations(card, job, dtype):
-    arguments = f"{job} --dtype {dtype} --tile 512 --gpus 1 --gpu-memory 900MiB --verify --math".split()
+    arguments = f"{job} --dtype {dtype} --tile 512 {card.limits} --verify --math".split()
     strict, emulated = (
         card.outcore.report(*arguments, math, env=card.environment) for math in ("strict", "emulated")
     )

@@ -13,6 +13,7 @@ from saving import steps_in
 
 ORDER = 200
 TIGHT = "--tile", 32, "--gpu-memory", "800KiB", "--host-memory", "3500KiB"
+ROOMY = "--tile", 32, "--gpu-memory", "4MiB", "--host-memory", "8MiB"
 norm = np.linalg.norm
 
 
@@ -57,12 +58,12 @@ JOBS = {
     "lstsq": (lambda: graded(450), "lstsq a.npy a.npy", lambda a, x, _: norm(a @ x - a) / norm(a) / norm(x)),
     "lanczos": (
         symmetric,
-        "eigh a.npy --vectors y.npy --largest 3 --method krylov --gpu-memory 4MiB",
+        "eigh a.npy --vectors y.npy --largest 3 --method krylov",
         eigh_error,
     ),
     "golub-kahan": (
         symmetric,
-        "svd a.npy --u y.npy --largest 3 --method krylov --gpu-memory 4MiB",
+        "svd a.npy --u y.npy --largest 3 --method krylov",
         svd_error,
     ),
 }
@@ -73,8 +74,7 @@ class Job:
         make, options, self.error = JOBS[name]
         self.outcore, self.a = outcore, make()
         outcore.save("a.npy", self.a)
-        budgets = ("--tile", 32, "--host-memory", "8MiB") if "--gpu-memory" in options else TIGHT
-        self.arguments = *options.split(), "-o", "x.npy", *budgets
+        self.arguments = *options.split(), "-o", "x.npy", *(ROOMY if "krylov" in options else TIGHT)
 
     def checked(self, *options, **machine):
         report = self.outcore.report(*self.arguments, *options, **machine)
@@ -113,6 +113,18 @@ def test_every_gpu_multiplies(outcore, machine, name, gpus):
     products = {e["cat"] for e in trace_of(outcore) if e["name"] in ("gemm", "product", "reflect panel")}
     assert products >= {f"gpu{gpu} compute" for gpu in range(gpus)}
     assert report["bytes"]["between_gpus"] > 0
+
+
+@pytest.mark.parametrize(
+    ("job", "gpus"), [("eigh gen:kernel:48", 2), ("lu gen:random:64", 3), ("qr gen:kernel:48", 2)]
+)
+def test_every_gpu_emulates_products(outcore, machine, job, gpus):
+    environment = machine(gpus)["env"] | {"OUTCORE_FORCE_EMULATION": "1"}
+    options = "--math=emulated", "--tile=16", "--gpu-memory=4MiB", "--trace=t.json", "--gpus", gpus
+    figures = outcore.report(*job.split(), *options, "--verify", env=environment)["verify"]
+    assert figures["residual"] < 1
+    lanes = {event["cat"] for event in trace_of(outcore) if event["name"] == "emulated gemm"}
+    assert len(lanes) == gpus
 
 
 @pytest.mark.parametrize("name", ["eigh", "svd", "lu", "qr"])
@@ -204,40 +216,6 @@ def test_the_plan_for_four_gpus_is_balanced_and_faster(outcore, job, stage):
     flops = four["modelled_stages"][stage]["gpu_flops"]
     assert max(flops) < 1.15 * min(flops)
     assert one["modelled_seconds"] > 2.5 * four["modelled_seconds"]
-
-
-def test_each_gpus_thread_runs_on_its_numa_node(outcore, simulate):
-    cores = sorted(os.sched_getaffinity(0))[:2]
-    if len(cores) < 2 or cores[1] >= 32:
-        pytest.skip("the made-up machine needs two of the first 32 cores")
-    (outcore.folder / "machine.xml").write_text(two_nodes(cores))
-    settings = {"HWLOC_XMLFILE": "machine.xml", "HWLOC_THISSYSTEM": "1", "SIMULATED_CORES_LOG": "cores"}
-    Job(outcore, "lu").checked("--gpus", 2, **simulate(1000, 1000, **settings))
-    assert set((outcore.folder / "cores").read_text().splitlines()) == {f"0 {cores[1]}", f"1 {cores[0]}"}
-
-
-def two_nodes(cores):
-    """hwloc's description of a machine that has GPU 1 on its first node, and GPU 0 on its second."""
-
-    def element(kind, index, cpus, nodes, inside=""):
-        sets = {"cpuset": cpus, "nodeset": nodes}
-        names = ["", "complete_", *["allowed_"] * (kind == "Machine")]
-        attributes = " ".join(
-            f'{prefix}{key}="{bits:#010x}"' for prefix in names for key, bits in sets.items()
-        )
-        return f'<object type="{kind}" os_index="{index}" {attributes}>{inside}</object>'
-
-    packages = ""
-    for node, core in enumerate(cores):
-        sets = 1 << core, 1 << node
-        gpu = (
-            f'<object type="PCIDev" pci_busid="0000:0{2 - node}:00.0" pci_type="0302 [10de:0] [10de:0] a1"/>'
-        )
-        packages += element(
-            "Package", node, *sets, element("NUMANode", node, *sets) + element("PU", core, *sets) + gpu
-        )
-    machine = element("Machine", 0, sum(1 << core for core in cores), 3, packages)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">{machine}</topology>\n'
 
 
 def test_the_simulation_sees_a_pointer_on_the_wrong_gpu(simulate):

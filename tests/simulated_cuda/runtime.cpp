@@ -6,8 +6,7 @@
 //   SIMULATED_LOSS_AFTER   the GPU is lost after this many tasks: later ones do nothing, and queries fail
 //   SIMULATED_LOST_GPU     that befalls only the GPU of this number
 //   SIMULATED_PEERS_MUTE   if set, copies between GPUs claim success and do nothing
-//   SIMULATED_CORES_LOG    a file that gets the GPU and the cores of each thread that starts a copy on a
-//   stream
+//   SIMULATED_CORES_LOG    a file that gets the GPU and the cores of each thread that queues a copy
 
 #include <cuda_runtime_api.h>
 #include <sched.h>
@@ -21,6 +20,7 @@
 #include <utility>
 
 #include "tests/simulated_cuda/cards.hpp"
+#include "tests/simulated_cuda/numa.hpp"
 #include "tests/simulated_cuda/ownership.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
@@ -103,9 +103,10 @@ cudaError_t cudaMemset(void* data, int value, std::size_t bytes) {
   return cudaMemsetAsync(data, value, bytes, nullptr);
 }
 
-cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind /*kind*/,
+cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   copied_since_event += bytes;
+  simulated::log_copy(kind == cudaMemcpyHostToDevice ? source : target, bytes);
   simulated::require_usable(stream, target);
   simulated::require_usable(stream, source);
   return enqueue_copy(stream, target, source, bytes);

@@ -33,6 +33,8 @@ class File {
   ~File();
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  /// Returns a path that leads to this very file, even if it has no name or has lost it.
+  [[nodiscard]] std::string lasting_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
   [[nodiscard]] const std::string& label() const { return label_; }
   [[nodiscard]] Bytes size() const { return stamp().size; }
   [[nodiscard]] FileStamp stamp() const;

@@ -30,8 +30,7 @@ fs::path temporary_name_beside(const fs::path& target) {
 
 /// Gives an unnamed file a name that is not taken, or returns false with errno set.
 bool link_to(const fs::path& name, const File& file) {
-  const std::string source = fmt::format("/proc/self/fd/{}", file.descriptor());
-  return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  return linkat(AT_FDCWD, file.lasting_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 // The table is lock-free, since a signal handler reads it. A run has fewer files than this.

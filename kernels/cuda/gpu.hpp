@@ -50,7 +50,8 @@ Bytes free_memory(int gpu);
 /// Returns the bytes a second that go from pinned memory to the GPU. The first call takes some milliseconds.
 double upload_rate(int gpu);
 
-/// Tells whether one GPU can copy from another without the host, and enables that. The first call tries it.
+/// Tells whether one GPU can copy from another without the host. For each pair, the first call enables peer
+/// access and checks a trial copy.
 bool has_peer_access(int gpu, int source);
 
 /// Makes a GPU the thread's current one.

@@ -134,7 +134,8 @@ int gpus_worth_using(const std::vector<int>& ids, const Workload& workload) {
   return static_cast<int>(std::clamp<double>(2 * workload.flops / fastest, 1, most_gpus));
 }
 
-/// Such a card would gain little, and the others would wait whenever a panel falls to it.
+/// A card with under a quarter of the fastest one's rate would gain little, and the others would wait
+/// whenever a panel falls to it. The GPUs must be sorted by their rates.
 void leave_out_slow_gpus(std::vector<Candidate>& gpus, const Workload& workload, const Notify& notify) {
   const double fastest = speed_of(gpus.front().id, workload);
   for (; 4 * speed_of(gpus.back().id, workload) < fastest; gpus.pop_back()) {
@@ -222,6 +223,7 @@ GpuChoice choose_gpus(const Limits& limits, const Workload& workload, bool gpus_
   if (workload.gpu_with_data && limits.gpus.value_or(1) == 1 &&
       std::erase(share.places, *workload.gpu_with_data) > 0)
     gpus = gpus_with_room({*workload.gpu_with_data}, 1, obstacles);
+  // The search for room may end early, so it starts with the best cards.
   std::ranges::stable_sort(share.places, std::greater{}, [&](int id) {
     return std::pair{speed_of(id, workload), cuda::describe_gpu(id).total};
   });

@@ -77,7 +77,7 @@ class Graph {
       task.flops = body.flops(tiles.view()...) * flop_weight(task.operands.front().tile.matrix->dtype);
     }
     if constexpr (requires { body.seconds(sizing_.device, tiles.view()...); }) {
-      if (sizing_.device.is_gpu) task.gpu_seconds = body.seconds(sizing_.device, tiles.view()...);
+      if (sizing_.device.is_gpu) task.likely_seconds = body.seconds(sizing_.device, tiles.view()...);
     }
     if constexpr (requires { body.rank_scope(); }) task.rank_scope = body.rank_scope();
     task.kernel = erase(std::move(body));

@@ -45,8 +45,8 @@ struct SizingBasis {
   /// A resumed run has its own too, so this must not change the tasks that a checkpoint counts.
   GpuAccess gpu;
   bool emulates = false;  ///< Large products run on integer tensor cores, and gain from reusing an operand.
-  Distribution distribution =
-      Distribution();  ///< A resumed run has its own, so only decided_distribution() may shape tasks.
+  /// A resumed run has its own distribution, so only decided_distribution() may shape tasks.
+  Distribution distribution = Distribution();
 
   /// Returns a function of a name and a proposed size. It replaces the size by the one that was decided
   /// earlier for this problem, or else records it. The sizes of workspaces are not recorded.

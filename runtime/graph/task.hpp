@@ -96,7 +96,7 @@ struct Task {
   std::shared_ptr<const Kernel> kernel;
   std::vector<Operand> operands;
   double flops = 0;
-  std::optional<double> gpu_seconds;  ///< This replaces what the cost model makes of the flops.
+  std::optional<double> likely_seconds;  ///< A kernel may know its time on a GPU better than its flops tell.
   std::string_view stage;
   bool tf32 = false;
   bool may_be_emulated = false;

@@ -10,7 +10,7 @@ namespace outcore {
 /// know the future. The GPUs' caches see each instruction together, and so can copy from each other.
 class CacheLevel final : public InstructionSink {
  public:
-  /// There is a cache for each entry of `peers`, whose bits name the caches from which it can copy.
+  /// The level has one cache for each entry of `peers`, which is laid out like GpuTeam::peers.
   CacheLevel(Tier tier, CacheLimits limits, Index lookahead, InstructionSink& next,
              const std::vector<unsigned>& peers = {0});
 

@@ -6,14 +6,14 @@ namespace {
 constexpr double core_memory_rate = 2e9;  // A core reads or generates this many bytes a second.
 constexpr double network_rate = 2.5e10;
 
-/// Returns how long one of an instruction's flops takes, in units of one flop of an f32 product.
-double cost_of_a_flop(const Instruction& instruction, const DeviceProfile& device) {
+/// Returns the flops a second at which a device does an instruction.
+double rate_of(const Instruction& instruction, const DeviceProfile& device) {
   const DType dtype = instruction.bindings.front().tile.matrix->dtype;
-  const double slowdown = is_double_precision(dtype) ? device.double_slowdown : 1;
   // A slow kernel mostly waits for memory, which hides all but the slowest arithmetic.
-  if (instruction.kernel->traits().slow) return std::max(device.slow_kernel_slowdown, slowdown);
-  if (is_half(dtype)) return 1 / device.half_speedup;
-  return instruction.tf32 ? 1 / device.tf32_speedup : slowdown;
+  if (instruction.kernel->traits().slow)
+    return std::min(device.single_flops / device.slow_kernel_slowdown, device.rate_in(dtype));
+  if (is_half(dtype)) return device.single_flops * device.half_speedup;
+  return instruction.tf32 ? device.single_flops * device.tf32_speedup : device.rate_in(dtype);
 }
 
 /// The plan's profile is that of the slowest GPU.
@@ -26,11 +26,11 @@ double cautious_seconds_of(const Instruction& instruction, const Plan& plan) {
   const Residency& residency = plan.residency;
   const auto bytes = static_cast<double>(instruction.bindings.front().tile.view().bytes());
   const auto arithmetic_on = [&](const DeviceProfile& device) {
-    return instruction.flops * cost_of_a_flop(instruction, device) / device.single_flops;
+    return instruction.flops / rate_of(instruction, device);
   };
   switch (const Route route = route_of(instruction); route.lane) {
     case Lane::gpu:
-      return instruction.modelled_seconds.value_or(arithmetic_on(residency.device)) /
+      return instruction.cautious_seconds.value_or(arithmetic_on(residency.device)) /
              speed_of(residency.team, route.gpu);
     case Lane::cpu: return (arithmetic_on(core) + bytes / core_memory_rate) / plan.workers.cpu;
     case Lane::upload:
@@ -54,8 +54,8 @@ double Plan::likely_seconds(const Instruction& instruction) const {
   const Route route = route_of(instruction);
   const double cautious = cautious_seconds_of(instruction, *this);
   if (route.lane == Lane::gpu)
-    return instruction.gpu_seconds ? *instruction.gpu_seconds / speed_of(residency.team, route.gpu)
-                                   : cautious / 1.15;
+    return instruction.likely_seconds ? *instruction.likely_seconds / speed_of(residency.team, route.gpu)
+                                      : cautious / 1.15;
   const bool only_reads = instruction.flops == 0 && !writes(instruction.bindings.front().access);
   return route.lane == Lane::cpu && only_reads ? cautious / 3 : cautious;
 }

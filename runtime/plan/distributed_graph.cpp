@@ -19,7 +19,8 @@ Task exchange_task(Tile tile, Message message) {
   return {.kernel = kernel, .operands = {{tile, how}}, .message = message};
 }
 
-/// Takes a tile to its rank, which then answers for it in a checkpoint.
+/// Changes nothing, but counts as a write. So the tile moves to the rank that runs this task, and that rank
+/// saves it in a checkpoint.
 struct Adopt {
   static constexpr KernelTraits traits{.name = "adopt", .placement = Placement::host};
   static auto access() { return std::array{Access::update}; }
@@ -62,7 +63,7 @@ void DistributedGraph::enqueue(Task task) {
   }
   const int rank = placer_.distribution().rank_of(task.place);
   run_on(rank, task);
-  // Such tiles go home, or the panel's rank would end up with the whole matrix.
+  // A tile that is cut from a panel moves on to its home, or the panel's rank would collect the whole matrix.
   static const std::shared_ptr<const Kernel> adopt = erase(Adopt{});
   for (const auto& [tile, access] : task.operands) {
     if (!writes(access) || !is_cut_from_panel(task, tile)) continue;

@@ -63,8 +63,9 @@ struct Instruction {
   std::shared_ptr<const SavePoint> save_point;
   /// This copy carries what the tile's origin would give, so nobody has to save it.
   bool copies_origin = false;
-  std::optional<double> modelled_seconds;  ///< This replaces what the cost model makes of the flops.
-  std::optional<double> gpu_seconds;       ///< This is Task::gpu_seconds.
+  /// On a GPU, these replace what Plan::effort_of() and Plan::likely_seconds() make of the flops.
+  std::optional<double> cautious_seconds;
+  std::optional<double> likely_seconds;
   /// Only an emulated product has this. It turns false if the data makes the kernel use native arithmetic.
   std::shared_ptr<bool> is_emulated;
 };
@@ -95,7 +96,7 @@ inline Route route_of(const Instruction& instruction) {
   return {Lane::disk};
 }
 
-/// Such a copy runs in the upload lane of the GPU that receives it.
+/// A copy between GPUs runs in the upload lane of the GPU that receives it.
 inline bool is_between_gpus(const Instruction& instruction) {
   return !instruction.kernel && instruction.bindings.front().memory.tier == Tier::gpu &&
          instruction.bindings.back().memory.tier == Tier::gpu;

@@ -5,14 +5,15 @@ namespace {
 
 Index elements_of(Tile tile) { return tile.matrix->shape.rows * tile.matrix->shape.cols; }
 
-/// Returns the largest tile among the operands that pass the test. Of equal ones, it prefers a written one.
-std::optional<Tile> largest_of(const Task& task, const auto& counts) {
+/// Returns the largest tile among the eligible operands. Of equal tiles, it prefers one that the task writes.
+std::optional<Tile> largest_of(const Task& task, const auto& is_eligible) {
   const auto size_of = [](const Operand& each) {
     return std::pair{each.tile.matrix->tile_bytes(), writes(each.access)};
   };
   const Operand* largest = nullptr;
   for (const Operand& operand : task.operands) {
-    if (counts(operand) && (largest == nullptr || size_of(operand) > size_of(*largest))) largest = &operand;
+    if (is_eligible(operand) && (largest == nullptr || size_of(operand) > size_of(*largest)))
+      largest = &operand;
   }
   return largest == nullptr ? std::nullopt : std::optional(largest->tile);
 }

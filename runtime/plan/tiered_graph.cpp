@@ -72,7 +72,7 @@ void TieredGraph::enqueue_placed(Task task) {
                           .tf32 = task.tf32,
                           .may_be_emulated = task.may_be_emulated,
                           .message = task.message,
-                          .gpu_seconds = task.gpu_seconds};
+                          .likely_seconds = task.likely_seconds};
   instruction.bindings.reserve(task.operands.size());
   for (const Operand& operand : task.operands)
     instruction.bindings.push_back({operand.tile, operand.access, memory});

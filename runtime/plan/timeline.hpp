@@ -45,8 +45,8 @@ class Timeline {
 
   const Plan& plan_;
   std::vector<FreeTime> lanes_;
-  std::vector<FreeTime>
-      urgent_lanes_;  // Urgent tasks go ahead of the others on a GPU, but not of each other.
+  // Urgent tasks go ahead of the others on a GPU, but not of each other.
+  std::vector<FreeTime> urgent_lanes_;
   std::unordered_map<BufferId, BufferTimes> buffers_;
   std::priority_queue<double, std::vector<double>, std::greater<>> unfinished_;
   double submitted_ = 0;

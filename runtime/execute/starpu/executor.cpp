@@ -176,7 +176,8 @@ class StarpuExecutor final : public Executor {
     }
   }
 
-  /// One thread drives all of a GPU's streams, and it lives for one run.
+  /// Moves the calling thread to its GPU's NUMA node. Once is enough, since that thread drives all the
+  /// streams of one GPU, and ends with the run.
   void settle_near(int gpu) const {
     thread_local bool is_settled = false;
     if (plan_.residency.gpus > 1 && !std::exchange(is_settled, true))

@@ -54,8 +54,7 @@ void copy_to_scratch(const Location& location, const File& opened, const std::ve
                      StoredType type, const File& scratch, const PassContext& pass) {
   const Hdf5File file(location.file);
   const Hdf5Lock& lock = file.lock();
-  if (std::error_code error; !std::filesystem::equivalent(
-          location.file, fmt::format("/proc/self/fd/{}", opened.descriptor()), error))
+  if (std::error_code error; !std::filesystem::equivalent(location.file, opened.lasting_path(), error))
     fail(ErrorKind::input, "{} was replaced after it was opened. Run again", location.name);
   const Hdf5Id dataset = file.open_dataset(location.item);
   if (file.extents_of(dataset) != extents || file.type_of(dataset) != type)
@@ -110,7 +109,7 @@ Bytes write_structure(const File& file, const std::string& path, const SinkForm&
   file.allocate(bytes + 8 * KiB);
   const Hdf5Lock lock(ErrorKind::resources, "cannot write " + file.label());
   // The file has no name yet, and the default driver would try to resolve this link to one.
-  const std::string link = fmt::format("/proc/self/fd/{}", file.descriptor());
+  const std::string link = file.lasting_path();
   const Hdf5Id access = lock.own(H5Pcreate(H5P_FILE_ACCESS));
   lock.check(H5Pset_fapl_stdio(access));
   lock.check(H5Pset_file_locking(access, false, true));

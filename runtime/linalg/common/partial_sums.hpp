@@ -5,7 +5,7 @@
 namespace outcore {
 
 /// Sums to which the tasks of many places add. Each place keeps a partial sum of its own, so that no place
-/// waits for another until the sums are collected.
+/// waits for another until the sums are collected. A single place adds straight to the totals.
 class PartialSums {
  public:
   /// The sums have the tiles of `like`, which are in one column.
@@ -16,16 +16,16 @@ class PartialSums {
     double beta = 0;  ///< This is 0 for the first term, and 1 for the others.
   };
 
-  /// Returns the tile of row i to which a task at the home of `beside` adds.
-  Term term(Tile beside, Index i);
+  /// Returns the tile to which a task at the home of `beside` adds its term of `total`.
+  Term term(Tile beside, Tile total);
 
-  /// Sets `total`, from the matrix's row `first` on, to the sum of its row's terms. There must be some.
+  /// Sets `total`, from the matrix's row `first` on, to the sum of its terms. There must be some.
   void collect(Tile total, Index first = 0);
 
  private:
   Graph& graph_;
   Distribution distribution_;
-  std::vector<TiledMatrix> parts_;      // Each place has one.
+  std::vector<TiledMatrix> parts_;      // Each of several places has one.
   std::vector<std::vector<int>> used_;  // These places have added to each row.
 };
 

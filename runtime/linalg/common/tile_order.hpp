@@ -19,4 +19,16 @@ void for_each_tile_side_by_side(const TiledMatrix& a, Index count, Body body) {
   }
 }
 
+/// Calls body(i, j) for the stored tiles of a square, by wrapped antidiagonals. In a Hermitian product, the
+/// tiles of one antidiagonal add to different sums, and so can all run at once.
+template <class Body>
+void for_each_by_antidiagonals(Range side, Structure structure, Body body) {
+  for (Index sum = 0; sum < side.size(); ++sum) {
+    for (Index j = side.first; j < side.end; ++j) {
+      const Index i = side.first + (sum + side.end - j) % side.size();
+      if (i >= j || structure == Structure::general) body(i, j);
+    }
+  }
+}
+
 }  // namespace outcore

@@ -29,9 +29,9 @@ struct CatchUp : Span {
   }
 };
 
-/// Applies CatchUp's update to one tile's rows of the panel's `width` columns from `place` on.
+/// Applies CatchUp's update to one tile's rows of the panel's `width` columns from `offset` on.
 struct CorrectPanel : Span {
-  Index place = 0;
+  Index offset = 0;
   Index width = 0;
 
   static constexpr KernelTraits traits{.name = "correct", .urgent = true};
@@ -40,7 +40,7 @@ struct CorrectPanel : Span {
     const TileView left = h(row);
     const TileView right = g(col).block(0, 0, {std::min(width, g(col).rows), left.cols});
     device.gemm(Op::none, Op::adjoint, -1, left, right, 1,
-                panel.block(left.first_row, place, {left.rows, right.rows}));
+                panel.block(left.first_row, offset, {left.rows, right.rows}));
   }
 };
 
@@ -98,11 +98,11 @@ void DelayedUpdates::update(Index column, Tile a) const {
     graph_.submit(CatchUp{{column, delay_}}, history_(a.i, 0), history_(a.j, 0), a);
 }
 
-void DelayedUpdates::correct_panel(Index column, Tile panel, Index place) const {
+void DelayedUpdates::correct_panel(Index column, Tile panel, Index offset) const {
   const Span span{column, column % delay_};
   const Index top = column / tile_;
   for (Index i = top; span.columns > 0 && i < history_.tile_rows(); ++i)
-    graph_.submit(CorrectPanel{span, place, band_}, history_(i, 0), history_(top, 0), panel);
+    graph_.submit(CorrectPanel{span, offset, band_}, history_(i, 0), history_(top, 0), panel);
 }
 
 void DelayedUpdates::correct_product(Index column, const TiledMatrix& thin) const {

@@ -13,8 +13,8 @@ class DelayedUpdates {
 
   /// Updates a tile of A, if this step is the one that catches up.
   void update(Index column, Tile a) const;
-  /// Corrects the columns of the panel from `place` on, which were copied from the stale A.
-  void correct_panel(Index column, Tile panel, Index place) const;
+  /// Corrects the columns of the panel from `offset` on, which were copied from the stale A.
+  void correct_panel(Index column, Tile panel, Index offset) const;
   /// Corrects X = A Y in the step's ThinFactors.
   void correct_product(Index column, const TiledMatrix& thin) const;
   /// Adds the step's finished ThinFactors to H and G.

@@ -11,8 +11,8 @@ struct EighProblem {
   Range indices;  ///< These eigenvalues are wanted, counted in ascending order.
   bool with_vectors = false;
   bool descending = false;  ///< The largest of them comes first.
-  bool is_hermitian =
-      true;  ///< Otherwise the same stages find singular values, by way of a bidiagonal matrix.
+  /// For any other matrix, the same stages find singular values, by way of a bidiagonal matrix.
+  bool is_hermitian = true;
 };
 
 /// Version 1 has no wide band, and takes the SVD from a Hermitian matrix of twice the order.
@@ -57,8 +57,8 @@ struct EighSizes : EighProblem {
   Index group = 1;
   Index groups = 1;
   Index band = 1;  ///< The band's width is a power of two, no larger than `group`.
-  Index wide_band =
-      0;  ///< Unless this multiple of `group` is 0, a band so wide is made first, and then narrowed.
+  /// Unless this multiple of `group` is 0, a band so wide is made first, and then narrowed.
+  Index wide_band = 0;
   Index narrowed_per_task = 1;  ///< One task narrows this many columns.
   Index delay = 0;  ///< Unless this is 0, the updates of so many columns are gathered, and applied at once.
   Index sweeps_per_task = 1;  ///< A sweep chases the bulge of one column down the whole band.

@@ -53,15 +53,14 @@ TiledMatrix Krylov::multiply(Op op, const TiledMatrix& x, TiledMatrix product) {
   for_each_tile_side_by_side(a_, sizes_.side_by_side, [&](Tile tile) { tiles.push_back(tile); });
   if (passes_++ % 2 == 1) std::ranges::reverse(tiles);
   const TiledMatrix work = graph_.create(a_.shape(), a_.dtype());
-  std::optional<PartialSums> sums;
-  if (is_shared(graph_.sizing())) sums.emplace(graph_, *product(0, 0).matrix);
-  if (!sums) graph_.for_each_tile(product, [&](Tile tile) { graph_.submit(Clear{}, tile); });
+  PartialSums sums(graph_, *product(0, 0).matrix);
   const auto sum_for = [&](Tile tile, Index i) {
-    if (!sums) return product(i, 0);
-    const auto [sum, beta] = sums->term(tile, i);
+    const auto [sum, beta] = sums.term(tile, product(i, 0));
     if (beta == 0) graph_.submit(Clear{}, sum);
     return sum;
   };
+  // On one place, the order of tasks in stored checkpoints has every sum cleared before the first product.
+  if (!is_shared(graph_.sizing())) graph_.for_each_tile(product, [&](Tile tile) { sum_for(tile, tile.i); });
   for (const Tile tile : tiles) {
     if (sizes_.is_hermitian && tile.i == tile.j) {
       graph_.submit(MultiplyHermitianTile{}, tile, x(tile.i, 0), work(tile.i, tile.i), sum_for(tile, tile.i));
@@ -72,7 +71,7 @@ TiledMatrix Krylov::multiply(Op op, const TiledMatrix& x, TiledMatrix product) {
     if (op == Op::adjoint || sizes_.is_hermitian)
       graph_.submit(Gemm{.op_a = Op::adjoint}, tile, x(tile.i, 0), sum_for(tile, tile.j));
   }
-  if (sums) graph_.for_each_tile(product, [&](Tile tile) { sums->collect(tile); });
+  graph_.for_each_tile(product, [&](Tile tile) { sums.collect(tile); });
   graph_.begin_stage("orthogonalize");
   if (passes_ <= sizes_.passes_per_round()) record_grading(product);
   return product;

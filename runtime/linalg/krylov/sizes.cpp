@@ -64,14 +64,12 @@ Index KrylovSizes::count_affordable_passes(const SizingBasis& sizing) const {
   const DeviceProfile core = core_profile();
   const double breadth = sizing.distribution.breadth();
   const double rate = device.rate_in(dtype) * (device.is_gpu ? 1 : sizing.cores) * breadth;
-  const double bytes = volume(shape.rows, shape.cols, size_of(dtype)) / (is_hermitian ? 2 : 1) /
-                       sizing.distribution.grid().size();
-  const double past_gpu = device.is_gpu ? std::max(bytes * sizing.distribution.grid().size() / breadth -
-                                                       static_cast<double>(sizing.arithmetic),
-                                                   0.0)
-                                        : 0;
-  const double past_host =
-      std::max(bytes - static_cast<double>(std::max(sizing.arithmetic, sizing.host)), 0.0);
+  const double bytes = volume(shape.rows, shape.cols, size_of(dtype)) / (is_hermitian ? 2 : 1);
+  const auto past = [&](Bytes memory, double sharers) {
+    return std::max(bytes / sharers - static_cast<double>(memory), 0.0);
+  };
+  const double past_gpu = device.is_gpu ? past(sizing.arithmetic, breadth) : 0;
+  const double past_host = past(std::max(sizing.arithmetic, sizing.host), sizing.distribution.grid().size());
   const auto order = static_cast<double>(shorter_side());
 
   const double pass =

@@ -31,7 +31,7 @@ struct Slice {
   Tile tile;
   Index column = 0;  ///< The slice lies within this tile column.
   Index first = 0;   ///< It starts at this column of the matrix.
-  Index turn = 0;    ///< This says where it lies.
+  Index turn = 0;    ///< The slice lies at the place that has this turn in the Distribution.
 };
 
 using SliceSpan = std::span<const Slice>;

@@ -23,8 +23,8 @@ struct QrSizes {
   Index height = 1;    ///< A block has this many rows. The last may have as many more as A has columns.
   Index width = 1;     ///< A panel has this many columns.
   Index resident = 1;  ///< This many panels stay on the devices while reflectors stream past them.
-  Index run =
-      1;  ///< This many successive panels lie at one place, and so share the tiles that they come from.
+  /// This many successive panels lie at one place, and so share the tiles that they come from.
+  Index run = 1;
   Index places = 1;
 };
 

@@ -7,6 +7,7 @@
 #include "kernels/tile/scalar.hpp"
 #include "kernels/tile/vectorized.hpp"
 #include "linalg/common/elementwise_tasks.hpp"
+#include "linalg/common/tile_order.hpp"
 #include "linalg/common/transfer.hpp"
 #include "linalg/refine/vectors.hpp"
 
@@ -139,15 +140,6 @@ TiledMatrix start_vectors(Graph& graph, const TiledMatrix& x, const std::shared_
   return vectors;
 }
 
-/// Calls body(i, j) for each stored block, by wrapped antidiagonals, whose blocks share few vectors.
-void for_each_block(Index blocks, bool is_hermitian, const auto& body) {
-  for (Index wrapped = 0; wrapped < blocks; ++wrapped) {
-    for (Index i = 0; i < blocks; ++i) {
-      if (const Index j = (wrapped + blocks - i) % blocks; j <= i || !is_hermitian) body(i, j);
-    }
-  }
-}
-
 using StartVectors = std::function<TiledMatrix(Index side)>;
 
 TiledMatrix multiply_on_gpu(Graph& graph, const std::shared_ptr<const Input>& a, BlockProduct product,
@@ -163,7 +155,7 @@ TiledMatrix multiply_on_gpu(Graph& graph, const std::shared_ptr<const Input>& a,
   TiledMatrix vectors = start(side);
   const Index work_side = product.has_sums(vectors(0, 0).view()) ? std::min(side, n) : 1;
   const TiledMatrix work = graph.create_workspaces(work_side * work_side, vectors.tile_rows(), dtype);
-  for_each_block(vectors.tile_rows(), product.is_hermitian, [&](Index i, Index j) {
+  for_each_by_antidiagonals({0, vectors.tile_rows()}, a->reading().structure, [&](Index i, Index j) {
     graph.submit(MultiplyDerivedTile{product}, tiles(i, j), vectors(i, 0), vectors(j, 0), work(0, i));
     graph.discard(tiles(i, j));
     graph.discard(work(0, i));
@@ -180,7 +172,7 @@ TiledMatrix multiply_on_cores(Graph& graph, const std::shared_ptr<const Input>& 
   // There are enough rows of blocks for all cores, though each task takes two.
   TiledMatrix vectors = start(patch * std::clamp<Index>(a->info().shape.rows / (4 * patch * sizing.threads),
                                                         1, std::max<Index>(sizing.tile / patch, 1)));
-  for_each_block(vectors.tile_rows(), product.is_hermitian, [&](Index i, Index j) {
+  for_each_by_antidiagonals({0, vectors.tile_rows()}, a->reading().structure, [&](Index i, Index j) {
     graph.submit(MultiplyPatches{product, a, patch}, vectors(i, 0), vectors(j, 0));
   });
   return vectors;

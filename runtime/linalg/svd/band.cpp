@@ -40,7 +40,6 @@ GeneralBandReduction::GeneralBandReduction(Graph& graph, const TiledMatrix& a, I
   const Index each = (sizing.arithmetic - thin_bytes) / size_of(a.dtype());
   const double entries = static_cast<double>(each) * sizing.distribution.breadth() - volume(n_, tile_, 1);
   staying_side_ = static_cast<Index>(std::sqrt(std::max(entries, 0.0))) / tile_;
-  if (is_shared(sizing)) sums_.emplace(graph, *w_(0, 0).matrix);
   graph.spread(a);
   graph.pin(panel_(0, 0));
 }
@@ -105,15 +104,14 @@ void GeneralBandReduction::multiply(Op op, Range panel_tiles) {
     for (Index j = live_.first; j < live_.end; ++j) {
       const Index i = live_.first + (j - live_.first + shift) % live_.size();
       if (!panel_tiles.contains(j)) update(a_(op, i, j));
-      const auto [sum, beta] =
-          sums_ ? sums_->term(a_(op, i, j), j) : PartialSums::Term{w_(j, 0), shift == 0 ? 0.0 : 1.0};
+      const auto [sum, beta] = sums_.term(a_(op, i, j), w_(j, 0));
       graph_.submit(Gemm{.op_a = adjoint_of(op), .beta = beta, .accuracy = Accuracy::normwise}, a_(op, i, j),
                     v_(i, 0), sum);
       if (std::min(i, j) < live_.end - staying_side_) graph_.release(a_(op, i, j));
     }
   }
   for (Index j = live_.first; j < live_.end; ++j) {
-    if (sums_) sums_->collect(w_(j, 0));
+    sums_.collect(w_(j, 0));
     graph_.submit(Trsm{.side = Side::right, .op = Op::adjoint}, l_, w_(j, 0));
   }
   graph_.discard_all(x_);

@@ -53,7 +53,7 @@ class GeneralBandReduction {
   TiledMatrix panel_ = graph_.create_with_tiles({n_ + b_, b_}, a_.dtype(), {n_ + b_, b_});
   Tile l_ = graph_.create_tile({b_, b_}, a_.dtype());
   Tile r_ = graph_.create_tile({b_, b_}, a_.dtype());
-  std::optional<PartialSums> sums_;  // These add up to W, if several places share A.
+  PartialSums sums_{graph_, *w_(0, 0).matrix};  // These add up to W.
 };
 
 }  // namespace outcore

@@ -208,7 +208,7 @@ class Emulator final : public InstructionSink {
                            volume(rows.size(), cols.size(), along.size()),
                   .stage = task.stage,
                   .may_be_emulated = true,
-                  .modelled_seconds = product_seconds(first, kernel.c.shape(), along.size()),
+                  .cautious_seconds = product_seconds(first, kernel.c.shape(), along.size()),
                   .is_emulated = kernel.is_emulated});
     };
     for_each_piece(depth_of(sum), emulation_.depth, [&](Range along) {

@@ -58,13 +58,13 @@ PanelCache::Entry& PanelCache::create(const std::vector<PanelSource>& sources, s
                 .bindings = {{source.block.tile, Access::read, memory_}, binding},
                 .overwrites = std::exchange(overwrites, {}),
                 .stage = stage,
-                .modelled_seconds = ProductCost::launch});
+                .cautious_seconds = ProductCost::launch});
     top += source.depth();
   }
   next_.push({.kernel = erase(ConvertPanel{form}),
               .bindings = {binding},
               .stage = stage,
-              .modelled_seconds = emulation_.cost.conversion(form.lines, form.depth)});
+              .cautious_seconds = emulation_.cost.conversion(form.lines, form.depth)});
   binding.access = Access::read;
   return entries_.emplace_back(Entry{sources, {form, binding}, units});
 }

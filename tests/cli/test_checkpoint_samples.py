@@ -1,4 +1,4 @@
-"""Checkpoints that a kill left behind: of version 1 from a GPU, and of version 2 from both devices."""
+"""Checkpoints that a kill left behind, on the cores, on a GPU and on three simulated GPUs."""
 
 import shutil
 import signal
@@ -13,12 +13,20 @@ JOBS = {
     name: job for name, *job in map(str.split, (BEGUN_ON_A_GPU / "commands.txt").read_text().splitlines())
 }
 SAVED_TILE = 16
-
-
-@pytest.fixture(params=["checkpoint-1-gpu", "checkpoint-2", "checkpoint-2-gpu"])
-def samples(request):
-    """Each of these folders has a sample for each of JOBS."""
-    return SAMPLES.with_name(request.param)
+FOLDERS = {
+    "checkpoint-1-gpu": JOBS,
+    "checkpoint-2": JOBS,
+    "checkpoint-2-gpu": JOBS,
+    "checkpoint-2-several-gpus": ["eigh", "svd-vectors", "lu", "inverse", "qr", "lstsq"],
+}
+pytestmark = pytest.mark.parametrize(
+    ("samples", "name"),
+    [
+        pytest.param(SAMPLES.with_name(folder), name, id=f"{folder}-{name}")
+        for folder, names in FOLDERS.items()
+        for name in names
+    ],
+)
 
 
 def packed_lu(a):
@@ -75,7 +83,6 @@ def resuming(outcore, samples, name, gpus):
     return *JOBS[name], "--gpus", gpus, "--checkpoint", "saved"
 
 
-@pytest.mark.parametrize("name", JOBS)
 def test_the_result_is_right(outcore, samples, name, gpus):
     inputs = [outcore.result("convert", word) for word in JOBS[name] if word.startswith("gen:")]
     outputs = ["-o", "x.npy"]
@@ -95,7 +102,6 @@ def test_the_result_is_right(outcore, samples, name, gpus):
         np.testing.assert_allclose(found["u"] * expected @ found["vh"], inputs[0], **close)
 
 
-@pytest.mark.parametrize("name", JOBS)
 def test_the_first_new_save_comes_right_after_the_saved_work(outcore, samples, name, gpus):
     killed_in_the_second_save = disk_fault(outcore, "saved", "rename", 2, "kill")
     job = *resuming(outcore, samples, name, gpus), "--checkpoint-every", 0

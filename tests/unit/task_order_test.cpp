@@ -189,6 +189,14 @@ TEST(TaskOrder, OfTheKrylovMethodIsKept) {
   EXPECT_EQ(with_pinned_sizes("svd"), "c1996d478271c71d");
 }
 
+/// Returns sizes for the stages of eigh and the SVD at order 900.
+Decisions::Sizes stage_sizes(Index wide_band, Index delay) {
+  return {{"is_direct", 0}, {"is_doubled", 0},        {"group", 64},
+          {"band", 16},     {"wide_band", wide_band}, {"narrowed_per_task", 256},
+          {"delay", delay}, {"sweeps_per_task", 128}, {"bisections_per_task", 128},
+          {"slab", 500},    {"slab_tile", 200},       {"forms_dense_blocks", 0}};
+}
+
 TEST(TaskOrder, OfTheStagesOfEighAndTheSvdIsKept) {
   const auto with_pinned_sizes = [](const std::string& command, Index wide_band, Index delay) {
     std::uint64_t sum = 0;
@@ -198,11 +206,7 @@ TEST(TaskOrder, OfTheStagesOfEighAndTheSvdIsKept) {
           [=, released = as_released(fresh(256, false, GiB, GiB, 1)).sizing.decisions->derive](
               std::string_view algorithm, const std::vector<Index>& problem) {
             if (problem.empty()) return Decisions::Sizes{{"version", 2}};
-            if (algorithm == "qr") return released(algorithm, problem);
-            return Decisions::Sizes{{"is_direct", 0}, {"is_doubled", 0},        {"group", 64},
-                                    {"band", 16},     {"wide_band", wide_band}, {"narrowed_per_task", 256},
-                                    {"delay", delay}, {"sweeps_per_task", 128}, {"bisections_per_task", 128},
-                                    {"slab", 500},    {"slab_tile", 200},       {"forms_dense_blocks", 0}};
+            return algorithm == "qr" ? released(algorithm, problem) : stage_sizes(wide_band, delay);
           };
       sum += fingerprint_of(
           {.command = command, .inputs = {"gen:spd:900"}, .options = {{"with_vectors", with_vectors}}},
@@ -215,6 +219,53 @@ TEST(TaskOrder, OfTheStagesOfEighAndTheSvdIsKept) {
   EXPECT_EQ(with_pinned_sizes("eigh", 192, 0), "16d41350f671d1f6");
   EXPECT_EQ(with_pinned_sizes("svd", 0, 0), "13214b40d5939411");
   EXPECT_EQ(with_pinned_sizes("svd", 192, 0), "efe34c4795952319");
+}
+
+/// Returns every size of an algorithm that several places share, so that no tuning can move its tasks.
+Decisions::Sizes shared_sizes(Index wide_band, std::string_view algorithm,
+                              const std::vector<Index>& problem) {
+  if (problem.empty()) return {{"version", algorithm == "qr" ? 3 : 2}};
+  if (algorithm == "krylov") return {{"block", 16}, {"blocks", 6}, {"side_by_side", 2}};
+  if (algorithm == "qr")
+    return {{"height", std::min(problem[0], 4 * problem[1])}, {"width", 32}, {"run", 2}, {"resident", 12}};
+  if (algorithm == "lu") {
+    return {{"width", 64},    {"right_side_width", 64}, {"run", 2},
+            {"resident", 12}, {"together", 1},          {"reads_ahead", 1}};
+  }
+  return problem[0] < 900 ? Decisions::Sizes{{"is_direct", 1}} : stage_sizes(wide_band, 0);
+}
+
+TEST(TaskOrder, OnSeveralPlacesIsKeptAndIsTheSameOnOne) {
+  const auto shared = [](const Job& job, Index wide_band = 0) {
+    std::uint64_t sum = 0;
+    for (const Distribution& distribution : {Distribution({}, {1, 1, 1}), Distribution({}, {3, 1}),
+                                             Distribution({2, 2}), Distribution({1, 2}, {1, 1})}) {
+      Snapshot snapshot = fresh(128, false, MiB, MiB, 1);
+      snapshot.sizing.distribution = distribution;
+      snapshot.sizing.decisions->derive = std::bind_front(shared_sizes, wide_band);
+      const std::uint64_t fingerprint = fingerprint_of(job, snapshot);
+      EXPECT_EQ(fingerprint_of(job, under_other_tuning(snapshot)), fingerprint) << job.command;
+      sum += fingerprint;
+    }
+    return fmt::format("{:016x}", sum);
+  };
+  const auto on_square = [](const std::string& command, const OptionValues& options = {}) {
+    return Job{.command = command, .inputs = {"gen:spd:900"}, .options = options};
+  };
+  const OptionValues with_vectors{{"with_vectors", true}};
+  const OptionValues krylov{{"largest", Index{3}}, {"method", Method::krylov}};
+  EXPECT_EQ(shared(on_square("eigh", with_vectors)), "23de2bb53ea5606e");
+  EXPECT_EQ(shared(on_square("eigh", with_vectors), 192), "3bef2c84f33c5062");
+  EXPECT_EQ(shared(on_square("eigh", krylov)), "399940841de4feaa");
+  EXPECT_EQ(shared(on_square("svd", with_vectors)), "a38f195fcb30ccb8");
+  EXPECT_EQ(shared(on_square("svd", with_vectors), 192), "9fdd163d36b42c81");
+  EXPECT_EQ(shared(on_square("svd", krylov)), "73e36e4630abbbd3");
+  EXPECT_EQ(shared(on_square("lu")), "3c9df5b1345fb8fe");
+  EXPECT_EQ(shared(on_square("inverse")), "8878c8498fe86de1");
+  // The places share each block of the first matrix, and take whole blocks of the second.
+  EXPECT_EQ(shared({.command = "qr", .inputs = {"gen:random:3000x500"}, .verify = true}), "2d05410f7a5c84a3");
+  EXPECT_EQ(shared({.command = "lstsq", .inputs = {"gen:random:3000x60", "gen:random:3000x2"}}),
+            "f4a1aaecbaba2b7c");
 }
 
 TEST(TaskOrder, OfTheFirstRevisionIsKept) {

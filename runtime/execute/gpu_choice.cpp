@@ -147,7 +147,7 @@ void leave_out_slow_gpus(std::vector<Candidate>& gpus, const Workload& workload,
 /// The fastest GPU must come first.
 GpuTeam team_of(const std::vector<int>& ids, const Workload& workload) {
   GpuTeam team;
-  int divisor = 0;
+  int divisor = Distribution::heaviest;  // This is the first GPU's weight.
   for (const int id : ids) {
     const double share = speed_of(id, workload) / speed_of(ids.front(), workload);
     team.weights.push_back(std::max(static_cast<int>(std::round(Distribution::heaviest * share)), 1));

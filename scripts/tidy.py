@@ -1,6 +1,7 @@
 """Runs clang-tidy on every file of a build, skipping those that have passed with exactly the same input."""
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -16,14 +17,19 @@ ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 
 
+@functools.cache
+def digest_of(path: Path) -> bytes:
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
 def fingerprint(command: str, directory: str, tool: bytes) -> str:
-    """Covers the tool, its settings, the flags and the preprocessed source with its comments and macros."""
+    """Covers the tool, its settings, the flags, the source and every file that it includes."""
     arguments = shlex.split(command)
     del arguments[arguments.index("-o") : arguments.index("-o") + 2]
-    source = subprocess.run(
-        [*arguments, "-E", "-C", "-dD"], cwd=directory, capture_output=True, check=True
-    ).stdout
-    return hashlib.sha256((tool + command.encode() + source).replace(bytes(ROOT), b"")).hexdigest()
+    rule = subprocess.check_output([*arguments, "-M", "-MT", "target"], cwd=directory, text=True)
+    names = shlex.split(rule.replace("\\\n", " "))[1:]
+    contents = b"".join(digest_of(Path(directory, name)) for name in names)
+    return hashlib.sha256((tool + command.encode()).replace(bytes(ROOT), b"") + contents).hexdigest()
 
 
 def main() -> int:

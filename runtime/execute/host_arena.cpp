@@ -29,8 +29,8 @@ std::shared_ptr<std::byte> map_pieces(Bytes size) {
 
 HostArena::HostArena(Bytes size)
     : size_(round_up(std::max<Bytes>(size, 1), page)), memory_(map_pieces(size_)) {
-  // A huge page that reached into the margin would take up to 2 MiB of RAM that no budget counts. None can
-  // span a page that has other advice.
+  // A huge page that reached into the margin would take up to 2 MiB of RAM that no budget counts. The system
+  // forms no huge page across a page that is marked like this one.
   madvise(data() + round_up(size_, getpagesize()), getpagesize(), MADV_NOHUGEPAGE);
 }
 

@@ -1,4 +1,4 @@
-// A machine of one NUMA node cannot show where memory lies, so this takes the place of hwloc's binding.
+// A machine of one NUMA node cannot show where memory lies, so this file replaces hwloc's binding.
 //   SIMULATED_NODES_LOG  a file that gets the GPU, the node and the bytes of each copy of bound memory
 
 #include "tests/simulated_cuda/numa.hpp"
@@ -11,26 +11,23 @@
 #include <cstdint>
 #include <cstdlib>
 #include <fstream>
-#include <map>
 #include <mutex>
-#include <string>
+#include <utility>
 #include <vector>
 
+#include "support/sizes.hpp"
 #include "tests/simulated_cuda/cards.hpp"
 
 namespace {
 
-struct Binding {
-  std::uintptr_t end = 0;
-  int node = 0;
-};
+using outcore::Range;
 
 std::mutex mutex;
+std::vector<std::pair<Range, int>> nodes_of_addresses;
 
-/// The key is the first address.
-std::map<std::uintptr_t, Binding>& bindings() {
-  static std::map<std::uintptr_t, Binding> all;
-  return all;
+Range addresses_of(const void* data, std::size_t bytes) {
+  const auto first = reinterpret_cast<std::intptr_t>(data);
+  return {first, first + static_cast<std::intptr_t>(bytes)};
 }
 
 bool is_untouched(const void* pages, std::size_t bytes) {
@@ -45,8 +42,8 @@ bool is_untouched(const void* pages, std::size_t bytes) {
 int hwloc_set_area_membind(hwloc_topology_t /*topology*/, const void* addr, std::size_t len,
                            hwloc_const_bitmap_t set, hwloc_membind_policy_t /*policy*/, int /*flags*/) {
   const std::lock_guard lock(mutex);
-  const auto first = reinterpret_cast<std::uintptr_t>(addr);
-  if (is_untouched(addr, len)) bindings()[first] = {first + len, hwloc_bitmap_first(set)};
+  if (is_untouched(addr, len))
+    nodes_of_addresses.emplace_back(addresses_of(addr, len), hwloc_bitmap_first(set));
   return 0;
 }
 
@@ -54,11 +51,8 @@ void simulated::log_copy(const void* host, std::size_t bytes) {
   const char* const log = std::getenv("SIMULATED_NODES_LOG");
   if (log == nullptr) return;
   const std::lock_guard lock(mutex);
-  const auto start = reinterpret_cast<std::uintptr_t>(host);
-  for (const auto& [first, binding] : bindings()) {
-    const std::uintptr_t from = std::max(first, start);
-    const std::uintptr_t to = std::min(binding.end, start + bytes);
-    if (from < to)
-      std::ofstream(log, std::ios::app) << current_gpu() << ' ' << binding.node << ' ' << to - from << '\n';
+  for (const auto& [addresses, node] : nodes_of_addresses) {
+    if (const auto copied = addresses_of(host, bytes).within(addresses).size(); copied > 0)
+      std::ofstream(log, std::ios::app) << current_gpu() << ' ' << node << ' ' << copied << '\n';
   }
 }

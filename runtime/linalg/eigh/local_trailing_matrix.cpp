@@ -38,7 +38,7 @@ class LocalTrailingMatrix final : public TrailingMatrix {
                        [&](Tile thin) { graph_.submit(FinishThinFactors<Factors>{first}, overlap_, thin); });
 
     // This step's update becomes the pending one.
-    for (Index i = column / tile_; i < a_.tile_rows(); ++i) graph_.discard(pending_(i, 0));
+    for_each_thin_tile(column, [&](Tile thin) { graph_.discard(pending_(thin.i, 0)); });
     if (delayed_) delayed_->add(column, thin_);
     std::swap(thin_, pending_);
   }

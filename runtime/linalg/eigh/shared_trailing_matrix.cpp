@@ -99,7 +99,7 @@ class SharedTrailingMatrix final : public TrailingMatrix {
     graph_.discard(x);
   }
 
-  /// Takes W from the LeanFactors, and frees them. This step's update is then the pending one.
+  /// Copies W out of the LeanFactors, and frees their tiles. This step's update is then the pending one.
   void make_pending(Index column) {
     const Index first = column + b_;
     for_each_thin_tile(column, [&](Tile thin) {

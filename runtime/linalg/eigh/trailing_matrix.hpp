@@ -8,11 +8,11 @@ namespace outcore {
 
 /// The part of a Hermitian matrix that the reduction to a band of width b has not finished. A step's update
 /// is put off until the next step's product needs the tile, so that the two share its trip to the GPU. Only
-/// the tiles of the next panel get theirs earlier.
+/// the tiles of the next panel are updated earlier.
 ///
 /// This class orders the visits to the tiles, and its subclasses keep the thin factors, whose notation is in
 /// linalg/eigh/band_tasks.hpp. A step is named by its panel's first `column`, and acts on the rows and
-/// columns from `first` = `column` + b on. Its b columns of the panel's tile start at `offset`.
+/// columns from `first` = `column` + b on. In the panel's tile, the step's b columns start at `offset`.
 class TrailingMatrix {
  public:
   TrailingMatrix(const TrailingMatrix&) = delete;
@@ -37,7 +37,8 @@ class TrailingMatrix {
   /// Calls body(tile) for each tile of the thin factors from the row `first` on.
   template <class Body>
   void for_each_thin_tile(Index first, Body body) const {
-    for (Index i = first / tile_; i < a_.tile_rows(); ++i) body(thin_(i, 0));
+    const Range tiles = tiles_from(first);
+    for (Index i = tiles.first; i < tiles.end; ++i) body(thin_(i, 0));
   }
 
   /// Applies the pending update, and adds A Y to X.

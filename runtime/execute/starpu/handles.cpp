@@ -1,6 +1,7 @@
 #include "execute/starpu/handles.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace outcore {
 
@@ -21,8 +22,11 @@ std::vector<BufferId> DataHandles::attach(const Instruction& instruction, starpu
     if (exclusive) task.modes[index] = STARPU_RW;
   };
   for (const Binding& binding : instruction.bindings) add(binding.buffer.id, writes(binding.access));
+  // Several small buffers may replace one large one. The first waits for all users of the old buffer, and the
+  // others wait for that first one alone, so that they can run side by side.
   for (const BufferId buffer : instruction.overwrites) {
-    if (loans_.contains(buffer)) add(buffer, true);
+    if (const auto loan = loans_.find(buffer); loan != loans_.end())
+      add(buffer, !std::exchange(loan->second.is_overwritten, true));
   }
   task.nbuffers = static_cast<int>(buffers.size());
   return buffers;

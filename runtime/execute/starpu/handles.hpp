@@ -29,6 +29,7 @@ class DataHandles {
   struct Loan {
     starpu_data_handle_t handle = nullptr;
     Index users = 0;
+    bool is_overwritten = false;
   };
 
   starpu_data_handle_t borrow(BufferId buffer);

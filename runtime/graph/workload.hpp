@@ -30,6 +30,7 @@ struct Workload {
   double elements = 0;                 ///< It holds this many entries at once, if nothing spills.
   double least_held = 0;               ///< No order of its tasks holds fewer entries at its peak.
   double flops = 0;
+  double scanned_elements = 0;  ///< The cores read this many entries in a pass before its first task.
 
   std::optional<int> gpu_with_data;  ///< An input or a result lies in the memory of the GPU of this number.
   double derived_entries = 0;        ///< A GPU can make or store this many of the entries without the host.

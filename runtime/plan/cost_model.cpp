@@ -4,6 +4,8 @@ namespace outcore {
 namespace {
 
 constexpr double core_memory_rate = 2e9;  // A core reads or generates this many bytes a second.
+constexpr double core_scan_rate = 4.4e9;  // It is faster on blocks that never leave its cache.
+constexpr double disk_rate_each_way = 1.1e9;
 constexpr double network_rate = 2.5e10;
 
 /// Returns the flops a second at which a device does an instruction.
@@ -56,8 +58,15 @@ double Plan::likely_seconds(const Instruction& instruction) const {
   if (route.lane == Lane::gpu)
     return instruction.likely_seconds ? *instruction.likely_seconds / speed_of(residency.team, route.gpu)
                                       : cautious / 1.15;
+  if (route.lane == Lane::disk)
+    return static_cast<double>(instruction.bindings.front().tile.view().bytes()) / disk_rate_each_way;
   const bool only_reads = instruction.flops == 0 && !writes(instruction.bindings.front().access);
   return route.lane == Lane::cpu && only_reads ? cautious / 3 : cautious;
+}
+
+double scan_seconds(const Workload& workload, const Resources& resources) {
+  const double bytes = workload.scanned_elements * static_cast<double>(size_of(workload.dtype));
+  return bytes / core_scan_rate / resources.cpus / resources.ranks;
 }
 
 }  // namespace outcore

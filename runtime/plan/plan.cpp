@@ -205,8 +205,10 @@ Plan make_plan(const Workload& workload, const Resources& resources, const Submi
                Cancellation cancellation, const Ranks& ranks) {
   const auto plan_for = [&](Index tile, Math math) {
     return best_use_of_host(workload, resources, [&](HostUse host_use) {
-      return dry_run(lay_out(workload, resources, tile, host_use, math), resources.models_timeline, submit,
-                     cancellation, ranks);
+      Plan plan = dry_run(lay_out(workload, resources, tile, host_use, math), resources.models_timeline,
+                          submit, cancellation, ranks);
+      if (resources.models_timeline) plan.seconds += scan_seconds(workload, resources);
+      return plan;
     });
   };
   const Index usual = choose_tile(workload, resources);

@@ -96,6 +96,9 @@ struct Plan {
   [[nodiscard]] double effort_of(const Instruction& instruction) const;
 };
 
+/// Returns the likely time of the pass over the inputs that comes before the first task.
+double scan_seconds(const Workload& workload, const Resources& resources);
+
 /// Submits a job's tasks, which must be the same on each call.
 using SubmitTasks = std::function<void(Graph&)>;
 

@@ -43,6 +43,8 @@ double Timeline::ready_time(const Instruction& instruction) {
 double Timeline::occupy_lanes(const Instruction& instruction, double ready) {
   const Route route = route_of(instruction);
   const double seconds = plan_.likely_seconds(instruction);
+  if (route.lane == Lane::disk && instruction.bindings.front().memory.tier == Tier::scratch)
+    return disk_reads_.take(ready, seconds, submitted_);
   const double end = lane_of(route).take(ready, seconds, submitted_);
   if (route.lane == Lane::gpu && instruction.kernel->traits().urgent)
     return urgent_lanes_[route.gpu].take(ready, seconds, submitted_);

@@ -47,6 +47,7 @@ class Timeline {
   std::vector<FreeTime> lanes_;
   // Urgent tasks go ahead of the others on a GPU, but not of each other.
   std::vector<FreeTime> urgent_lanes_;
+  FreeTime disk_reads_;  // A disk reads while it writes, so its lane counts the writes alone.
   std::unordered_map<BufferId, BufferTimes> buffers_;
   std::priority_queue<double, std::vector<double>, std::greater<>> unfinished_;
   double submitted_ = 0;

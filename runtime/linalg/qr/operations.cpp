@@ -47,6 +47,7 @@ class Qr final : public Operation {
     };
     workload.flops =
         flop_weight(dtype) * (flops(shape.rows, shape.cols) + (with_q_ ? flops(shape.rows, k) : 0));
+    workload.scanned_elements = volume(shape.rows, shape.cols, 1);
     workload.extent = {shape.rows, shape.cols, k};
     workload.least_held = volume(with_q_ ? shape.rows : k, k, 1) / 4;
     workload.revisits_matrix = workload.has_panels = true;

@@ -96,6 +96,7 @@ class MinimumNormOperation : public SingularOperation {
     cutoff_ = checked_rcond(call).value_or(std::min(m + 4, 100 + std::sqrt(m)) * epsilon_of(call.dtype));
     has_default_cutoff_ = !call[option::rcond];
     applies_inverse = true;
+    workload.scanned_elements = volume(shape.rows, shape.cols, 1);
     // A wrong guess costs a second QR. Beside the QR of a very tall or a very narrow matrix, the SVD costs
     // nothing.
     const Index n = problem.wanted;

@@ -6,7 +6,7 @@
 // Products on integer tensor cores, by Ozaki's scheme II (arXiv 2504.08009). Each row of A and each column of
 // B is scaled by a power of two until its 2-norm is just under √(P/2), and is rounded to integers. P is a
 // product of coprime moduli up to 256. The residues are multiplied exactly, modulus by modulus, and the
-// Chinese remainder theorem gives the integer product back. docs/precision.md has the error bound.
+// Chinese remainder theorem gives the integer product back. docs/reference/precision.md has the error bound.
 
 namespace outcore {
 

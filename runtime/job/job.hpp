@@ -32,7 +32,7 @@ struct Destination {
   bool is_wanted = false;              ///< The result is computed even if it goes nowhere.
 };
 
-/// One operation with its options, as any front end describes it. docs/cli.md has their meanings.
+/// One operation with its options, as any front end describes it. docs/reference/cli.md has their meanings.
 struct Job {
   std::string command;
   std::vector<InputRef> inputs;

@@ -74,7 +74,7 @@ struct RunRecord : Figures {
   [[nodiscard]] Bytes peak_scratch() const { return tally.scratch_extent + staged; }
 };
 
-/// The report in the form that docs/cli.md describes.
+/// The report in the form that docs/reference/cli.md describes.
 std::string to_json(const RunRecord& record, Spelling spelling);
 
 }  // namespace outcore

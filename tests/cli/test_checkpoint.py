@@ -145,7 +145,7 @@ def test_stored_checkpoints_resume(outcore, line):
 
 
 def test_the_manuals_slurm_script_saves_and_requeues(outcore, spd):
-    manual = (Path(__file__).parents[2] / "docs/reliability.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/reliability.md").read_text()
     script = manual.split("### SLURM")[1].split("```")[1].removeprefix("sh\n")
     stand_ins = f"""
         outcore() {{ exec {outcore.binary} "$@" $EXTRA; }}

@@ -148,7 +148,9 @@ def test_doctor(outcore):
 
 
 def test_the_manual_has_every_option(outcore, request):
-    manual = "".join((request.config.rootpath / f"docs/{page}.md").read_text() for page in ("cli", "formats"))
+    manual = "".join(
+        (request.config.rootpath / f"docs/reference/{page}.md").read_text() for page in ("cli", "formats")
+    )
     commands = re.findall(r"^  outcore (\w+)", outcore("--help").stdout, re.MULTILINE)
     assert "cholesky" in commands
     option = r"--[a-z][a-z-]*"

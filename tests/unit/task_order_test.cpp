@@ -1,5 +1,6 @@
 // A stored checkpoint counts tasks, so the tasks that its decisions give are part of its format. If a test
-// here fails after a change to an algorithm, see "Keeping checkpoints valid" in docs/architecture.md.
+// here fails after a change to an algorithm, see "Keeping checkpoints valid" in
+// docs/internals/architecture.md.
 
 #include <fstream>
 #include <sstream>

@@ -8,7 +8,7 @@
 
 namespace outcore {
 
-/// These options say what a file cannot say about itself. docs/formats.md has the details.
+/// These options say what a file cannot say about itself. docs/reference/formats.md has the details.
 struct FileOptions {
   // Delimited text. Whatever is unset is found from the first lines.
   std::optional<char> delimiter;     ///< A space stands for any run of spaces and tabs.

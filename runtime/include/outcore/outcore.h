@@ -1,6 +1,6 @@
 #pragma once
 
-/* The C interface, for C, Fortran, Julia and whatever else can call C. docs/c.md is its manual.
+/* The C interface, for C, Fortran, Julia and whatever else can call C. docs/reference/c.md is its manual.
  * It has opaque handles and plain numbers only, so that a foreign declaration needs no struct. */
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming) */

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole C++ interface. docs/cpp.md is its manual.
+// The whole C++ interface. docs/reference/cpp.md is its manual.
 
 #include "outcore/algebra.hpp"
 #include "outcore/error.hpp"

@@ -78,8 +78,8 @@ class Operation {
   /// underflowed from one that is truly zero. It gives 0 where the result has the scale of the input.
   [[nodiscard]] virtual long double expected_size(const PassContext& pass) const;
 
-  /// Returns the reasons to distrust a result; docs/accuracy.md has the rules. `has_digits` says whether any
-  /// of its entries is safe from underflow. All ranks must call it together.
+  /// Returns the reasons to distrust a result; docs/reference/accuracy.md has the rules. `has_digits` says
+  /// whether any of its entries is safe from underflow. All ranks must call it together.
   [[nodiscard]] std::vector<std::string> warnings(const Figures& found, bool has_digits,
                                                   const PassContext& pass) const;
 

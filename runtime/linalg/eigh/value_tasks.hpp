@@ -61,8 +61,9 @@ struct RoundValues {
   void operator()(Device& device, TileView values, TileView part) const;
 };
 
-/// powers ← λᵖ for the ascending eigenvalues λ; throws where that has no meaning. docs/cli.md has the rules.
-/// `rank` gets the number of eigenvalues that count, and `condition` the least |λ| over the largest.
+/// powers ← λᵖ for the ascending eigenvalues λ; throws where that has no meaning. docs/reference/cli.md has
+/// the rules. `rank` gets the number of eigenvalues that count, and `condition` the least |λ| over the
+/// largest.
 struct RaiseValues {
   double exponent = 1;
   std::optional<double> rcond;

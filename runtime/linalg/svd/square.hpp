@@ -2,7 +2,7 @@
 
 #include "linalg/svd/svd.hpp"
 
-// These are the methods for a square matrix, which they free. docs/general.md explains them.
+// These are the methods for a square matrix, which they free. docs/internals/general.md explains them.
 
 namespace outcore {
 

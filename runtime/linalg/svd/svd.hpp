@@ -32,7 +32,7 @@ struct Svd {
 };
 
 /// The thin A = U Σ Vᴴ. A tall A is first reduced to the R of its QR, and its tiles must have an origin.
-/// docs/general.md has the method, and why it is backward stable.
+/// docs/internals/general.md has the method, and why it is backward stable.
 Svd svd(Graph& graph, TiledMatrix a, const SvdProblem& problem, const Outlet& u_outlet = {},
         const Outlet& v_outlet = {});
 

@@ -7,31 +7,31 @@ import numpy as np
 
 
 class Error(Exception):
-    """The base of them all. The message gives the cause, the place and the way out."""
+    """The base class of Outcore's exceptions. The message says what failed, where, and what to do."""
 
 
 class InternalError(Error, RuntimeError):
-    """A fault in Outcore or in a library under it."""
+    """Outcore, or a library that it calls, is at fault."""
 
 
 class UsageError(Error, ValueError):
-    """The request makes no sense."""
+    """An option has an invalid value, or cannot be combined with another."""
 
 
 class InputError(Error, ValueError):
-    """Unreadable or invalid data: NaN, Inf, mismatched shapes, not Hermitian."""
+    """An input is unreadable or invalid: it has NaN, Inf or the wrong shape, or is not Hermitian."""
 
 
 class ShapeError(InputError, np.linalg.LinAlgError):
-    """An array is not square, for which NumPy raises LinAlgError."""
+    """A matrix must be square, and is not. This is also a LinAlgError, which NumPy raises in that case."""
 
 
 class NumericalError(Error, np.linalg.LinAlgError):
-    """Not positive definite, singular, an overflow or a failed check."""
+    """The matrix is singular or not positive definite, the result overflows, or `verify` has failed."""
 
 
 class ResourceError(Error, MemoryError):
-    """A budget, the disk or a GPU."""
+    """A memory budget or the disk is too small, or a GPU that was demanded cannot be used."""
 
 
 class IllConditionedWarning(RuntimeWarning):

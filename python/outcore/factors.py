@@ -21,7 +21,20 @@ if TYPE_CHECKING:
 
 
 class CholeskyFactor:
-    """a + jitter I = L Lᴴ. `matrix` is L, and `logdet` is the logarithm of the determinant."""
+    """Factors a positive definite matrix as L Lᴴ, and keeps L to solve many systems with it.
+
+    The attribute `matrix` is L, as a `Matrix` that stays within the runtime's budgets. `jitter` is the number
+    that was added to the diagonal, and `logdet` is the logarithm of the determinant of L Lᴴ. By default the
+    methods run under the runtime that made the factor.
+
+    Parameters:
+        a: The Hermitian positive definite matrix.
+        jitter: A number or a vector to add to the diagonal of a, or "auto" for the least power of ten times
+            the mean diagonal entry with which the Cholesky factorization succeeds.
+        jitter_relative: Adds this multiple of the mean diagonal entry to the diagonal.
+        triangle: "lower" or "upper" reads only that triangle of a. By default the two must agree.
+        **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+    """
 
     _triangle: Triangle | None = None
 
@@ -51,8 +64,15 @@ class CholeskyFactor:
         triangle: Triangle | None = None,
         **options: Unpack[Options],
     ) -> Self:
-        """Takes a factor that exists already, such as a file, and reads only its diagonal now. The other
-        triangle must be zero, unless `triangle` names the one to use."""
+        """Returns a `CholeskyFactor` for a factor that exists already. Only its diagonal is read now.
+
+        Parameters:
+            factor: The triangular factor, such as a file that `cholesky` wrote.
+            upper: Says that the factor is the upper one, Lᴴ.
+            triangle: "lower" or "upper" takes the factor from that triangle, and ignores the other. By
+                default the other triangle must be zero.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         self = cls.__new__(cls)
         self._runtime = options.setdefault("runtime", current())
         given = asmatrix(factor, "the factor")
@@ -68,10 +88,26 @@ class CholeskyFactor:
         return self
 
     def solve(self, b: object, *, out: Out | None = None, **options: Unpack[Options]) -> Out:
+        """Returns the solution x of L Lᴴ x = b.
+
+        Parameters:
+            b: The right-hand sides, as a vector or as the columns of a matrix.
+            out: An array, a tensor, a path or an empty `Matrix` to fill and return. The default is a new
+                array.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         options.setdefault("runtime", self._runtime)
         return solve(self.matrix, b, assume="cholesky", triangle=self._triangle, out=out, **options)
 
     def inv(self, *, diagonal: bool = False, out: Out | None = None, **options: Unpack[Options]) -> Out:
+        """Returns the inverse of L Lᴴ.
+
+        Parameters:
+            diagonal: Returns only the diagonal of the inverse, as a vector.
+            out: An array, a tensor, a path or an empty `Matrix` to fill and return. The default is a new
+                array.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         options.setdefault("runtime", self._runtime)
         return inv(
             self.matrix, assume="cholesky", triangle=self._triangle, diagonal=diagonal, out=out, **options
@@ -79,7 +115,16 @@ class CholeskyFactor:
 
 
 class LUFactor:
-    """a[permutation] = L U. `matrix` holds both factors, as LAPACK packs them."""
+    """Factors a square matrix as a[permutation] = L U, and keeps the factors to solve many systems.
+
+    The attribute `matrix` holds both factors, packed as in an `LUResult`, and stays within the runtime's
+    budgets. `permutation` is an array of row numbers. By default the methods run under the runtime that made
+    the factors.
+
+    Parameters:
+        a: The square matrix.
+        **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+    """
 
     def __init__(self, a: object, **options: Unpack[Options]) -> None:
         self._runtime = options.setdefault("runtime", current())
@@ -88,12 +133,28 @@ class LUFactor:
     def solve(
         self, b: object, trans: int | str = 0, *, out: Out | None = None, **options: Unpack[Options]
     ) -> Out:
-        """`trans` is SciPy's: "T" solves with the transpose, and "C" with the adjoint."""
+        """Returns the solution x of a x = b, where a is the matrix that was factored.
+
+        Parameters:
+            b: The right-hand sides, as a vector or as the columns of a matrix.
+            trans: 0 or "N" solves with a, 1 or "T" with its transpose, and 2 or "C" with its conjugate
+                transpose.
+            out: An array, a tensor, a path or an empty `Matrix` to fill and return. The default is a new
+                array.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         options.setdefault("runtime", self._runtime)
         return solve(
             self.matrix, b, assume="lu", permutation=self.permutation, op_a=op_of(trans), out=out, **options
         )
 
     def inv(self, *, out: Out | None = None, **options: Unpack[Options]) -> Out:
+        """Returns the inverse of the matrix that was factored.
+
+        Parameters:
+            out: An array, a tensor, a path or an empty `Matrix` to fill and return. The default is a new
+                array.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         options.setdefault("runtime", self._runtime)
         return inv(self.matrix, assume="lu", permutation=self.permutation, out=out, **options)

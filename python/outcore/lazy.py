@@ -24,8 +24,14 @@ Kind: TypeAlias = Literal["rbf", "matern12", "matern32", "matern52"]
 
 
 def asmatrix(a: object, name: str = "array") -> Matrix:
-    """Anything that a function takes as an input, as a `Matrix`. Nothing is copied, so a later change to an
-    array shows in the results. Messages call an array `name`."""
+    """Returns any input as a `Matrix`, which has lazy arithmetic and slices.
+
+    Nothing is copied, so a later change to an array shows in the results.
+
+    Parameters:
+        a: An array, a tensor, a path, or anything else that Outcore takes as an input.
+        name: What error messages call the input, unless it is a path or a `Matrix` already.
+    """
     if isinstance(a, Matrix):
         return a
     if isinstance(a, str | os.PathLike):
@@ -51,7 +57,11 @@ def apply(step: Callable[..., _core.Matrix], *values: object) -> Matrix:
 
 
 def diag(a: object) -> Matrix:
-    """The diagonal matrix of a vector, or the diagonal of a matrix."""
+    """Returns the diagonal matrix of a vector, or the diagonal of a matrix, as a lazy `Matrix`.
+
+    Parameters:
+        a: The vector or the matrix.
+    """
     return apply(_core.diag, asmatrix(a))
 
 
@@ -104,9 +114,19 @@ def kernel(
     out: object = None,
     **options: Unpack[Options],
 ) -> Any:
-    """The kernel matrix of the points in the rows of x, or of those with y's, by scikit-learn's formulas.
-    `lengthscale` is a number, or a vector with one for each column. With `derivative`, it is the derivative
-    by the logarithm of the length scale. The result is a lazy `Matrix`, unless `out` is to store it."""
+    """Returns the kernel matrix of a set of points, or of two sets, by scikit-learn's formulas.
+
+    Without `out` the result is a lazy `Matrix`, whose entries are computed by the function that reads it.
+
+    Parameters:
+        x: The points, one in each row. They give the rows of the result.
+        y: The points that give the columns of the result. The default is x.
+        kind: The function of the distance: "rbf", "matern12", "matern32" or "matern52".
+        lengthscale: A number, or a vector with one length scale for each coordinate.
+        derivative: Gives the derivative with respect to the logarithm of the length scale instead.
+        out: An array, a tensor, a path or an empty `Matrix` in which to store the result now.
+        **options: Those of `outcore.Options`. They are allowed only with `out`.
+    """
     if out is not None:
         settings = {"kind": kind, "lengthscale": lengthscale, "derivative": derivative}
         return call_for_one("kernel", [x] if y is None else [x, y], out, options, **settings)

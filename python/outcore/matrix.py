@@ -40,11 +40,15 @@ def _product(a: object, b: object) -> Any:
 
 
 class Matrix:
-    """A matrix or a vector, for any function of Outcore. Arithmetic and slices follow NumPy's rules, and are
-    lazy: the function that reads the result computes it tile by tile. `@` and the reductions compute at once.
+    """A matrix or a vector that need not fit in memory. Every function of Outcore takes one as an input.
 
-    An empty `Matrix()`, passed as `out`, receives the result, which then stays in tiles within the runtime's
-    budgets. `numpy.asarray` makes an array of any `Matrix`."""
+    Arithmetic and slices follow NumPy's rules, and are lazy: they return a formula, whose entries are
+    computed block by block by the function that reads it. `@`, `sum`, `mean`, `diagonal` and `trace` compute
+    at once. `numpy.asarray` copies any `Matrix` into an array.
+
+    `asmatrix`, `open`, `from_function` and `kernel` each make one. `Matrix()` makes an empty one, to pass as
+    `out`: it receives the result, which then stays in RAM or on disk within the runtime's budgets.
+    """
 
     def __init__(self) -> None:
         self._native: _core.Matrix | None = None
@@ -64,19 +68,23 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The numbers of rows and columns, or the length of a vector, as a tuple."""
         return tuple(self._open().shape)
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions: 2 for a matrix, and 1 for a vector."""
         return len(self.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The type in which it is computed by default: float32, float64, complex64 or complex128."""
         return DTYPES[self._open().dtype]
 
     @property
     def is_hermitian(self) -> bool:
-        """Whether that is known by construction, so that only one triangle is read and none is checked."""
+        """Whether it is Hermitian by construction. A function then reads one triangle, and does not compare
+        it with the other."""
         return self._open().is_hermitian
 
     def __len__(self) -> int:
@@ -90,13 +98,16 @@ class Matrix:
 
     @property
     def T(self) -> Matrix:
+        """The transpose, as a lazy `Matrix`."""
         return _lazily(_core.transpose, self)
 
     @property
     def H(self) -> Matrix:
+        """The conjugate transpose, as a lazy `Matrix`."""
         return self.conj().T
 
     def conj(self) -> Matrix:
+        """Returns the complex conjugate, as a lazy `Matrix`."""
         return _lazily(_core.conjugated, self)
 
     def __getitem__(self, key: object) -> Any:
@@ -144,19 +155,38 @@ class Matrix:
         return _product(other, self)
 
     def diagonal(self, offset: int = 0, **options: Unpack[Options]) -> Array:
+        """Returns a diagonal, as a NumPy array.
+
+        Parameters:
+            offset: 0 is the main diagonal. A positive offset is above it, and a negative one below.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         from .lazy import diag
         from .linalg import convert
 
         return convert(diag(self[max(-offset, 0) :, max(offset, 0) :]), **options)
 
     def trace(self, offset: int = 0, **options: Unpack[Options]) -> Any:
+        """Returns the sum of a diagonal, added up in double precision.
+
+        Parameters:
+            offset: 0 is the main diagonal. A positive offset is above it, and a negative one below.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         diagonal = self.diagonal(offset, **options)
         return diagonal.dtype.type(diagonal.sum(dtype=np.promote_types(diagonal.dtype, np.float64)))
 
     def sum(
         self, axis: int | None = None, *, keepdims: bool = False, out: None = None, **options: Unpack[Options]
     ) -> Any:
-        """`out` is there for `numpy.sum`, which passes None."""
+        """Returns sums of the entries, added up in double precision, as a NumPy array or number.
+
+        Parameters:
+            axis: 0 gives the sum of each column, 1 that of each row, and None that of all entries.
+            keepdims: Keeps the reduced axes, with length 1.
+            out: Must be None. It is there because `numpy.sum` passes it.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         from .reductions import sums
 
         return sums(self, axis, keepdims, out, options, is_mean=False)
@@ -164,6 +194,14 @@ class Matrix:
     def mean(
         self, axis: int | None = None, *, keepdims: bool = False, out: None = None, **options: Unpack[Options]
     ) -> Any:
+        """Returns means of the entries, added up in double precision, as a NumPy array or number.
+
+        Parameters:
+            axis: 0 gives the mean of each column, 1 that of each row, and None that of all entries.
+            keepdims: Keeps the reduced axes, with length 1.
+            out: Must be None. It is there because `numpy.mean` passes it.
+            **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+        """
         from .reductions import sums
 
         return sums(self, axis, keepdims, out, options, is_mean=True)

@@ -66,7 +66,12 @@ def sums(a: Matrix, axis: int | None, keepdims: bool, out: None, options: Option
 
 
 def vdot(a: object, b: object, /, **options: Unpack[Options]) -> Any:
-    """The sum of conj(a[i, j]) b[i, j]. For a Hermitian a, that is the trace of a @ b."""
+    """Returns the sum of conj(a[i, j]) b[i, j]. For a Hermitian a, that is the trace of a @ b.
+
+    Parameters:
+        a, b: Two matrices or two vectors of the same shape.
+        **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+    """
     left, right = asmatrix(a, "a"), asmatrix(b, "b")
     if left.shape != right.shape:
         raise InputError(f"the shapes do not match for vdot: a is {left.shape}, and b is {right.shape}")
@@ -114,7 +119,18 @@ def norm(
     keepdims: bool = False,
     **options: Unpack[Options],
 ) -> Any:
-    """The norms of numpy.linalg.norm. An array in memory goes to NumPy, unless it is one whole matrix."""
+    """Returns a norm of a matrix or a vector, as numpy.linalg.norm does.
+
+    A NumPy array is handed to NumPy itself, unless the norm is that of one whole matrix.
+
+    Parameters:
+        x: The matrix or vector.
+        ord: The order. A matrix has "fro" (the default), "nuc", ±1, ±2 and ±inf. A vector has those of NumPy,
+            and by default 2.
+        axis: 0 gives the vector norm of each column, 1 that of each row, and None the norm of the whole.
+        keepdims: Keeps the reduced axes, with length 1.
+        **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
+    """
     if isinstance(x, list | tuple) or np.isscalar(x) or as_stack(x) is not None:
         x = np.asarray(x)
     if type(x) is np.ndarray and (x.ndim != 2 or axis is not None or x.dtype.char in "OgG"):

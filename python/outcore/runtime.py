@@ -20,9 +20,20 @@ P = ParamSpec("P")
 
 
 class Runtime:
-    """Budgets for the calls inside its `with` block, or that name it as `runtime`. Sizes are bytes, or
-    text such as "4GiB". What is left out comes from the machine. With `keep_on_gpu`, a result in a `Matrix`
-    stays within the GPU's budget between calls."""
+    """Limits on the memory and the processors that calls may use.
+
+    They hold for the calls inside its `with` block, and for those that pass it as `runtime`. A size is a
+    number of bytes, or text such as "4GiB".
+
+    Parameters:
+        gpu_memory: The most memory to use on each GPU. The default is 90% of what is free.
+        host_memory: The most RAM to use. The default is 80% of what is available.
+        scratch: The folder for the data that does not fit in RAM. The default is a temporary folder on disk.
+        gpus: The exact number of GPUs to use, or 0 for none. The default depends on the size of the job.
+        cpus: The number of cores to use. The default is all that the process may use.
+        tile: The side of the square blocks into which matrices are cut. By default each call chooses it.
+        keep_on_gpu: Keeps results that are held in a `Matrix` on the GPU between calls, within its budget.
+    """
 
     def __init__(
         self,
@@ -73,7 +84,11 @@ def current() -> Runtime:
 
 
 def last_report() -> dict[str, Any]:
-    """The report of this thread's latest call that succeeded, as on the command line, and its `notes`."""
+    """Returns the report of this thread's latest successful call, as a dictionary.
+
+    It has the keys of the command line's JSON report, such as the times, the peaks of memory and `result`.
+    The further key `notes` lists the remarks that the command would have printed.
+    """
     if not hasattr(latest, "report"):
         raise UsageError("this thread has not completed a call yet")
     return {**json.loads(latest.report), "notes": latest.notes}
@@ -84,8 +99,14 @@ class Planned(Exception):
 
 
 def plan(function: Callable[P, object], /, *arguments: P.args, **options: P.kwargs) -> dict[str, Any]:
-    """The report that `function(*arguments, **options)` would give, without running it: tile, peaks,
-    traffic."""
+    """Returns the report that a call would give, without running it.
+
+    The report has the tile size, the peaks of memory and the amounts of data that would be moved.
+
+    Parameters:
+        function: A function of Outcore, such as `outcore.inv`.
+        *arguments, **options: The arguments and the keywords of the call to plan.
+    """
     token = planning.set(True)
     try:
         function(*arguments, **options)

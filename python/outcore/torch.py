@@ -1,8 +1,8 @@
-"""torch.linalg's functions under Outcore's budgets: tensors in, and tensors out on the same device.
+"""The functions of torch.linalg, within Outcore's memory budgets.
 
-Each also takes the options of its namesake in `outcore`, such as `runtime`. Gradients flow through cholesky,
-solve, solve_triangular, inv, slogdet, eigh, eigvalsh and matmul, and their backward passes run in Outcore
-too.
+They take tensors, and return tensors on the same device. Each also takes the options of the function of the
+same name in `outcore`, such as `runtime`. Gradients flow through cholesky, solve, solve_triangular, inv,
+slogdet, eigh, eigvalsh and matmul, and their backward passes run in Outcore too.
 """
 
 from __future__ import annotations
@@ -28,10 +28,13 @@ Backward: TypeAlias = Callable[
 
 
 class LinAlgError(errors.NumericalError, torch.linalg.LinAlgError):
-    """A NumericalError that programs written for PyTorch catch too."""
+    """A numerical failure. It is both an outcore.NumericalError and a torch.linalg.LinAlgError."""
 
 
 class LstsqResult(NamedTuple):
+    """The result of `lstsq`: the `solution`, the squared norm of each column's residual in `residuals`, and
+    the `rank` and `singular_values` of A."""
+
     solution: Tensor
     residuals: Tensor
     rank: Tensor
@@ -142,6 +145,12 @@ def _as_matrix(x: Tensor) -> Tensor:
 
 
 def matmul(a: Tensor, b: Tensor, /, **options: Any) -> Tensor:
+    """Returns the matrix product of a and b. Gradients flow through it.
+
+    Parameters:
+        a, b: The matrices, vectors or stacks of matrices to multiply.
+        **options: Those of `outcore.matmul`. A product with a gradient takes no op_a, op_b, alpha or add.
+    """
     later = _budgets(options) | {"math": options.get("math", "strict")}
     if _needs_gradient(a, b) and options.keys() & {"op_a", "op_b", "alpha", "add"}:
         raise errors.UsageError(
@@ -216,7 +225,15 @@ def _form_of(assume: str, options: Keywords) -> Keywords:
 
 
 def solve(A: Tensor, B: Tensor, *, left: bool = True, assume: str = "general", **options: Any) -> Tensor:
-    """As in PyTorch, a B of shape A.shape[:-1] is a stack of vectors."""
+    """Returns the solution X of A X = B. Gradients flow through it.
+
+    Parameters:
+        A: A square matrix, or a stack of them.
+        B: The right-hand sides. As in PyTorch, a B of shape A.shape[:-1] is a stack of vectors.
+        left: If false, solves X A = B instead.
+        assume: "general" factors A by LU. "spd" says that A is positive definite, and uses Cholesky.
+        **options: Those of `outcore.solve`, except for `op_a`.
+    """
     if left and A.dim() > 2 and B.shape == A.shape[:-1]:
         if options.get("out") is not None:
             options["out"] = options["out"][..., None]
@@ -227,13 +244,31 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, assume: str = "general", *
 def solve_triangular(
     A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False, **options: Any
 ) -> Tensor:
+    """Returns the solution X of A X = B for a triangular A. Gradients flow through it.
+
+    Parameters:
+        A: A triangular matrix, or a stack of them. The other triangle is ignored.
+        B: The right-hand sides.
+        upper: Says whether A is upper or lower triangular.
+        left: If false, solves X A = B instead.
+        unitriangular: Takes the diagonal of A as ones, whatever is stored there.
+        **options: `out`, and those of `outcore.Options`, such as `runtime`.
+    """
     side = "upper" if upper else "lower"
     return _solve(A, B, left, {"assume": side, "triangle": side, "unit_diagonal": unitriangular}, options)
 
 
 def cholesky(A: Tensor, *, upper: bool = False, **options: Any) -> Tensor:
-    """As in PyTorch, only one triangle is read. With `out=A` or `overwrite=True` it works in A's own memory,
-    and then both triangles must hold the matrix."""
+    """Returns the lower triangular factor L with A = L Lᴴ. Gradients flow through it.
+
+    As in PyTorch, only one triangle of A is read. With `out=A` or `overwrite=True` it works in the memory of
+    A itself, and then both triangles must hold the matrix.
+
+    Parameters:
+        A: A Hermitian positive definite matrix, or a stack of them.
+        upper: Reads the upper triangle instead of the lower, and returns Lᴴ.
+        **options: Those of `outcore.cholesky`, such as `runtime` and `out`.
+    """
     later = _budgets(options)
     if options.get("overwrite") and options.get("out") is None:
         options["out"] = A
@@ -257,6 +292,13 @@ def cholesky(A: Tensor, *, upper: bool = False, **options: Any) -> Tensor:
 
 
 def inv(A: Tensor, *, assume: str = "general", **options: Any) -> Tensor:
+    """Returns the inverse of A. Gradients flow through it, unless only its diagonal is asked for.
+
+    Parameters:
+        A: A square matrix, or a stack of them.
+        assume: "general" factors A by LU. "spd" says that A is positive definite, and uses Cholesky.
+        **options: Those of `outcore.inv`, such as `runtime` and `out`.
+    """
     form, later = _form_of(assume, options), _budgets(options)
     if options.get("overwrite") and options.get("out") is None:
         options["out"] = A
@@ -275,6 +317,13 @@ def inv(A: Tensor, *, assume: str = "general", **options: Any) -> Tensor:
 
 
 def slogdet(A: Tensor, *, assume: str = "general", **options: Any) -> SlogdetResult:
+    """Returns the sign of det A and the logarithm of its magnitude. Gradients flow through them.
+
+    Parameters:
+        A: A square matrix, or a stack of them.
+        assume: "general" factors A by LU. "spd" says that A is positive definite, and uses Cholesky.
+        **options: Those of `outcore.slogdet`, such as `runtime`.
+    """
     form, later = _form_of(assume, options), _budgets(options)
 
     def compute(a: Tensor) -> tuple[Tensor, ...]:
@@ -295,7 +344,16 @@ def slogdet(A: Tensor, *, assume: str = "general", **options: Any) -> SlogdetRes
 
 
 def eigh(A: Tensor, UPLO: str = "L", **options: Any) -> EighResult:
-    """A gradient through the eigenvectors needs all of them, and distinct eigenvalues."""
+    """Returns the ascending eigenvalues of A, and its eigenvectors as columns.
+
+    Gradients flow through both, unless there is a `metric`. A gradient through the eigenvectors needs all of
+    them, and distinct eigenvalues.
+
+    Parameters:
+        A: A Hermitian matrix, or a stack of them.
+        UPLO: "L" reads only the lower triangle of A, and "U" only the upper.
+        **options: Those of `outcore.eigh`, such as `largest` and `runtime`.
+    """
     later = _budgets(options)
     if "metric" in options and _needs_gradient(A):
         raise errors.UsageError("the eigenproblem with a metric has no gradient")
@@ -332,6 +390,15 @@ def _without_gradient(
 
 
 def eigvalsh(A: Tensor, UPLO: str = "L", **options: Any) -> Tensor:
+    """Returns the ascending eigenvalues of A. Gradients flow through them.
+
+    If A requires a gradient, the eigenvectors are computed too, since the backward pass needs them.
+
+    Parameters:
+        A: A Hermitian matrix, or a stack of them.
+        UPLO: "L" reads only the lower triangle of A, and "U" only the upper.
+        **options: Those of `outcore.eigvalsh`, such as `largest` and `runtime`.
+    """
     values: Tensor = (
         eigh(A, UPLO, **options)
         if _needs_gradient(A)
@@ -341,28 +408,63 @@ def eigvalsh(A: Tensor, UPLO: str = "L", **options: Any) -> Tensor:
 
 
 def qr(A: Tensor, mode: str = "reduced", **options: Any) -> QRResult:
+    """Returns Q and R with A = Q R. No gradient flows through them.
+
+    Parameters:
+        A: A matrix, or a stack of them.
+        mode: "reduced" gives the thin factors, "complete" a square Q, and "r" an empty Q.
+        **options: Those of `outcore.qr`, such as `runtime` and `out`.
+    """
     found = _without_gradient(factorizations.qr, (A,), 1 if mode == "r" else 2, options | {"mode": mode})
     return QRResult(A.new_empty(0), *found) if mode == "r" else QRResult(*found)
 
 
 def svd(A: Tensor, full_matrices: bool = True, **options: Any) -> SVDResult:
+    """Returns U, S and Vh with A = U diag(S) Vh. No gradient flows through them.
+
+    Parameters:
+        A: A matrix, or a stack of them.
+        full_matrices: Makes U and Vh square. It is on by default, as in PyTorch.
+        **options: Those of `outcore.svd`, such as `largest` and `runtime`.
+    """
     return SVDResult(
         *_without_gradient(factorizations.svd, (A,), 3, options | {"full_matrices": full_matrices})
     )
 
 
 def svdvals(A: Tensor, **options: Any) -> Tensor:
+    """Returns the singular values of A, in descending order. No gradient flows through them.
+
+    Parameters:
+        A: A matrix, or a stack of them.
+        **options: Those of `outcore.svdvals`, such as `largest` and `runtime`.
+    """
     values: Tensor = _without_gradient(factorizations.svdvals, (A,), 1, options)[0]
     return values
 
 
 def pinv(A: Tensor, **options: Any) -> Tensor:
+    """Returns the pseudo-inverse of A. No gradient flows through it.
+
+    Parameters:
+        A: A matrix, or a stack of them.
+        **options: Those of `outcore.pinv`, such as `rtol` and `runtime`.
+    """
     inverse: Tensor = _without_gradient(factorizations.pinv, (A,), 1, options)[0]
     return inverse
 
 
 def lstsq(A: Tensor, B: Tensor, rcond: float | None = None, **options: Any) -> LstsqResult:
-    """As with PyTorch's default drivers, the singular values are empty, unless `singular_values=True`."""
+    """Returns the least-squares solution of A X = B, in an `LstsqResult`. No gradient flows through it.
+
+    As with PyTorch's default drivers, the singular values are empty, unless `singular_values=True`.
+
+    Parameters:
+        A: A matrix, or a stack of them.
+        B: The right-hand sides.
+        rcond: Singular values up to this multiple of the largest count as zero.
+        **options: Those of `outcore.lstsq`, such as `ridge` and `runtime`.
+    """
 
     def solve_one(a: Tensor, b: Tensor, **keywords: Any) -> tuple[Tensor, ...]:
         x, *rest = factorizations.lstsq(a, b, rcond, **keywords)

@@ -21,7 +21,13 @@ void run_job(const Request& request, Cancellation cancellation, const Ranks& ran
   };
   const RunRecord record = run(request.job, hooks, ranks);
   for (const std::string& warning : record.warnings) hooks.warn(warning);
-  if (!request.quiet) std::cout << (record.dry_run ? summarize_plan(record) : summarize_run(record));
+  const bool has_result_on_stdout =
+      !record.dry_run && std::ranges::any_of(record.results, [](const RunRecord::Result& result) {
+        return result.file == standard_stream;
+      });
+  if (!request.quiet)
+    (has_result_on_stdout ? std::cerr : std::cout)
+        << (record.dry_run ? summarize_plan(record) : summarize_run(record));
 }
 
 void show_info(const Job& job, Cancellation cancellation) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "apps/command_line.hpp"
+#include "io/formats.hpp"
 #include "job/option_text.hpp"
 
 namespace outcore::cli {
@@ -121,6 +122,9 @@ class Reader {
   }
 
   [[nodiscard]] std::string beside_file(const std::string& name) const {
+    if (name == standard_stream)
+      fail(ErrorKind::usage,
+           "the jobs of a batch cannot use - for the standard input or output: name a file");
     return name.empty() ? name : (path_.parent_path() / name).string();
   }
 

@@ -52,7 +52,7 @@ class Ledger {
   Hooks hooks_;
   const Ranks& ranks_;
   CheckpointFolder folder_;
-  nlohmann::json book_;  // docs/reference/reliability.md describes it.
+  nlohmann::json book_;  // docs/internals/checkpoints.md describes it.
   std::map<std::string, std::shared_ptr<const Source>> copies_;
   std::set<std::string> repeated_;  // These jobs run again only to give the same held results.
 };

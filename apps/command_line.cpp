@@ -27,12 +27,13 @@ std::string overview() {
                         command.declared.summary);
   }
   return text +
-         "\nAn input is a file: .npy, .npz, .mtx, .csv, .tsv, .txt, .safetensors, .h5, .mat, .grm.bin or raw "
-         "binary,\n"
-         "with :NAME after one that holds several matrices. Or it is gen:KIND:N[xM][:SEED], with KIND one of "
-         "random,\n"
-         "symmetric, spd, kernel, minij and ones-plus-identity.\n`outcore COMMAND --help` lists a command's "
-         "options.\n";
+         "\nAn input is a file: .npy, .npz, .mtx, .csv, .tsv, .txt, .safetensors, HDF5, .mat, PLINK's .bed, "
+         ".rel or .grm,\n"
+         "or raw binary, with :NAME after one that holds several matrices. Text may be compressed, and - is "
+         "the\n"
+         "standard input or output. Or an input is gen:KIND:N[xM][:SEED], with KIND one of random, "
+         "symmetric, spd,\n"
+         "kernel, minij and ones-plus-identity.\n`outcore COMMAND --help` lists a command's options.\n";
 }
 
 std::string help(const Command& command) {

@@ -14,6 +14,7 @@ from factor_cases import FactorCases
 from file_cases import FileCases
 from floors import floor_table
 from general_cases import GeneralCases
+from genotype_cases import GenotypeCases
 from krylov_cases import KrylovCases
 from measure import Bench, output_of
 from mixed_cases import MixedCases
@@ -31,6 +32,7 @@ SUITES = (
     SweepCases,
     EighCases,
     KrylovCases,
+    GenotypeCases,
     GeneralCases,
     PythonCases,
     ResidentCases,
@@ -45,6 +47,7 @@ CPU_CASES = (
     "eigh_cpu",
     "eigh_rss",
     "inverse_cpu",
+    "pca_cpu",
     "python_small",
     "modelled_gpus",
     *FileCases.NAMES,

@@ -12,6 +12,7 @@ struct Findings;
 class ResidueArithmetic;
 struct TileEvaluation;
 struct TileExport;
+struct TwoBitColumns;
 
 /// The plan gives each GPU stream at least this workspace, and our own CUDA kernels use no more.
 inline constexpr Bytes least_gpu_workspace = Bytes{256} * 1024;
@@ -80,6 +81,8 @@ class Device : public Blas {
   virtual void add(TileView from, TileView to) = 0;
   /// Multiplies a by each of the two f64 numbers in `factors`, in turn.
   virtual void scale(TileView factors, TileView a) = 0;
+  /// a ← the block that the codes stand for.
+  virtual void decode(const TwoBitColumns& codes, TileView a) = 0;
 
   // kernels/portable/formula.hpp and gpu_array.hpp describe these two jobs. What they notice goes to
   // findings(), where the host can read it once they have run.

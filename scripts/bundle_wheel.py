@@ -1,6 +1,6 @@
 """Joins the wheels of several Pythons into one, and puts into it the libraries that they need.
 
-Usage: bundle_wheel.py PARTS CONDA_PREFIX BOOST_PREFIX OUTPUT
+Usage: bundle_wheel.py PARTS OUTPUT CONDA_PREFIX...
 """
 
 import json
@@ -86,7 +86,7 @@ def add_notices(tree: Path, prefixes: list[Path]) -> None:
             texts = [text for text in texts if text.is_file()]
             if not texts:
                 sys.exit(f"{package['name']} has no licence file")
-            (notices / package["name"]).mkdir(parents=True)
+            (notices / package["name"]).mkdir(parents=True, exist_ok=True)
             for text in texts:
                 shutil.copyfile(text, notices / package["name"] / text.name)
             lines.append(f"{package['name']} {package['version']}: {package['license']}")
@@ -113,7 +113,7 @@ def add_notices(tree: Path, prefixes: list[Path]) -> None:
     )
 
 
-def main(parts: Path, prefix: Path, boost: Path, output: Path) -> None:
+def main(parts: Path, output: Path, *prefixes: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         tree = join(sorted(parts.glob("*.whl")), work / "joined")
@@ -124,7 +124,7 @@ def main(parts: Path, prefix: Path, boost: Path, output: Path) -> None:
                 file.unlink()
         for file in private.glob("libstarpu*"):
             run("patchelf", "--set-rpath", "$ORIGIN", file)
-        os.environ["LD_LIBRARY_PATH"] = str(prefix / "lib")
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(str(prefix / "lib") for prefix in prefixes)
         repair = [
             "repair",
             "--plat",
@@ -140,7 +140,7 @@ def main(parts: Path, prefix: Path, boost: Path, output: Path) -> None:
         tree = unpack(next(work.glob("repaired/*.whl")), work / "final")
         forget_this_machine(tree)
         give_openblas_private_names(tree)
-        add_notices(tree, [prefix, boost])
+        add_notices(tree, list(prefixes))
         wheel = pack(tree, work / "tagged")
         tool("wheel", "tags", "--remove", "--python-tag", "cp310", "--abi-tag", "abi3", wheel)
         output.mkdir(exist_ok=True)

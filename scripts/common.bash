@@ -44,7 +44,8 @@ conda_environment() {
 # The packages that give the compilers their plain names would also add options that StarPU's libtool misreads.
 conda_machine=$(uname -m | sed s/x86_//)
 conda_build_packages=("gxx_linux-$conda_machine=13" cmake ninja make patch pkg-config openblas
-  "libopenblas=*=pthreads*" libhwloc fmt nlohmann_json tomlplusplus fast_float xxhash zlib "hdf5=*=nompi*")
+  "libopenblas=*=pthreads*" libhwloc fmt nlohmann_json tomlplusplus fast_float xxhash zlib "hdf5=*=nompi*"
+  "libarchive=*=lgpl*")
 
 # build_with NAME makes the builds that follow take their compilers and libraries from that environment.
 build_with() {

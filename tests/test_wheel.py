@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import scipy.io
 
 ROOT = Path(__file__).parents[1]
 CLEAN = {"PATH": "/usr/bin:/bin"}
@@ -76,6 +77,16 @@ def test_the_command_and_hdf5(venv, tmp_path):
             venv / "bin/outcore", "eigh", tmp_path / "a.h5", "--with-vectors", "--verify", "--tile=48"
         ).stdout
     )
+
+
+def test_compressed_text_and_matlab(venv, tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"A": [[1.5, 2]]}, do_compression=True)
+    for suffix in ("gz", "bz2", "xz", "zst"):
+        run(venv / "bin/outcore", "convert", tmp_path / "a.mat", "-o", tmp_path / f"a.csv.{suffix}")
+        assert (
+            run(venv / "bin/outcore", "convert", tmp_path / f"a.csv.{suffix}", "-o", "-").stdout
+            == "1.5\t2.0\n"
+        )
 
 
 @pytest.mark.parametrize("major", [12, 13])

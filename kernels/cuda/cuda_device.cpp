@@ -257,6 +257,7 @@ class CudaDevice final : public GpuDevice, public ResidueArithmetic {
     own::bisect(queue(), tridiagonal, first, precision, values);
   }
 
+  void decode(const TwoBitColumns& codes, TileView a) override { own::decode(queue(), codes, a); }
   void expand(TileView table, Index row, Index col, TileView u) override {
     own::expand(queue(), table, row, col, u);
   }

@@ -20,6 +20,7 @@ void fill(Queue queue, double value, TileView a);
 void copy(Queue queue, TileView from, TileView to);
 void add(Queue queue, TileView from, TileView to);
 void scale(Queue queue, TileView factors, TileView a);
+void decode(Queue queue, const TwoBitColumns& codes, TileView a);
 void evaluate(Queue queue, const TileEvaluation& job);
 void export_tile(Queue queue, const TileExport& job);
 /// sum ← the sum of the columns of `terms`, each of which holds a packed matrix of sum's shape.

@@ -8,6 +8,7 @@
 #include "kernels/host/lapack.hpp"
 #include "kernels/host/spectral.hpp"
 #include "kernels/portable/formula.hpp"
+#include "kernels/portable/two_bit_columns.hpp"
 #include "kernels/profile.hpp"
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
@@ -224,6 +225,13 @@ class HostDevice final : public Device {
     host::bisect(tridiagonal, first, precision, values);
   }
 
+  void decode(const TwoBitColumns& codes, TileView a) override {
+    dispatch(a.dtype, [&]<class T>(T) {
+      for (Index j = 0; j < a.cols; ++j) {
+        for (Index i = 0; i < a.rows; ++i) a.at<T>(i, j) = scalar_cast<T>(codes(i, j));
+      }
+    });
+  }
   void expand(TileView table, Index row, Index col, TileView u) override { host::expand(table, row, col, u); }
 
   void eigh(TileView a, bool with_vectors, TileView values, TileView work, std::int32_t* status) override {

@@ -17,6 +17,7 @@ from .errors import (
 )
 from .factorizations import LUResult, QRResult, SVDResult, lstsq, lu, pinv, qr, svd, svdvals
 from .factors import CholeskyFactor, LUFactor
+from .files import open as open  # not in __all__, where it would hide the built-in
 from .lazy import asmatrix, diag, kernel
 from .linalg import (
     EighResult,
@@ -34,7 +35,6 @@ from .linalg import (
     solve_triangular,
 )
 from .matrices import from_function
-from .matrices import open as open  # not in __all__, where it would hide the built-in
 from .matrix import Matrix
 from .reductions import norm, vdot
 from .runtime import Runtime, last_report, plan

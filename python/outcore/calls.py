@@ -56,6 +56,7 @@ class CommonOptions(FileOptions, total=False):
 
     dtype: DTypeLike
     verify: bool
+    labels: bool
     overwrite: bool
     checkpoint: str | os.PathLike[str]
     checkpoint_every: float
@@ -65,7 +66,23 @@ class CommonOptions(FileOptions, total=False):
 
 
 class Options(CommonOptions, total=False):
-    """What the functions take that factor a matrix. The products have a `math` with more choices."""
+    """The keyword arguments that the functions share. Each may be left out.
+
+    Parameters:
+        dtype: The type to compute in. By default it follows from the inputs.
+        verify: Whether to check the result against the input.
+        labels: Whether each line of a text output starts with the input's label for that row.
+        overwrite: Whether the result may take the memory of an input.
+        checkpoint: A folder in which the call saves its progress, and from which the same call continues.
+        checkpoint_every: The seconds between two saves.
+        progress: A function that is called with the fraction done and the name of the stage.
+        runtime: The `Runtime` whose budgets apply, if not the current one.
+        stream: The CUDA stream whose work on the tensors must end before the call starts.
+        math: "emulated" lets large products run on a GPU's integer tensor cores, at full accuracy. The
+            products `matmul` and `gram` have further choices.
+
+    For inputs that are paths, the options of `outcore.open` are accepted too.
+    """
 
     math: Literal["strict", "emulated"]
 
@@ -172,7 +189,7 @@ def call(
         for values in (by_name, further, *({"out": value} for value in outputs.values())):
             warn_of_gradients(values)
 
-    common = {key: options.get(key) for key in ("verify", "checkpoint", "checkpoint_every")}
+    common = {key: options.get(key) for key in ("verify", "labels", "checkpoint", "checkpoint_every")}
     native = (options.get("runtime") or runtime.current())._native
     matrices = (native.plan() if runtime.planning.get() else native).run(
         command,

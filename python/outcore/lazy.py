@@ -13,7 +13,7 @@ import numpy as np
 from . import _core
 from .calls import Options, call_for_one
 from .errors import InputError, UsageError
-from .matrices import open as open_file
+from .files import open as open_file
 from .matrix import Matrix
 from .operands import Input, is_number, warn_of_gradients
 

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from . import _core
 from .calls import CommonOptions, Method, Options, call, call_for_one, file_settings, parts_of
 from .errors import UsageError
-from .operands import DISCARD
+from .operands import DISCARD, Input
 from .runtime import last_report
 from .stacks import over_stacks
 
@@ -242,7 +241,7 @@ def slogdet(
 
 def shape_of(a: Any, options: CommonOptions) -> tuple[int, ...]:
     is_path = isinstance(a, str | os.PathLike)
-    return tuple(_core.Matrix.open(a, file_settings(options)).shape if is_path else np.shape(a))
+    return tuple(Input(a, "a").opened(file_settings(options)).shape if is_path else np.shape(a))
 
 
 @over_stacks("a", "b")

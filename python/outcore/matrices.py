@@ -1,4 +1,4 @@
-"""Matrices that are not arrays: files and functions."""
+"""Matrices that a function computes, and options in the form that the library takes."""
 
 import ctypes
 import os
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from .buffers import DTYPES, Array, Store, check_dimensions, type_number
-from .errors import InputError, InputWarning, UsageError, warn
+from .buffers import DTYPES, Array, check_dimensions, type_number
+from .errors import InputError, UsageError
 from .masks import refuse_masked
 from .matrix import Matrix
 
@@ -34,15 +34,6 @@ def settings_of(options: Mapping[str, object]) -> dict[str, str]:
     return {key: text(value) for key, value in options.items() if value is not None}
 
 
-def open(name: str | os.PathLike[str], **options: object) -> Matrix:
-    """A file, read only when a function needs it. The options are the command line's for files, with _ for
-    -."""
-    matrix = Matrix._of(_core.Matrix.open(name, settings_of(options)), [Store(file=os.fspath(name))])
-    for doubt in matrix._open().warnings:
-        warn(doubt, InputWarning)
-    return matrix
-
-
 def from_function(
     function: Callable[..., ArrayLike],
     shape: Sequence[int],
@@ -52,11 +43,18 @@ def from_function(
     chunks: Sequence[int] | None = None,
     name: str = "the function's matrix",
 ) -> Matrix:
-    """A matrix that never exists whole: `function(rows, columns)` gives the block at two slices.
+    """Returns a matrix that never exists whole, because a function supplies each block when it is needed.
 
-    Several threads call it, maybe more than once for an entry, and it must always give the same values. With
-    `hermitian`, a function of Hermitian matrices asks for one triangle only. With `chunks`, the shape of the
-    blocks in which the entries are stored, it is asked once for each, and the matrix is copied to scratch.
+    Parameters:
+        function: `function(rows, columns)` returns the block at two slices, or `function(rows)` a part of a
+            vector. Several threads call it, maybe more than once for an entry, and it must always give the
+            same values.
+        shape: The rows and columns of the matrix, or the length of a vector.
+        dtype: The type of the entries that the function returns.
+        hermitian: Whether the matrix is Hermitian, so that Outcore may ask for one triangle only.
+        chunks: The shape of the blocks in which the entries are stored, if a part of a block costs as much as
+            all of it. Each block is then asked for once, and the matrix is copied to scratch.
+        name: What error messages call the matrix.
     """
     check_dimensions(shape, name)
     if chunks is not None and len(chunks) != len(shape):

@@ -14,6 +14,7 @@ import numpy as np
 from . import _core
 from .buffers import DTYPES, Buffer, Store, buffer_of, drops_gradient, of_array, of_tensor
 from .errors import GradientWarning, UsageError, warn
+from .files import open_by_package
 from .masks import refuse_hard_mask, refuse_masked
 from .matrix import Matrix
 from .overlap import same_file, share_entries
@@ -57,6 +58,8 @@ class Input:
         self.name = name
         self.buffer: Buffer | None = None
         self.native: _core.Matrix | str
+        if isinstance(value, str | os.PathLike) and (matrix := open_by_package(value)) is not None:
+            value = matrix
         if isinstance(value, str | os.PathLike):
             self.native = os.fspath(value)
         elif isinstance(value, Matrix):

@@ -45,7 +45,7 @@ struct Snapshot {
   int version = checkpoint_version;  ///< The text was read in this version, and is written in the latest.
 };
 
-/// docs/reference/reliability.md describes the text.
+/// docs/internals/checkpoints.md describes the text.
 std::string to_text(const Snapshot& snapshot);
 /// Returns nothing if the text is malformed.
 std::optional<Snapshot> parse_snapshot(const std::string& text, int version);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "io/formats/location.hpp"
 #include "io/source.hpp"
 #include "outcore/file_options.hpp"
 
@@ -11,7 +12,7 @@
 
 namespace outcore {
 
-/// Finds the shape and the type, and writes nothing.
+/// Finds the shape and the type, and writes nothing but the plain copy of a compressed text.
 std::shared_ptr<const Source> open_source(const std::string& name, const FileOptions& options = {},
                                           const PassContext& pass = {});
 
@@ -19,7 +20,6 @@ std::shared_ptr<const Source> open_source(const std::string& name, const FileOpt
 std::filesystem::path file_of(const std::string& name);
 
 /// Touches no file before Sink::open().
-std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, Shape shape, bool is_vector,
-                                   DType dtype, bool is_index = false);
+std::shared_ptr<Sink> prepare_sink(const std::filesystem::path& path, const SinkForm& form);
 
 }  // namespace outcore

@@ -32,7 +32,8 @@ HeldMatrix::HeldMatrix(std::string name, const MatrixSpec& spec)
            .dtype = spec.dtype,
            .epsilon = type.epsilon(),
            .is_hermitian = spec.structure == Structure::hermitian,
-           .is_lower_triangular = spec.structure == Structure::triangular};
+           .is_lower_triangular = spec.structure == Structure::triangular,
+           .row_labels = spec.row_labels};
   for (Index col = 0; col < shape.cols; col += panel_width) {
     panels_.push_back({info_.bytes, shape.rows - (lower_only_ ? col : 0), type});
     info_.bytes += panels_.back().rows * std::min(panel_width, shape.cols - col) * type.size;

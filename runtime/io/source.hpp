@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "io/labels.hpp"
 #include "kernels/kernel.hpp"
 #include "kernels/portable/gpu_array.hpp"
 #include "kernels/portable/random_entries.hpp"
@@ -51,6 +52,9 @@ struct SourceInfo {
   bool is_hermitian = false;
   bool is_lower_triangular = false;
   bool is_finite = false;  ///< Its entries are finite in every DType.
+
+  Labels row_labels;
+  Labels column_labels;
 };
 
 /// A result, before it has entries.
@@ -59,6 +63,7 @@ struct MatrixSpec {
   bool is_vector = false;  ///< Then `shape` is one row or one column.
   DType dtype = DType::f64;
   Structure structure = Structure::general;
+  Labels row_labels;
 
   /// Returns its shape as an input, where a vector is always a column.
   [[nodiscard]] Shape input_shape() const { return is_vector ? Shape{shape.rows * shape.cols, 1} : shape; }
@@ -120,6 +125,10 @@ class Sink : public Source {
   virtual void finish(const PassContext& /*pass*/) {}
   /// Returns the file for PendingFile::publish(), if it is one. A sink that ends unpublished leaves nothing.
   virtual PendingFile* finished_file() { return nullptr; }
+  /// Returns a second file that is published with the first, such as a list of samples.
+  virtual PendingFile* companion_file() { return nullptr; }
+  /// Tells whether read() gives less than write() was given, because the format has fewer digits.
+  [[nodiscard]] virtual bool rounds() const { return false; }
 };
 
 }  // namespace outcore

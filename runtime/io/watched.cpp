@@ -2,18 +2,17 @@
 
 #include <vector>
 
-#include "support/file.hpp"
+#include "io/watched_file.hpp"
 
 namespace outcore {
 namespace {
 
 class Watched final : public Source {
  public:
-  Watched(const std::filesystem::path& path, const PassContext& pass, const Opener& open)
-      : file_(File::open_input(path)), opened_(file_.stamp()) {
+  Watched(const std::filesystem::path& path, const PassContext& pass, const Opener& open) : file_(path) {
     PassContext noting = pass;
     noting.warn = [this](const std::string& doubt) { doubts_.push_back(doubt); };
-    guard([&] { source_ = open(noting); });
+    file_.guard([&] { source_ = open(noting); });
     for (const std::string& doubt : doubts_) pass.warn(doubt);
   }
 
@@ -21,41 +20,18 @@ class Watched final : public Source {
 
   void prepare(const PassContext& pass) const override {
     for (const std::string& doubt : doubts_) pass.warn(doubt);
-    guard([&] { source_->prepare(pass); });
+    file_.guard([&] { source_->prepare(pass); });
   }
 
   void check_copy(const PassContext& pass) const override { source_->check_copy(pass); }
 
   void read(TileView block) const override {
     if (info().scratch > 0) return source_->read(block);  // A copy cannot change.
-    guard([&] { source_->read(block); });
+    file_.guard([&] { source_->read(block); });
   }
 
  private:
-  /// A write changes the file's time before its data, so a check after the read vouches for what was read.
-  template <class Reads>
-  void guard(Reads reads) const {
-    try {
-      reads();
-    } catch (const Error&) {
-      check();
-      throw;
-    }
-    check();
-  }
-
-  void check() const {
-    const FileStamp now = file_.stamp();
-    if (now == opened_) return;
-    fail(ErrorKind::input, "{} changed after it was opened{}. Run again once nothing writes to it",
-         file_.label(),
-         now.size < opened_.size
-             ? fmt::format(": it was truncated from {} bytes to {}", opened_.size, now.size)
-             : "");
-  }
-
-  File file_;
-  FileStamp opened_;
+  WatchedFile file_;
   std::vector<std::string> doubts_;
   std::shared_ptr<const Source> source_;
 };

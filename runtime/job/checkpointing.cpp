@@ -20,7 +20,7 @@ void check_checkpoint_options(const Job& job) {
 
 void sync_results(const RunRecord& record) {
   for (const RunRecord::Result& result : record.results) {
-    if (!result.file) continue;
+    if (!result.file || *result.file == standard_stream) continue;
     const std::filesystem::path path = std::filesystem::absolute(file_of(*result.file));
     File::open_input(path).sync();
     sync_folder(path.parent_path());

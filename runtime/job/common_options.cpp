@@ -57,8 +57,8 @@ const Options& machine_options() {
                                  &Limits::host_memory, parse_size),
                            field("scratch", "DIR", "where tiles spill (default: $TMPDIR, /tmp or /var/tmp)",
                                  &Limits::scratch, parse_path),
-                           field("gpus", "N", "GPUs to use; 0 for cores only (default: all)", &Limits::gpus,
-                                 count_within(0, 1024)),
+                           field("gpus", "N", "GPUs to use; 0 for cores only (default: those that help)",
+                                 &Limits::gpus, count_within(0, 1024)),
                            field("cpus", "N", "cores to use (default: all that the process may)",
                                  &Limits::cpus, count_within(1, 4096))};
   return all;
@@ -112,7 +112,9 @@ const Options& file_options() {
 const Options& common_options() {
   static const Options result{
       field("dtype", "TYPE", "f32, f64, c64 or c128 (default: from the inputs)", &Job::dtype, parse_dtype),
-      field("verify", "", "check the result against the input", &Job::verify, parse_switch)};
+      field("verify", "", "check the result against the input", &Job::verify, parse_switch),
+      field("labels", "", "start each line of a text output with the input's label for that row",
+            &Job::labels, parse_switch)};
   static const Options running{
       field("checkpoint", "DIR", "save the run's progress there, and continue from what is saved",
             &Job::checkpoint, parse_path),

@@ -45,6 +45,7 @@ struct Job {
   Limits limits;
   FileOptions files;
   bool verify = false;
+  bool labels = false;
   bool dry_run = false;
   std::optional<int> ranks;  ///< A dry run plans for this many ranks, each with the limits as they are given.
   std::optional<std::filesystem::path> checkpoint;

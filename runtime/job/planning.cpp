@@ -53,7 +53,7 @@ Bytes scratch_of_sinks(const Program& program) {
 
 /// Planning a huge job takes long, and a lower bound on its needs often decides the matter. Smaller jobs go
 /// on to the plan, which knows the exact figure.
-void refuse_what_cannot_fit(const Program& program, const Workload& workload, const RunRecord& record) {
+void refuse_what_cannot_fit(Program& program, const Workload& workload, const RunRecord& record) {
   constexpr double quickly_planned = 16.0 * GiB;
   for (const ResultWriter& writer : program.writers()) writer.check_room();
   const Resources& resources = record.resources;
@@ -64,6 +64,16 @@ void refuse_what_cannot_fit(const Program& program, const Workload& workload, co
   if (needed > quickly_planned)
     DiskStore::check_room(record.scratch_directory, static_cast<Bytes>(std::min(needed, 0x1p62)),
                           "at least ");
+  // Such a copy in scratch has been made already, or else the attempt to make it fails at once with the
+  // cause.
+  std::error_code unknown;
+  const auto free = static_cast<double>(std::filesystem::space(record.scratch_directory, unknown).available);
+  for (const auto& input : program.operation().inputs) {
+    input->source()->for_each_store([&](const Source& store) {
+      if (static_cast<double>(store.info().scratch) > std::max(free, quickly_planned))
+        store.prepare(program.pass("parsing"));
+    });
+  }
 }
 
 /// Moves held results until they take at most that share of the host's budget, and 1.5 times it of the GPU's.

@@ -18,6 +18,20 @@ void refuse_shared_files(const Job& job) {
   }
 }
 
+Labels labels_for(const ResultForm& form, const std::vector<SourcePtr>& inputs) {
+  if (form.rows == RowsOf::nothing || inputs.empty()) return {};
+  const SourceInfo& a = inputs.front()->info();
+  if (form.rows == RowsOf::columns_of_a && !a.is_hermitian) return a.column_labels;
+  return a.row_labels || form.rows != RowsOf::rows_of_a_and_b ? a.row_labels
+                                                              : inputs.at(1)->info().row_labels;
+}
+
+bool is_labelled_text(const ResultWriter& writer) {
+  return std::ranges::any_of(writer.own_sinks(), [](const auto& sink) {
+    return sink->info().format == "text" && sink->info().row_labels;
+  });
+}
+
 Figures await_figures(Graph& graph, FigureTiles tiles) {
   const auto await = [&](std::optional<TiledMatrix>& tile) {
     return tile ? std::optional(graph.await_scalar(std::move(*tile))) : std::nullopt;
@@ -61,6 +75,11 @@ Program::Program(const Job& job, const Hooks& hooks, RuntimeContext& context, Op
     for (const auto& input : operation_->inputs)
       overlaps = overlaps || writers_.back().overlaps(*input->source());
   }
+  if (job.labels && !pass_.ranks->any(std::ranges::any_of(writers_, is_labelled_text))) {
+    pass({}).warn(std::ranges::any_of(operation_->results, [&](const ResultForm& form) { return labels_for(form, inputs.sources) != nullptr; })
+                      ? OPTION("labels") " has no effect, because no result with a row for each label goes to a .csv, .tsv or .txt file"
+                      : OPTION("labels") " has no effect, because the input has no labels for the rows of any result");
+  }
   overwrites_ = pass_.ranks->any(overlaps);
   writes_last_ = overwrites_ || job.checkpoint ||
                  std::ranges::any_of(operation_->results, &ResultForm::is_sized_late) ||
@@ -74,6 +93,7 @@ ResultWriter Program::writer_for(const ResultForm& form, bool is_stand_in) const
   const auto given = job_.outputs.find(form.key);
   return {form,
           given == job_.outputs.end() ? Destination{} : given->second,
+          {labels_for(form, inputs_.sources), job_.labels},
           operation_->workload.dtype,
           is_stand_in,
           held_results_,

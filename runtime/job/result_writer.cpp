@@ -10,13 +10,16 @@
 
 namespace outcore {
 
-ResultWriter::ResultWriter(const ResultForm& form, const Destination& destination, DType computed,
-                           bool dry_run, HeldResults& held_results, const PassContext& pass)
+ResultWriter::ResultWriter(const ResultForm& form, const Destination& destination, const RowLabels& rows,
+                           DType computed, bool dry_run, HeldResults& held_results, const PassContext& pass)
     : form_(form), is_held_(destination.held_as), outcome_{form_.spec_for(computed), destination.file} {
-  const MatrixSpec& spec = outcome_.spec;
+  MatrixSpec spec = outcome_.spec;
+  spec.row_labels = rows.labels;
 
-  if (destination.file)
-    sinks_.push_back(prepare_sink(*destination.file, spec.shape, spec.is_vector, spec.dtype, form_.is_index));
+  if (destination.file) {
+    sinks_.push_back(prepare_sink(*destination.file, {spec.shape, spec.is_vector, spec.dtype, form_.is_index,
+                                                      form_.structure, rows.labels, rows.are_shown}));
+  }
 
   const auto add = [&](const std::shared_ptr<Sink>& sink) {
     outcome_.source = sink;
@@ -33,7 +36,8 @@ ResultWriter::ResultWriter(const ResultForm& form, const Destination& destinatio
     writers_.push_back(sink->choose_writers(pass));
     if (writers_.back() != RankScope::first || pass.ranks->is_first()) own_sinks_.push_back(sink);
   }
-  can_read_back_ = sinks_.empty() || writers_.front() != RankScope::first || pass.plans_for_one_rank();
+  can_read_back_ = sinks_.empty() || (!sinks_.front()->rounds() &&
+                                      (writers_.front() != RankScope::first || pass.plans_for_one_rank()));
 }
 
 void ResultWriter::check_room() const {

@@ -15,9 +15,15 @@ namespace outcore {
 /// The way of one result from its tiles to its destinations.
 class ResultWriter {
  public:
+  /// A result keeps its labels for later jobs and for a list of samples, even if they are not shown in text.
+  struct RowLabels {
+    Labels labels;
+    bool are_shown = false;
+  };
+
   /// All ranks must construct it together.
-  ResultWriter(const ResultForm& form, const Destination& destination, DType computed, bool dry_run,
-               HeldResults& held_results, const PassContext& pass);
+  ResultWriter(const ResultForm& form, const Destination& destination, const RowLabels& rows, DType computed,
+               bool dry_run, HeldResults& held_results, const PassContext& pass);
 
   [[nodiscard]] bool has_sinks() const { return !sinks_.empty(); }
   [[nodiscard]] bool is_held() const { return is_held_; }
@@ -46,7 +52,7 @@ class ResultWriter {
 
   /// Returns a matrix whose tiles are read from the first destination.
   [[nodiscard]] TiledMatrix read_back(Graph& graph) const;
-  /// A result that only one of several ranks has written cannot be read back.
+  /// A result that only one of several ranks has written cannot be read back, nor can one that was rounded.
   [[nodiscard]] bool can_read_back() const { return can_read_back_; }
 
  private:

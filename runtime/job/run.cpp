@@ -48,7 +48,9 @@ void publish(Attempt& attempt) {
   attempt.context.ranks->barrier();
   try {
     if (!record.dry_run)
-      attempt.program.for_each_sink([&](Sink& sink) { files.push_back(sink.finished_file()); });
+      attempt.program.for_each_sink([&](Sink& sink) {
+        files.insert(files.end(), {sink.companion_file(), sink.finished_file()});
+      });
     if (attempt.context.ranks->is_first()) PendingFile::publish(files);
   } catch (const Error&) {
     hooks.cancellation.check();  // A signal to one of several ranks removes the files' temporary names.

@@ -33,8 +33,8 @@ Matrix built_by(Build build) {
   Operands open;
   const SourcePtr source = at_boundary([&] { return build(open); });
   const SourceInfo& info = source->info();
-  return Matrix(std::make_unique<Matrix::State>(
-      Matrix::State{{info.shape, info.is_vector, info.dtype}, source, nullptr, open.doubts}));
+  const MatrixSpec spec{info.shape, info.is_vector, info.dtype};
+  return Matrix(std::make_unique<Matrix::State>(Matrix::State{spec, source, nullptr, open.doubts}));
 }
 
 Matrix applied(SourcePtr (*function)(const SourcePtr&), const MatrixRef& a) {

@@ -11,8 +11,8 @@ Matrix matrix_from(Open open) {
   std::vector<std::string> doubts;
   const std::shared_ptr<const Source> source = at_boundary([&] { return open(doubts); });
   const SourceInfo& info = source->info();
-  return Matrix(std::make_unique<Matrix::State>(
-      Matrix::State{{info.shape, info.is_vector, info.dtype}, source, nullptr, std::move(doubts)}));
+  const MatrixSpec spec{info.shape, info.is_vector, info.dtype};
+  return Matrix(std::make_unique<Matrix::State>(Matrix::State{spec, source, nullptr, std::move(doubts)}));
 }
 
 }  // namespace

@@ -121,6 +121,7 @@ std::vector<Matrix> Runtime::State::perform(Job job, const Call& call, bool plan
     if (call.checkpoint) job.checkpoint = call.checkpoint;
     if (call.checkpoint_every) job.checkpoint_every = call.checkpoint_every;
     job.verify |= call.verify;
+    job.labels |= call.labels;
     job.dry_run |= plan;
     job.overwrite = call.overwrite;
 

@@ -8,7 +8,6 @@ import h5py
 import numpy as np
 import pytest
 import safetensors.numpy
-import scipy.io
 
 REAL = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
 
@@ -148,10 +147,8 @@ def test_matlab_files(outcore):
         file["S"].attrs["MATLAB_sparse"] = 3
         file["#refs#/a"] = np.eye(2)
     assert_reads_as(outcore, "a.mat", z)
-    for name, cause in [("title", "numbers"), ("nothing", "empty"), ("S", "sparse"), ("S/data", "sparse")]:
+    for name, cause in [("title", "numbers"), ("nothing", "empty"), ("S", "sparse")]:
         assert cause in outcore.refusal(3, "info", f"a.mat:{name}")
-    scipy.io.savemat(outcore.folder / "old.mat", {"Z": z})
-    assert "-v7.3" in outcore.refusal(3, "info", "old.mat")
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

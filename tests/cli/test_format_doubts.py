@@ -185,12 +185,10 @@ def test_info_and_batches_warn_too(outcore):
     assert "warnings" not in second
 
 
-@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "dia", "bsr"])
-def test_the_parts_of_a_sparse_matrix_are_not_taken_for_it(outcore, layout):
-    scipy.sparse.save_npz(
-        outcore.folder / "a.npz", scipy.sparse.diags([-1.0, 2, -1], [-1, 0, 1], (6, 6), format=layout)
-    )
-    assert "scipy.sparse.load_npz" in outcore.refusal(3, "info", "a.npz")
+def test_the_parts_of_a_sparse_matrix_are_not_taken_for_it(outcore):
+    a = scipy.sparse.csr_array(np.eye(6))
+    np.savez(outcore.folder / "a.npz", data=a.data, indices=a.indices, indptr=a.indptr, shape=a.shape)
+    assert "scipy.sparse.save_npz" in outcore.refusal(3, "info", "a.npz")
     assert read(outcore, "a.npz:shape") == ([6, 6], [])
 
 

@@ -89,6 +89,7 @@ class EmulatedGpu final : public Device, public ResidueArithmetic {
   void bisect(TileView tridiagonal, Index first, DType precision, TileView values) override {
     own::bisect(queue(), tridiagonal, first, precision, values);
   }
+  void decode(const TwoBitColumns& codes, TileView a) override { own::decode(queue(), codes, a); }
   void expand(TileView table, Index row, Index col, TileView u) override {
     own::expand(queue(), table, row, col, u);
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/formats.hpp"
+#include "io/formats/text_labels.hpp"
 
 namespace {
 
@@ -21,6 +22,11 @@ void read_all(const std::string& path, const outcore::FileOptions& options) {
     std::vector<Scalar> entries(info.shape.rows * info.shape.cols);
     const Shape stored = info.row_major ? Shape{info.shape.cols, info.shape.rows} : info.shape;
     source->read(TileView::packed(entries.data(), DType::c128, stored));
+    for (const auto& [labels, count] :
+         {std::pair{info.row_labels, info.shape.rows}, {info.column_labels, info.shape.cols}}) {
+      const auto next_cell = labels ? label_cells(labels, count) : nullptr;
+      for (Index i = 0; next_cell && i < count; ++i) next_cell();
+    }
   } catch (const Error& error) {
     const bool is_plain = std::all_of(error.what(), error.what() + std::string_view(error.what()).size(),
                                       [](char c) { return c >= ' ' && c <= '~'; });
@@ -36,7 +42,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const char* const path = std::getenv("OUTCORE_FUZZ_FILE");
   if (path == nullptr) std::abort();
   std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(data), size);
-  read_all(path, {});
+  // A list of samples is read with its genotypes.
+  read_all(std::string_view(path).ends_with(".fam")
+               ? std::filesystem::path(path).replace_extension(".bed").string()
+               : path,
+           {});
   if (std::string_view(path).ends_with(".csv")) {
     // The length picks the options, so that a find is a plain file.
     read_all(path, {.delimiter = ",; \t:"[size % 5],

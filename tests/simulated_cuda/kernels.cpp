@@ -8,6 +8,7 @@
 #include "kernels/cuda/own/trsm.hpp"
 #include "kernels/host/host_device.hpp"
 #include "kernels/portable/formula.hpp"
+#include "kernels/portable/two_bit_columns.hpp"
 #include "tests/simulated_cuda/launch.hpp"
 #include "tests/simulated_cuda/stream.hpp"
 
@@ -46,6 +47,10 @@ Work assignment(const Launch& launch) {
   if (launch.is("SumEntry")) return on_host(&Device::add, launch.block(1), target);
   if (launch.is("ScaledEntry"))
     return on_host(&Device::scale, launch.view({launch.get<double*>(1, block_bytes), 2, 1, 2}), target);
+  if (launch.is("DecodedEntry")) {
+    std::ignore = launch.block(1);
+    return on_host(&Device::decode, launch.get<TwoBitColumns>(1), target);
+  }
   if (launch.is("MergeEntry")) {
     return on_host(&Device::expand, launch.block(1), launch.get<Index>(1, block_bytes),
                    launch.get<Index>(1, block_bytes + sizeof(Index)), target);

@@ -33,7 +33,7 @@ Folder::~Folder() {
 std::string Folder::save(const std::string& name, const Dense& a, DType dtype) const {
   std::string file = path_ / (name + ".npy");
   std::filesystem::remove(file);  // replacing it would wait for the disk
-  const auto sink = prepare_sink(file, a.shape(), false, dtype);
+  const auto sink = prepare_sink(file, {a.shape(), false, dtype});
   const Dense stored = sink->info().row_major ? apply(Op::transpose, a) : a;
   std::vector<Scalar> buffer(a.values.size());
   const TileView view = TileView::packed(buffer.data(), dtype, stored.shape());

@@ -104,7 +104,7 @@ Dense run_emulated(const Folder& folder, const Job& job, int gpus, HostUse host_
 
   const std::filesystem::path output = folder.path() / "result.npy";
   std::filesystem::remove(output);
-  const auto sink = prepare_sink(output, form.shape, form.is_vector, operation->workload.dtype);
+  const auto sink = prepare_sink(output, {form.shape, form.is_vector, operation->workload.dtype});
   sink->open({});
   TieredGraph graph(plan.residency, executor);
   const auto store = [&](Tile done) { graph.submit(Store{sink, form.structure, form.as_adjoint}, done); };

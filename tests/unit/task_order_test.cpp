@@ -36,7 +36,8 @@ std::uint64_t fingerprint_of(const Job& job, const Snapshot& snapshot) {
   std::deque<ResultWriter> writers;
   std::vector<Outlet> outlets;
   for (const ResultForm& form : operation->results) {
-    writers.emplace_back(form, Destination{}, operation->workload.dtype, true, held_results, PassContext{});
+    writers.emplace_back(form, Destination{}, ResultWriter::RowLabels{}, operation->workload.dtype, true,
+                         held_results, PassContext{});
     outlets.push_back(writers.back().outlet(graph, true));
   }
   operation->submit(graph, outlets);

@@ -3,6 +3,7 @@
 #include "kernels/cuda/own/common.hpp"
 #include "kernels/portable/merge_table.hpp"
 #include "kernels/portable/sturm.hpp"
+#include "kernels/portable/two_bit_columns.hpp"
 
 namespace outcore::cuda::own {
 namespace {
@@ -57,6 +58,13 @@ struct ScaledEntry {
   __device__ T operator()(Index i, Index j) const {
     return a(i, j) * static_cast<Real<T>>(factors[0]) * static_cast<Real<T>>(factors[1]);
   }
+};
+
+template <class T>
+struct DecodedEntry {
+  TwoBitColumns codes;
+
+  __device__ T operator()(Index i, Index j) const { return make<T>(codes(i, j)); }
 };
 
 template <class T>
@@ -120,6 +128,10 @@ void scale(Queue queue, TileView factors, TileView a) {
   portable::dispatch(a.dtype, [&]<class T>(T) {
     assign<T>(queue, a, ScaledEntry<T>{block_of<T>(a), factors.as<double>()});
   });
+}
+
+void decode(Queue queue, const TwoBitColumns& codes, TileView a) {
+  portable::dispatch(a.dtype, [&]<class T>(T) { assign<T>(queue, a, DecodedEntry<T>{codes}); });
 }
 
 void expand(Queue queue, TileView table, Index row, Index col, TileView u) {

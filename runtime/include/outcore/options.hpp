@@ -35,6 +35,7 @@ struct Call {
   /// A folder in which the run saves its progress, and from which the same call continues.
   std::optional<std::filesystem::path> checkpoint{};
   std::optional<double> checkpoint_every{};  ///< This many seconds pass between saves.
+  bool labels = false;  ///< Each line of a text output starts with the input's label for that row.
 };
 
 struct CholeskyOptions {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -18,6 +20,13 @@ static_assert(std::endian::native == std::endian::little, "little-endian entries
 /// Returns the first `count` bytes, or all of a shorter file.
 inline std::string first_bytes_of(const File& file, Bytes count) {
   return read_string(file, 0, std::min(count, file.size()));
+}
+
+/// Returns another handle on an open input.
+inline File duplicate_of(int descriptor, std::string label) {
+  File file(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), std::move(label), ErrorKind::input);
+  if (file.descriptor() < 0) file.fail_with_errno("read");
+  return file;
 }
 
 /// An unsigned field of up to 8 bytes. It saturates far past any file's size, so that sums cannot overflow.

@@ -44,6 +44,20 @@ std::set<std::string> sparse_groups(const std::vector<Member>& members) {
   return groups;
 }
 
+[[noreturn]] void refuse_choices(const std::string& file, const std::vector<Member>& choices) {
+  fail(ErrorKind::input, "{0} holds several arrays: {1}. Choose one, as in {0}:{2}", file, list(choices),
+       printable(choices.front().name, 200));
+}
+
+/// Returns the only sparse matrix that can be read, if there is one.
+std::optional<std::size_t> choose_sparse(const std::string& file, const std::vector<Member>& members) {
+  std::vector<Member> choices;
+  std::ranges::copy_if(members, std::back_inserter(choices), &Member::is_sparse);
+  if (choices.size() > 1) refuse_choices(file, choices);
+  if (choices.empty()) return std::nullopt;
+  return std::ranges::find_if(members, &Member::is_sparse) - members.begin();
+}
+
 std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& members,
                            const PassContext& pass) {
   const std::set<std::string> sparse = sparse_groups(members);
@@ -59,24 +73,24 @@ std::size_t choose_unnamed(const std::string& file, const std::vector<Member>& m
         choices.push_back(members[last = i]);
     }
     if (choices.empty()) continue;
-    if (choices.size() > 1) {
-      fail(ErrorKind::input, "{0} holds several arrays: {1}. Choose one, as in {0}:{2}", file, list(choices),
-           printable(choices.front().name, 200));
-    }
+    if (choices.size() > 1) refuse_choices(file, choices);
     if (rival != members.end()) {
       pass.warn(
           fmt::format("{0} is read as its array {1}, but it also holds {2}, which {3}. Name the array that "
                       "you mean, as in {0}:{4}",
                       file, list(choices), list({*rival}),
-                      is_sparse(*rival) ? "is part of a sparse matrix" : "cannot be read as a matrix",
+                      rival->is_sparse
+                          ? "is a sparse matrix"
+                          : (is_sparse(*rival) ? "is part of a sparse matrix" : "cannot be read as a matrix"),
                       printable(choices.front().name, 200)));
     }
     return last;
   }
+  if (const auto only = choose_sparse(file, members)) return *only;
   if (!sparse.empty()) {
     fail(ErrorKind::input,
-         "{} holds the parts of a sparse matrix, which are not read as one: {}. Load it (SciPy's with "
-         "scipy.sparse.load_npz), and pass that to Outcore in Python or save it with scipy.io.mmwrite",
+         "{} holds the parts of a sparse matrix, but does not say how they fit together: {}. Make the matrix "
+         "from them, and save it with scipy.sparse.save_npz",
          file, list(members));
   }
   if (rival != members.end()) return rival - members.begin();  // Its format says why it is no matrix.

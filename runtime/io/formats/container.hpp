@@ -16,6 +16,7 @@ struct Member {
   std::string name;
   std::vector<Index> extents;  ///< This is empty unless the member is an array of numbers.
   bool may_be_matrix = false;  ///< It cannot be read, but could be the matrix that the user means.
+  bool is_sparse = false;  ///< It is a group of arrays that is read as one matrix, if no dense one is there.
 };
 
 /// The member that `location` names. Without a name, the only matrix; or if there is none, the only vector.

@@ -1,9 +1,11 @@
 #include <array>
+#include <cmath>
 
 #include "io/formats/bytes.hpp"
 #include "io/formats/chunks.hpp"
 #include "io/formats/entry_points.hpp"
 #include "io/formats/hdf5_file.hpp"
+#include "io/formats/sparse.hpp"
 #include "io/formats/stored.hpp"
 #include "io/limits.hpp"
 
@@ -93,16 +95,6 @@ void copy_to_scratch(const Location& location, const File& opened, const std::ve
   }
 }
 
-bool is_hdf5(const File& file) {
-  // A block of the user's own, such as MATLAB's, may come first.
-  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-  for (Bytes offset = 0; offset + std::ssize(signature) <= file.size();
-       offset = std::max<Bytes>(512, 2 * offset)) {
-    if (read_string(file, offset, std::ssize(signature)) == signature) return true;
-  }
-  return false;
-}
-
 /// Makes `file` an HDF5 file with one contiguous dataset, and says where its entries go.
 Bytes write_structure(const File& file, const std::string& path, const SinkForm& form, Bytes bytes) {
   // The library cannot recover from a full disk, so find that out first.
@@ -131,28 +123,43 @@ Bytes write_structure(const File& file, const std::string& path, const SinkForm&
   return bytes == 0 ? 0 : lock.check(static_cast<Bytes>(H5Dget_offset(dataset)));
 }
 
-}  // namespace
-
-std::shared_ptr<const Source> open_hdf5(const OpenRequest& opening) {
-  Location location = opening.location;
-  File plain = File::open_input(location.file);
-  if (!is_hdf5(plain)) {
-    fail(ErrorKind::input, "{} is {}", plain.label(),
-         lower_case(plain.label()).ends_with(".mat")
-             ? "not a v7.3 MAT-file, and older versions cannot be read. Save it again with save(..., "
-               "'-v7.3'), or convert it with scipy.io.loadmat and numpy.save"
-             : "not an HDF5 file: it lacks the signature. Give it the extension of its format");
+/// netCDF may store integers that stand for other numbers, and marks missing entries with a number.
+void check_netcdf_encoding(hid_t dataset, const std::string& name, const PassContext& pass) {
+  const auto differs = [&](const char* attribute, double neutral) {
+    return std::ranges::any_of(Hdf5File::numbers_in(dataset, attribute),
+                               [&](double value) { return value != neutral; });
+  };
+  if (differs("scale_factor", 1) || differs("add_offset", 0)) {
+    fail(ErrorKind::input,
+         "{} is packed with netCDF's scale_factor and add_offset, which are not applied. Unpack it with "
+         "`ncpdq -U IN.nc OUT.nc`, or open it with xarray and pass the array to Outcore in Python",
+         name);
   }
-  const Hdf5File file(location.file);
-  location.item = file.choose(location, opening.pass);
+  for (const char* const attribute : {"_FillValue", "missing_value"}) {
+    for (const double mark : Hdf5File::numbers_in(dataset, attribute)) {
+      if (std::isnan(mark)) continue;
+      pass.warn(fmt::format("{} marks missing entries with {}, and any such entry is read as that number",
+                            name, mark));
+    }
+  }
+}
+
+/// An array of a sparse matrix `is_part` of it, and may be longer than any side of a matrix.
+SourcePtr dataset_source(const Hdf5File& file, Location location, const File& opened_file,
+                         bool is_part = false) {
+  File plain = duplicate_of(opened_file.descriptor(), opened_file.label());
   const Hdf5Id dataset = file.open_dataset(location.item);
   const StoredType type = file.type_of(dataset).value();
   const std::vector<Index> extents = file.extents_of(dataset);
   const bool transposed = file.is_transposed(dataset);
+  const bool is_long = is_part && extents.size() == 1 && extents.front() < Index{1} << 48U;
   SourceInfo info = describe_array(
       location.name,
       fmt::format("{}, {}", transposed ? "MATLAB v7.3" : "HDF5", printable(location.item, 200)),
-      transposed ? std::vector(extents.rbegin(), extents.rend()) : extents, type, !transposed);
+      is_long ? std::vector<Index>{1}
+              : (transposed ? std::vector(extents.rbegin(), extents.rend()) : extents),
+      type, !transposed);
+  if (is_long) info.bytes *= info.shape.rows = extents.front();
 
   // A dataset that has no space yet has no offset either, whatever the library makes of that.
   if (const auto offset = static_cast<Bytes>(H5Dget_offset(dataset));
@@ -167,6 +174,62 @@ std::shared_ptr<const Source> open_hdf5(const OpenRequest& opening) {
       [location, opened, extents, type](const File& scratch, const PassContext& pass) {
         copy_to_scratch(location, *opened, extents, type, scratch, pass);
       });
+}
+
+SourcePtr sparse_group_source(const Hdf5File& file, const Location& location, const File& plain,
+                              SparseGroup group) {
+  const auto part = [&](std::string_view name) {
+    const std::string path = fmt::format("{}/{}", location.item, name);
+    if (!file.has(path)) refuse_sparse(location.name, fmt::format("it lacks the array '{}'", name));
+    return dataset_source(
+        file, {fmt::format("{}:{}", plain.label(), printable(path, 200)), location.file, path}, plain, true);
+  };
+  const SourcePtr pointers = part(group.is_matlabs ? "jc" : "indptr");
+  if (group.is_matlabs) group.extents.push_back(std::max<Index>(pointers->info().shape.rows - 1, 0));
+  if (group.extents.size() != 2) refuse_sparse(location.name, "it does not give its shape");
+  const auto describe = [&](StoredType type) {
+    return describe_array(location.name,
+                          fmt::format("{}, sparse, {}", group.is_matlabs ? "MATLAB v7.3" : "HDF5",
+                                      printable(location.item, 200)),
+                          group.extents, type, group.by_rows);
+  };
+  // MATLAB leaves out the arrays of a matrix that has no entries.
+  if (group.is_matlabs && !file.has(location.item + "/data") && !file.has(location.item + "/ir"))
+    return sparse_source(describe({}), [](const PassContext& /*pass*/, const AddEntry& /*add*/) {});
+  const SourcePtr values = part("data");
+  const StoredType type = file.type_of(file.open_dataset(location.item + "/data")).value();
+  return compressed_source(describe(type), group.by_rows, pointers, part(group.is_matlabs ? "ir" : "indices"),
+                           values);
+}
+
+}  // namespace
+
+bool is_hdf5(const File& file) {
+  // A block of the user's own, such as MATLAB's, may come first.
+  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+  for (Bytes offset = 0; offset + std::ssize(signature) <= file.size();
+       offset = std::max<Bytes>(512, 2 * offset)) {
+    if (read_string(file, offset, std::ssize(signature)) == signature) return true;
+  }
+  return false;
+}
+
+SourcePtr open_hdf5(const OpenRequest& opening) {
+  Location location = opening.location;
+  const File plain = File::open_input(location.file);
+  if (!is_hdf5(plain)) {
+    fail(ErrorKind::input,
+         "{} is not an HDF5 file: it lacks the signature. Give it the extension of its format",
+         plain.label());
+  }
+  const Hdf5File file(location.file);
+  location.item = file.choose(location, opening.pass);
+  if (const auto group = file.sparse_group(location.item))
+    return sparse_group_source(file, location, plain, *group);
+  if (const std::string extension = lower_case(location.file.extension().native());
+      extension.starts_with(".nc"))
+    check_netcdf_encoding(file.open_dataset(location.item), location.name, opening.pass);
+  return dataset_source(file, location, plain);
 }
 
 std::shared_ptr<Sink> prepare_hdf5(const Location& location, const SinkForm& form) {

@@ -23,14 +23,21 @@ hid_t open_without_locking(const Hdf5Lock& lock, const std::string& name) {
 
 bool has_attribute(hid_t object, const char* name) { return H5Aexists(object, name) > 0; }
 
-std::string matlab_class_of(hid_t dataset) {
-  const Hdf5Id attribute(H5Aopen(dataset, "MATLAB_class", H5P_DEFAULT));
+/// Returns nothing unless the object has that attribute, and it is one short string.
+std::string text_in(hid_t object, const char* name) {
+  const Hdf5Id attribute(H5Aopen(object, name, H5P_DEFAULT));
   const Hdf5Id type(H5Aget_type(attribute));
-  std::array<char, 64> text{};
-  const bool fits = H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
-                    H5Tget_size(type) < text.size() &&
-                    H5Sget_simple_extent_npoints(Hdf5Id(H5Aget_space(attribute))) == 1;
-  return fits && H5Aread(attribute, type, text.data()) >= 0 ? text.data() : "";
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Hdf5Id(H5Aget_space(attribute))) != 1)
+    return "";
+  if (H5Tis_variable_str(type) == 0) {
+    std::array<char, 64> text{};
+    return H5Tget_size(type) < text.size() && H5Aread(attribute, type, text.data()) >= 0 ? text.data() : "";
+  }
+  char* allocated = nullptr;
+  if (H5Aread(attribute, type, static_cast<void*>(&allocated)) < 0 || allocated == nullptr) return "";
+  std::string text = allocated;
+  H5free_memory(allocated);
+  return text;
 }
 
 std::optional<StoredType> real_type_of(hid_t type) {
@@ -91,18 +98,41 @@ std::vector<std::string> Hdf5File::links() const {
   return paths;
 }
 
-std::string_view Hdf5File::obstacle_to(hid_t object, const std::string& path) const {
-  const std::string parent = path.substr(0, path.rfind('/') + 1);
-  if (has_attribute(object, "MATLAB_sparse") ||
-      H5Aexists_by_name(file_, parent.c_str(), "MATLAB_sparse", link_access_) > 0)
-    return "is sparse. Save full(A) instead";
+bool Hdf5File::has(const std::string& path) const {
+  return Hdf5Id(H5Oopen(file_, path.c_str(), link_access_)) >= 0;
+}
+
+std::vector<double> Hdf5File::numbers_in(hid_t object, const char* attribute) {
+  const Hdf5Id opened(H5Aopen(object, attribute, H5P_DEFAULT));
+  const hssize_t count = H5Sget_simple_extent_npoints(Hdf5Id(H5Aget_space(opened)));
+  std::vector<double> numbers(count > 0 && count <= H5S_MAX_RANK ? count : 0);
+  if (!numbers.empty() && H5Aread(opened, H5T_IEEE_F64LE, numbers.data()) < 0) numbers.clear();
+  return numbers;
+}
+
+std::optional<SparseGroup> Hdf5File::sparse_group(const std::string& path) const {
+  const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
+  if (object < 0 || H5Iget_type(object) != H5I_GROUP) return std::nullopt;
+  // Early versions of AnnData name the attributes as h5sparse does.
+  const bool is_early = has_attribute(object, "h5sparse_format");
+  const std::string encoding = text_in(object, is_early ? "h5sparse_format" : "encoding-type");
+  SparseGroup group{encoding.starts_with("csr"), has_attribute(object, "MATLAB_sparse")};
+  if (!group.by_rows && !group.is_matlabs && !encoding.starts_with("csc")) return std::nullopt;
+  const char* const shape = group.is_matlabs ? "MATLAB_sparse" : (is_early ? "h5sparse_shape" : "shape");
+  for (const double extent : numbers_in(object, shape))
+    group.extents.push_back(extent >= 0 && extent < 0x1p62 ? static_cast<Index>(extent) : INT64_MAX);
+  return group;
+}
+
+std::string_view Hdf5File::obstacle_to(hid_t object) const {
   if (H5Iget_type(object) != H5I_DATASET) return "is a group, not a dataset. Name a dataset in it";
   const Hdf5Id creation = lock_.own(H5Dget_create_plist(object));
   if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
     return "keeps its entries in other files, which are never opened. Name those, or copy it into one file";
   // An empty MATLAB array holds its extents as entries.
   if (has_attribute(object, "MATLAB_empty")) return "is empty. Choose another variable";
-  if (!type_of(object) || matlab_class_of(object) == "char" || has_attribute(object, "MATLAB_object_decode"))
+  if (!type_of(object) || text_in(object, "MATLAB_class") == "char" ||
+      has_attribute(object, "MATLAB_object_decode"))
     return "does not hold plain numbers. Save it as integers, floats of up to 64 bits, or complex floats";
   return {};
 }
@@ -110,9 +140,9 @@ std::string_view Hdf5File::obstacle_to(hid_t object, const std::string& path) co
 Member Hdf5File::examine(const std::string& path) const {
   const Hdf5Id object(H5Oopen(file_, path.c_str(), link_access_));
   // MATLAB keeps the contents of cells and objects under names that start with #.
-  if (path.starts_with("/#")) return {path};
+  if (path.starts_with("/#") || sparse_group(path.substr(0, path.rfind('/') + 1))) return {path};
   if (object < 0) return {.name = path, .may_be_matrix = Hdf5Lock::met_newer_format()};
-  if (!obstacle_to(object, path).empty()) {
+  if (!obstacle_to(object).empty()) {
     const bool is_numeric =
         H5Iget_type(object) == H5I_DATASET && type_of(object) && extents_of(object).size() > 1;
     return {.name = path, .may_be_matrix = is_numeric && !has_attribute(object, "MATLAB_class")};
@@ -130,7 +160,8 @@ std::vector<Member> Hdf5File::members() const {
     if (H5Iget_type(object) != H5I_GROUP) {
       all.push_back(examine(path));
     } else if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, found, nullptr) > 0) {
-      all.push_back({.name = path, .may_be_matrix = has_attribute(object, "MATLAB_sparse")});
+      const bool is_sparse = sparse_group(path).has_value();
+      all.push_back({.name = path, .may_be_matrix = is_sparse, .is_sparse = is_sparse});
     }
   }
   if (H5Aiterate2(file_, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, found, nullptr) > 0)
@@ -139,6 +170,8 @@ std::vector<Member> Hdf5File::members() const {
 }
 
 std::string Hdf5File::choose(Location location, const PassContext& pass) const {
+  // AnnData's main matrix has this name.
+  if (location.item.empty() && lower_case(name_).ends_with(".h5ad") && has("/X")) return "/X";
   if (!location.item.empty()) {
     if (!location.item.starts_with('/')) location.item = fmt::format("/{}", location.item);
     const Hdf5Id object(H5Oopen(file_, location.item.c_str(), link_access_));
@@ -154,7 +187,7 @@ Hdf5Id Hdf5File::open_dataset(const std::string& path) const {
     fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), Hdf5Lock::newer_format_message());
   const std::string_view obstacle =
       object < 0 ? "is damaged, or links to nothing or to another file, which is never opened. Name that file"
-                 : obstacle_to(object, path);
+                 : obstacle_to(object);
   if (!obstacle.empty()) fail(ErrorKind::input, "{}:{} {}", name_, printable(path, 200), obstacle);
   lock_.check(H5Iinc_ref(object));
   return Hdf5Id(static_cast<hid_t>(object));

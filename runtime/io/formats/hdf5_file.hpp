@@ -8,6 +8,13 @@
 
 namespace outcore {
 
+/// A group whose datasets are a matrix in CSR or CSC, as AnnData and MATLAB write it.
+struct SparseGroup {
+  bool by_rows = false;
+  bool is_matlabs = false;
+  std::vector<Index> extents;  ///< MATLAB gives only the number of rows.
+};
+
 /// An HDF5 file, open for reading. It holds a turn with the library, and never opens another file.
 class Hdf5File {
  public:
@@ -22,6 +29,12 @@ class Hdf5File {
   /// Refuses anything but a dataset whose entries are in this file.
   [[nodiscard]] Hdf5Id open_dataset(const std::string& path) const;
 
+  [[nodiscard]] bool has(const std::string& path) const;
+  /// Returns nothing for any other kind of object.
+  [[nodiscard]] std::optional<SparseGroup> sparse_group(const std::string& path) const;
+  /// Returns the numbers in an object's attribute, or none if it has no such attribute of a few numbers.
+  [[nodiscard]] static std::vector<double> numbers_in(hid_t object, const char* attribute);
+
   /// Returns the extents as they are stored, with the last running fastest.
   [[nodiscard]] std::vector<Index> extents_of(hid_t dataset) const;
   /// Returns nothing unless the entries are numbers.
@@ -32,7 +45,7 @@ class Hdf5File {
  private:
   [[nodiscard]] std::vector<std::string> links() const;
   [[nodiscard]] Member examine(const std::string& path) const;
-  [[nodiscard]] std::string_view obstacle_to(hid_t object, const std::string& path) const;
+  [[nodiscard]] std::string_view obstacle_to(hid_t object) const;
 
   std::string name_;
   Hdf5Lock lock_;

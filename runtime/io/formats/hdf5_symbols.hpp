@@ -83,6 +83,7 @@ void* find_in_hdf5(const char* name) noexcept;
 #define H5Tinsert OUTCORE_HDF5(H5Tinsert)
 #define H5Tis_variable_str OUTCORE_HDF5(H5Tis_variable_str)
 #define H5check_version OUTCORE_HDF5(H5check_version)
+#define H5free_memory OUTCORE_HDF5(H5free_memory)
 #define H5open OUTCORE_HDF5(H5open)
 #define H5P_CLS_DATASET_CREATE_ID_g OUTCORE_HDF5(H5P_CLS_DATASET_CREATE_ID_g)
 #define H5P_CLS_FILE_ACCESS_ID_g OUTCORE_HDF5(H5P_CLS_FILE_ACCESS_ID_g)

@@ -2,7 +2,9 @@
 
 #include "io/formats/bytes.hpp"
 #include "io/formats/cells.hpp"
+#include "io/formats/location.hpp"
 #include "io/formats/pass.hpp"
+#include "io/formats/plain_text.hpp"
 
 namespace outcore {
 namespace {
@@ -19,27 +21,24 @@ struct Shares {
 
 }  // namespace
 
-TextFile::TextFile(const std::filesystem::path& path, bool has_comments)
-    : file_(File::open_input(path)), has_comments_(has_comments) {
+TextFile::TextFile(const std::filesystem::path& path, const PassContext& pass, bool has_comments)
+    : name_(path == standard_stream ? "standard input" : path),
+      file_(open_plain_text(path, pass)),
+      has_comments_(has_comments) {
   const std::string start = first_bytes_of(file_, 256);
-  big_endian_ = start.starts_with("\xfe\xff");
-  if (big_endian_ || start.starts_with("\xff\xfe")) mark_ = width_ = 2;
   if (start.starts_with("\xef\xbb\xbf")) mark_ = 3;
-  if (width_ == 1 && start.find('\0') != std::string::npos) {
+  if (start.find('\0') != std::string::npos) {
     fail(ErrorKind::input,
-         "{} is not text: line 1 or one soon after has zero bytes. If it is compressed or a workbook, save "
-         "it as plain text; otherwise give it the extension of its format",
+         "{} is not text: line 1 or one soon after has zero bytes. If it is an archive or a workbook, save "
+         "its table as plain text; otherwise give it the extension of its format",
          name());
   }
-  size_ = (file_.size() - mark_) / width_;
+  size_ = file_.size() - mark_;
   line_end_ = find_line_end();
 }
 
 void TextFile::read(Index position, char* target, Index count) const {
-  if (width_ == 1) return file_.read(mark_ + position, reinterpret_cast<std::byte*>(target), count);
-  const std::string wide = read_string(file_, mark_ + 2 * position, 2 * count);
-  const int low = big_endian_ ? 1 : 0;
-  for (Index i = 0; i < count; ++i) target[i] = wide[2 * i + 1 - low] == 0 ? wide[2 * i + low] : '?';
+  file_.read(mark_ + position, reinterpret_cast<std::byte*>(target), count);
 }
 
 // Old Macs, and Excel on newer ones, end a line with a carriage return alone.
@@ -174,13 +173,14 @@ void NumberWriter::flush() {
   count_ = 0;
 }
 
-void stage_records(const TextFile& text, const LineIndex& index, const File& scratch, Bytes offset,
-                   Bytes record_bytes, const PassContext& pass, const RecordParser& parse) {
+void stage_records(const TextFile& text, const LineIndex& index, const File& scratch,
+                   const std::function<Bytes(Index)>& offset_of, const PassContext& pass,
+                   const RecordParser& parse) {
   const Shares shares(pass, index.longest);
   run_pass(std::ssize(index.segments), shares.threads, pass, [&](Index i) {
     const Segment& segment = index.segments[i];
     LineReader reader(text, segment.start, segment.end, shares.buffer);
-    NumberWriter numbers(scratch, offset + segment.first_record * record_bytes, shares.buffer);
+    NumberWriter numbers(scratch, offset_of(segment.first_record), shares.buffer);
     const Index end = std::min(segment.first_record + segment.records, index.records);
     for (Index record = segment.first_record; record < end;) {
       if (!reader.next()) fail(ErrorKind::input, "{} changed while it was being read", text.name());
@@ -188,6 +188,7 @@ void stage_records(const TextFile& text, const LineIndex& index, const File& scr
     }
     numbers.flush();
   });
+  text.check_copy(pass);
 }
 
 }  // namespace outcore

@@ -14,15 +14,19 @@ namespace outcore {
 
 inline constexpr Bytes longest_line = 64 * MiB;
 
-/// A file as characters, which positions count: without its byte-order mark, and UTF-16 narrowed to ASCII.
+/// The plain text of a file, without its byte-order mark. Positions count its bytes.
 class TextFile {
  public:
-  explicit TextFile(const std::filesystem::path& path, bool has_comments = true);
+  TextFile(const std::filesystem::path& path, const PassContext& pass, bool has_comments = true);
 
-  [[nodiscard]] const std::string& name() const { return file_.label(); }
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] char line_end() const { return line_end_; }
   void read(Index position, char* target, Index count) const;
+  /// Throws if the text is a copy in scratch, and is no longer as it was written.
+  void check_copy(const PassContext& pass) const {
+    file_.check_contents(pass.threads, pass.memory, pass.cancellation);
+  }
 
   /// Tells whether a line is blank or a comment. The first test passes at once a line that starts as numbers
   /// do.
@@ -34,11 +38,10 @@ class TextFile {
   [[nodiscard]] char find_line_end() const;
   [[nodiscard]] bool is_blank_or_comment(std::string_view line) const;
 
+  std::string name_;
   File file_;
   bool has_comments_;
   Bytes mark_ = 0;
-  Bytes width_ = 1;
-  bool big_endian_ = false;
   Index size_ = 0;
   char line_end_ = '\n';
 };
@@ -143,8 +146,10 @@ class NumberWriter {
 /// Puts the numbers of the reader's line, which is record `record`.
 using RecordParser = std::function<void(const LineReader& reader, Index record, NumberWriter& numbers)>;
 
-/// Parses every record, on many threads, into `record_bytes` of `scratch` from `offset` on.
-void stage_records(const TextFile& text, const LineIndex& index, const File& scratch, Bytes offset,
-                   Bytes record_bytes, const PassContext& pass, const RecordParser& parse);
+/// Parses every record, on many threads, into `scratch`. The numbers of a record start at `offset_of` it,
+/// which must be where those of the record before it end.
+void stage_records(const TextFile& text, const LineIndex& index, const File& scratch,
+                   const std::function<Bytes(Index)>& offset_of, const PassContext& pass,
+                   const RecordParser& parse);
 
 }  // namespace outcore

@@ -4,9 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "outcore/types.hpp"
+#include "io/labels.hpp"
+#include "kernels/tile/tile_view.hpp"
 
 namespace outcore {
+
+/// This name stands for the standard input, or for the standard output.
+inline constexpr std::string_view standard_stream = "-";
 
 /// FILE or FILE:NAME.
 struct Location {
@@ -21,6 +25,9 @@ struct SinkForm {
   bool is_vector = false;
   DType dtype = DType::f64;
   bool is_index = false;  ///< Its f64 entries are whole numbers, and are stored as such if the format can.
+  Structure structure = Structure::general;
+  Labels row_labels;
+  bool shows_labels = false;  ///< Delimited text then starts each line with its label.
 
   /// A row and a column have the same bytes as the vector.
   [[nodiscard]] std::vector<Index> extents() const {

@@ -22,7 +22,7 @@ constexpr Bytes longest_header = 16 * MiB;
 
 class MatrixMarket {
  public:
-  explicit MatrixMarket(const Location& location) : text_(location.file) {
+  MatrixMarket(TextFile text, const Location& location) : text_(std::move(text)) {
     LineReader reader(text_, {}, std::min(text_.size(), longest_header));
     if (text_.size() == 0) fail(ErrorKind::input, "{} is empty. Copy or save it again", text_.name());
     read_banner(reader);
@@ -138,8 +138,10 @@ class MatrixMarket {
     const LineIndex index = index_lines(text_, start_, 0, scanning, [](auto... /*line*/) { return true; });
     check_count(index.records);
     const Bytes entry_bytes = storage_.array.type.size;
-    stage_records(text_, index, scratch, storage_.symmetry == Symmetry::skew ? entry_bytes : 0, entry_bytes,
-                  pass, [&](const LineReader& reader, Index /*record*/, NumberWriter& numbers) {
+    const Index unused = storage_.symmetry == Symmetry::skew ? 1 : 0;
+    const auto offset_of = [&](Index record) { return (unused + record) * entry_bytes; };
+    stage_records(text_, index, scratch, offset_of, pass,
+                  [&](const LineReader& reader, Index /*record*/, NumberWriter& numbers) {
                     Cells cells(reader.line(), {});
                     const Scalar value = take_value(reader, cells);
                     numbers.put(value.real());
@@ -195,6 +197,7 @@ class MatrixMarket {
     }
     check_count(found);
     scatter.flush();
+    text_.check_copy(pass);
   }
 
   TextFile text_;
@@ -208,11 +211,15 @@ class MatrixMarket {
 
 }  // namespace
 
-std::shared_ptr<const Source> open_matrix_market(const OpenRequest& opening) {
-  const auto file = std::make_shared<const MatrixMarket>(opening.location);
+SourcePtr read_matrix_market(TextFile text, const Location& location) {
+  const auto file = std::make_shared<const MatrixMarket>(std::move(text), location);
   return source_through_scratch(
       file->info(), file->storage(),
       [file](const File& scratch, const PassContext& pass) { file->stage(scratch, pass); });
+}
+
+SourcePtr open_matrix_market(const OpenRequest& opening) {
+  return read_matrix_market({opening.location.file, opening.pass}, opening.location);
 }
 
 std::shared_ptr<Sink> prepare_matrix_market(const Location& location, const SinkForm& form) {

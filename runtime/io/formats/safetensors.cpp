@@ -4,6 +4,7 @@
 #include "io/formats/container.hpp"
 #include "io/formats/entry_points.hpp"
 #include "io/formats/stored.hpp"
+#include "io/watched.hpp"
 
 // A file has eight bytes of length, a JSON object that describes each tensor, and the tensors in C order.
 
@@ -137,7 +138,63 @@ std::string format_header(const Location& location, const std::string& tensor, c
   return std::string(reinterpret_cast<const char*>(&length), length_field) + text;
 }
 
+/// Returns the file of each tensor that an index lists.
+std::map<std::string, std::filesystem::path> read_index(const std::filesystem::path& path) {
+  const File file = File::open_input(path);
+  constexpr Bytes longest_index = 64 * MiB;
+  if (file.size() > longest_index)
+    fail(ErrorKind::input, "{} is longer than the limit of {} for an index", file.label(),
+         format_bytes(longest_index));
+  const std::string text = read_string(file, 0, file.size());
+  check_nesting(text, file.label());
+  const Json index = Json::parse(text, nullptr, false);
+  const auto map = index.find("weight_map");
+  if (map == index.end() || !map->is_object()) {
+    fail(ErrorKind::input,
+         "{} is truncated, or is no safetensors index: it is not JSON with a weight_map. Copy it again",
+         file.label());
+  }
+  std::map<std::string, std::filesystem::path> shards;
+  for (const auto& [tensor, value] : map->items()) {
+    const std::string shard = value.is_string() ? value.get<std::string>() : "";
+    const auto is_strange = [](char c) { return c == '/' || (c >= 0 && c < ' '); };
+    if (shard.empty() || std::ranges::any_of(shard, is_strange)) {
+      fail(ErrorKind::input, "{} puts '{}' in {}, which is not the name of a file in its own folder",
+           file.label(), printable(tensor), printable(value.dump()));
+    }
+    shards[tensor] = path.parent_path() / shard;
+  }
+  return shards;
+}
+
+void check_shard(const std::filesystem::path& shard, const Location& index) {
+  if (std::error_code error; std::filesystem::exists(shard, error)) return;
+  fail(ErrorKind::input, "cannot read {}: its shard {} is missing. Put that file beside the index",
+       index.name, printable(shard.filename().native(), 200));
+}
+
 }  // namespace
+
+SourcePtr open_safetensors_index(const OpenRequest& opening) {
+  const auto shards = read_index(opening.location.file);
+  // A tensor that is named needs no shard but its own.
+  std::map<std::filesystem::path, std::map<std::string, std::vector<Index>>> extents;
+  std::vector<Member> members;
+  for (const auto& [tensor, shard] : shards) {
+    if (opening.location.item.empty() && !extents.contains(shard)) {
+      check_shard(shard, opening.location);
+      for (const Member& member : Header(File::open_input(shard)).members())
+        extents[shard][member.name] = member.extents;
+    }
+    members.push_back({tensor, extents[shard][tensor]});
+  }
+  const std::string& tensor = members[choose_member(opening.location, members, opening.pass)].name;
+  const Location location{opening.location.name, shards.at(tensor), tensor};
+  check_shard(location.file, opening.location);
+  return watch(location.file, opening.pass, [&](const PassContext& pass) {
+    return open_safetensors({location, opening.options, pass});
+  });
+}
 
 std::shared_ptr<const Source> open_safetensors(const OpenRequest& opening) {
   File file = File::open_input(opening.location.file);

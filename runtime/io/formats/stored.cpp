@@ -12,10 +12,10 @@
 namespace outcore {
 namespace {
 
-/// Fills the entries of `block` that the packed triangle leaves out, from their mirror images.
+/// Fills the entries of `block` that the stored triangle leaves out, from their mirror images.
 template <class T>
 void read_mirror_image(const File& file, const Storage& storage, TileView block) {
-  const Index side = storage.array.growth;  // It is 1 for an upper triangle, and −1 for a lower one.
+  const Index side = storage.has_upper_triangle() ? 1 : -1;
   const Symmetry symmetry = storage.symmetry;
   for_each_patch(block, true, [&](TileView part, TileView patch) {
     storage.array.read(file, patch);
@@ -43,6 +43,7 @@ class StoredSource final : public Source {
     File scratch = create_scratch(info_, pass);
     stage_(scratch, pass);
     file_.emplace(std::move(scratch));
+    stage_ = nullptr;  // It may hold a plain copy of a compressed file.
   }
 
   void check_copy(const PassContext& pass) const override {
@@ -59,7 +60,7 @@ class StoredSource final : public Source {
   mutable std::optional<File> file_;
   SourceInfo info_;
   Storage storage_;
-  Stage stage_;
+  mutable Stage stage_;
 };
 
 class BinarySink final : public Sink {
@@ -161,7 +162,7 @@ void Storage::read(const File& file, TileView block) const {
   // Across the diagonal a run strays into the next column, and the mirror image then replaces that part.
   const bool reaches_upper = block.first_row < block.first_col + block.cols;
   const bool reaches_lower = block.first_col < block.first_row + block.rows;
-  const bool upper_is_stored = array.growth > 0;
+  const bool upper_is_stored = has_upper_triangle();
   if (upper_is_stored ? reaches_upper : reaches_lower) array.read(file, block);
   if (upper_is_stored ? reaches_lower : reaches_upper)
     dispatch(block.dtype, [&]<class T>(T) { read_mirror_image<T>(file, *this, block); });

@@ -18,7 +18,8 @@ SourceInfo describe_array(const std::string& name, std::string format, const std
 /// How the triangle that a file leaves out follows from the one that it has.
 enum class Symmetry : std::uint8_t { general, symmetric, skew, hermitian };
 
-/// Says where a matrix's entries are. Unless it is general, `array` is a packed triangle.
+/// Says where a matrix's entries are. Unless it is general, `array` is a packed triangle, or a square of
+/// which only the upper triangle counts.
 struct Storage {
   BinaryArray array;
   Symmetry symmetry = Symmetry::general;
@@ -28,6 +29,7 @@ struct Storage {
     return {{offset, info.row_major ? info.shape.cols : info.shape.rows, type}};
   }
 
+  [[nodiscard]] bool has_upper_triangle() const { return array.growth >= 0; }
   void read(const File& file, TileView block) const;
 };
 

@@ -1,8 +1,10 @@
 #include <atomic>
 
 #include "io/formats/bytes.hpp"
+#include "io/formats/compression.hpp"
 #include "io/formats/entry_points.hpp"
 #include "io/formats/stored.hpp"
+#include "io/formats/text_labels.hpp"
 #include "io/formats/text_layout.hpp"
 #include "io/formats/text_omissions.hpp"
 #include "io/formats/text_sink.hpp"
@@ -106,11 +108,12 @@ class RowParser {
   bool is_complex_;
 };
 
-}  // namespace
+TextFile text_file_of(const OpenRequest& opening) {
+  return {opening.location.file, opening.pass, opening.options.comments.value_or(true)};
+}
 
-std::shared_ptr<const Source> open_text(const OpenRequest& opening) {
-  const auto text =
-      std::make_shared<const TextFile>(opening.location.file, opening.options.comments.value_or(true));
+SourcePtr read_delimited(TextFile file, const OpenRequest& opening) {
+  const auto text = std::make_shared<const TextFile>(std::move(file));
   const TextLayout layout = find_layout(*text, opening.options, opening.pass.warn);
   std::atomic<bool> is_complex = false;
   Omissions omissions(*text, layout, opening.options);
@@ -132,18 +135,36 @@ std::shared_ptr<const Source> open_text(const OpenRequest& opening) {
       opening.location.name, describe(layout),
       is_vector ? std::vector{index.records} : std::vector{index.records, layout.cols}, type, true);
   info.scratch = info.bytes;
+  info.row_labels = row_labels_in(text, layout);
+  info.column_labels = column_labels_in(*text, layout);
   const auto stage = [text, index, row_bytes = layout.cols * type.size,
                       parser = RowParser(info.name, layout, is_complex)](const File& scratch,
                                                                          const PassContext& pass) {
-    stage_records(*text, index, scratch, 0, row_bytes, pass, parser);
+    stage_records(
+        *text, index, scratch, [&](Index row) { return row * row_bytes; }, pass, parser);
   };
   return source_through_scratch(info, Storage::full(info, type), stage);
 }
 
+}  // namespace
+
+SourcePtr open_text(const OpenRequest& opening) { return read_delimited(text_file_of(opening), opening); }
+
+SourcePtr open_any_text(const OpenRequest& opening) {
+  TextFile text = text_file_of(opening);
+  std::string start(std::min<Index>(text.size(), 100), '\0');
+  text.read(0, start.data(), std::ssize(start));
+  if (lower_case(start).find("%matrixmarket") == Text::npos) return read_delimited(std::move(text), opening);
+  return read_matrix_market(std::move(text), opening.location);
+}
+
 std::shared_ptr<Sink> prepare_text(const Location& location, const SinkForm& form) {
-  const std::string name = lower_case(location.name);
-  const char delimiter = name.ends_with(".csv") ? ',' : (name.ends_with(".tsv") ? '\t' : ' ');
-  return sink_through_scratch(describe_sink(location, "text", form),
+  std::string name = lower_case(location.name);
+  name.resize(name.size() - compression_suffix(name).size());
+  const char delimiter = name.ends_with(".csv") ? ',' : (name.ends_with(".txt") ? ' ' : '\t');
+  SourceInfo info = describe_sink(location, "text", form);
+  if (form.shows_labels) info.row_labels = form.row_labels;
+  return sink_through_scratch(std::move(info),
                               {.per_line = form.is_vector ? 1 : form.shape.cols, .delimiter = delimiter});
 }
 

@@ -46,6 +46,7 @@ class LayoutFinder {
                       labelled,
                       model.width - (labelled ? 1 : 0),
                       model.place.number};
+    if (layout.has_header) layout.header = header_.value().place;
     if (layout.cols < 1)
       fail(ErrorKind::input, "{} has a label and no numbers on line {}", name_, layout.widest_line);
     for (const SampleLine& line : lines_)

@@ -16,6 +16,7 @@ struct TextLayout {
   Index widest_line = 0;  ///< The line of this number has all the columns.
   Bytes line_bytes = 0;   ///< The longest line seen has this length.
   Index empty_cols = 0;   ///< This many empty cells end every line seen.
+  LinePlace header;       ///< The header starts here, if there is one.
 };
 
 /// Works it out from the first lines. Where those can be read in two ways, it warns or refuses.

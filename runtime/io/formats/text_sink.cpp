@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "io/formats/stored.hpp"
+#include "io/formats/text_labels.hpp"
+#include "io/formats/text_writer.hpp"
 #include "support/parallel.hpp"
 #include "support/pending_file.hpp"
 
@@ -30,7 +32,7 @@ class TextSink final : public Sink {
   }
 
   void open(const PassContext& pass) override {
-    pending_.emplace(info_.name);
+    if (info_.name != standard_stream) pending_.emplace(info_.name);
     scratch_.emplace(create_scratch(info_, pass));
   }
 
@@ -45,9 +47,12 @@ class TextSink final : public Sink {
     const int threads = std::clamp<Index>(pass.memory / (256 * KiB), 1, std::max(pass.threads, 1));
     const Index step = std::clamp(pass.memory / threads, 8 * KiB, 4 * MiB) / entry_bytes;
     const Index entries = info_.shape.rows * info_.shape.cols;
-    const File& file = pending_.value().file();
-    write_string(file, 0, style_.header);
-    Bytes written = std::ssize(style_.header);
+    // The standard output can take nothing back, so it gets a check before the printing too.
+    if (!pending_) scratch_.value().check_contents(threads, pass.memory, pass.cancellation);
+    TextWriter output(pending_ ? &pending_->file() : nullptr);
+    output.write(style_.header);
+    if (info_.row_labels && entries > 0)
+      next_label_ = label_cells(info_.row_labels, entries / style_.per_line);
     std::vector<std::string> pieces(threads);
     for (Index done = 0; done < entries;) {
       pass.cancellation.check();
@@ -55,20 +60,32 @@ class TextSink final : public Sink {
       parallel_for(count, threads, [&](Index i) {
         print_entries(done + i * step, std::min(step, entries - done - i * step), pieces[i]);
       });
-      for (Index i = 0; i < count; written += std::ssize(pieces[i++])) write_string(file, written, pieces[i]);
+      for (Index i = 0; i < count; ++i) write_piece(pieces[i], output);
       done = std::min(done + count * step, entries);
       pass.progress(static_cast<double>(done) / static_cast<double>(entries));
     }
+    output.finish();
     scratch_.value().check_contents(threads, pass.memory, pass.cancellation);
     scratch_.reset();
   }
 
   PendingFile* finished_file() override {
     if (scratch_) fail(ErrorKind::internal, "{} was published before it was finished", info_.name);
-    return &pending_.value();
+    return pending_ ? &*pending_ : nullptr;
   }
 
  private:
+  void write_piece(std::string_view piece, TextWriter& output) {
+    if (!next_label_) return output.write(piece);
+    while (!piece.empty()) {
+      if (is_at_line_start_) output.write(next_label_() + style_.delimiter);
+      const std::string_view part = piece.substr(0, std::min(piece.find('\n'), piece.size()) + 1);
+      output.write(part);
+      is_at_line_start_ = part.ends_with('\n');
+      piece.remove_prefix(part.size());
+    }
+  }
+
   /// Single precision is printed as the equal double, so that it reads back exactly in either precision.
   void print_entries(Index first, Index count, std::string& text) const {
     const bool complex = is_complex(info_.dtype);
@@ -97,6 +114,8 @@ class TextSink final : public Sink {
   BinaryArray array_;
   std::optional<PendingFile> pending_;
   std::optional<File> scratch_;
+  std::function<std::string()> next_label_;
+  bool is_at_line_start_ = true;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ struct TextStyle {
 };
 
 /// Collects blocks in scratch, and in finish() prints the entries in the order that `info` gives, each with
-/// the fewest digits that read back to the same value.
+/// the fewest digits that read back to the same value. If `info` has row labels, they start the lines.
 std::shared_ptr<Sink> sink_through_scratch(SourceInfo info, TextStyle style);
 
 }  // namespace outcore

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <mutex>
 
+#include "io/genotypes.hpp"
 #include "io/input.hpp"
 #include "io/lazy/algebra.hpp"
 #include "kernels/tile/largest.hpp"
@@ -121,6 +122,7 @@ class ColumnStatistics final : public Source {
 }  // namespace
 
 SourcePtr centered(const SourcePtr& a, bool scales) {
+  if (const Genotypes* const genotypes = Genotypes::in(*a)) return genotypes->centered(scales);
   const auto statistics = std::make_shared<const ColumnStatistics>(a);
   const SourceInfo& info = a->info();
   const auto row = [&](Index index) {

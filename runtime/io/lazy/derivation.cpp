@@ -2,12 +2,27 @@
 
 #include <deque>
 
+#include "io/genotypes.hpp"
 #include "io/lazy/algebra.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): An expression is a tree of limited size.
 
 namespace outcore {
 namespace {
+
+/// Checkpoints know the graph's matrices by their numbers, so a derivation's own matrices take negative ones.
+int first_operand_id(const MatrixLayout& matrix) { return -(Formula::most_tiles + 2) * (matrix.id + 1); }
+
+/// Returns null unless a tile and its operands fit in `room`.
+std::shared_ptr<const Derivation> if_it_fits(std::shared_ptr<const Derivation> derivation,
+                                             const MatrixLayout& matrix, Bytes room) {
+  Bytes bytes = matrix.tile_bytes();
+  const auto [shared, own] = derivation->operands_of({&matrix});
+  for (const auto* operands : {&shared, &own}) {
+    for (const Tile operand : *operands) bytes += operand.matrix->tile_bytes();
+  }
+  return bytes <= room ? std::move(derivation) : nullptr;
+}
 
 /// The origin of a formula's features: matrices side by side, each with zeros below its last row.
 struct LoadFeatures {
@@ -127,8 +142,7 @@ class DerivedInput final : public Derivation {
             .jitter = reading.jitter,
             .tolerance = input.tolerance()};
     std::ranges::copy(translation.steps, job_.formula.steps);
-    // Checkpoints know the graph's matrices by their numbers, so these take negative ones.
-    int id = -(Formula::most_tiles + 2) * (matrix.id + 1);
+    int id = first_operand_id(matrix);
     if (const Index count = translation.feature_count; count > 0) {
       features_ = {id++,
                    {std::max(matrix.shape.rows, matrix.shape.cols), count},
@@ -218,6 +232,11 @@ std::shared_ptr<const Derivation> derivation_for(const Input& input, const Matri
     return std::make_shared<const DerivedInput>(input, matrix, generation);
   }
   const Index shorter = std::min(matrix.shape.rows, matrix.shape.cols);
+  if (const Genotypes* const genotypes = Genotypes::in(*input.source());
+      genotypes != nullptr && shorter > 0 && input.reading().structure == Structure::general &&
+      input.reading().jitter == 0)
+    return if_it_fits(genotypes->derivation(matrix, is_adjoint, first_operand_id(matrix)), matrix,
+                      access.room);
   if (shorter == 0 || (!share.is_computed && (share.has_host_matrix || shorter == 1))) return nullptr;
 
   Translation translation(matrix.shape, input.compares(), gpu);
@@ -229,13 +248,7 @@ std::shared_ptr<const Derivation> derivation_for(const Input& input, const Matri
       std::ssize(translation.host_matrices) > most_host_matrices) {
     return nullptr;
   }
-  auto derivation = std::make_shared<const DerivedInput>(input, matrix, translation);
-  Bytes bytes = matrix.tile_bytes();
-  const auto [shared, own] = derivation->operands_of({&matrix});
-  for (const auto* operands : {&shared, &own}) {
-    for (const Tile operand : *operands) bytes += operand.matrix->tile_bytes();
-  }
-  return bytes <= access.room ? derivation : nullptr;
+  return if_it_fits(std::make_shared<const DerivedInput>(input, matrix, translation), matrix, access.room);
 }
 
 }  // namespace outcore

@@ -111,7 +111,8 @@ class Cholesky final : public SpdOperation {
     results.push_back({.shape = {order, order},
                        .structure = Structure::triangular,
                        .as_adjoint = call[upper],
-                       .can_overflow = false});
+                       .can_overflow = false,
+                       .rows = RowsOf::rows_of_a});
     holds_one_triangle = workload.prefers_large_tiles = true;
     // The residual is scaled by n ε, but rounding errors add up like √n. With the general limit, a factor of
     // order 1,000 would pass in f32 with three correct digits.
@@ -133,7 +134,8 @@ class Cholesky final : public SpdOperation {
 class Inverse final : public SpdOperation {
  public:
   explicit Inverse(const Invocation& call) : SpdOperation(call, true) {
-    results.push_back({.shape = {order, order}, .structure = Structure::hermitian});
+    results.push_back(
+        {.shape = {order, order}, .structure = Structure::hermitian, .rows = RowsOf::rows_of_a});
     holds_one_triangle = true;
     workload.flops += 2 * third_of_cube();
   }
@@ -152,7 +154,7 @@ class Inverse final : public SpdOperation {
 class DiagonalOfInverse final : public SpdOperation {
  public:
   explicit DiagonalOfInverse(const Invocation& call) : SpdOperation(call, true), will_verify_(call.verify) {
-    results.push_back({.shape = {order, 1}, .is_vector = true});
+    results.push_back({.shape = {order, 1}, .is_vector = true, .rows = RowsOf::rows_of_a});
     workload.flops += third_of_cube();
   }
 
@@ -176,7 +178,7 @@ class Solve final : public SpdOperation {
   explicit Solve(const Invocation& call) : SpdOperation(call, true) {
     const SourceInfo& b = call.info(1);
     add_right_side(call);
-    results.push_back({.shape = b.shape, .is_vector = b.is_vector});
+    results.push_back({.shape = b.shape, .is_vector = b.is_vector, .rows = RowsOf::rows_of_a_and_b});
     workload.extent.cols = std::max(order, b.shape.cols);
     workload.flops += 2 * flop_weight(call.dtype) * volume(order, order, b.shape.cols);
   }

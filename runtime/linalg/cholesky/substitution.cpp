@@ -70,7 +70,7 @@ class Substitution final : public Operation {
     if (is_adjoint_) std::ranges::reverse(factors_);
 
     const SourceInfo& b = call.info(1);
-    results.push_back({.shape = b.shape, .is_vector = b.is_vector});
+    results.push_back({.shape = b.shape, .is_vector = b.is_vector, .rows = RowsOf::rows_of_a_and_b});
     workload.extent = {order_, std::max(order_, b.shape.cols), order_};
     workload.flops = flop_weight(call.dtype) * volume(order_, order_, b.shape.cols * std::ssize(factors_));
   }

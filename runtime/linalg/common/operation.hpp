@@ -9,6 +9,13 @@
 
 namespace outcore {
 
+/// Says what a result has a row for, and so whose labels its rows take. A is the first input, and B the
+/// second.
+enum class RowsOf : std::uint8_t { nothing, rows_of_a, columns_of_a, rows_of_a_and_b };
+
+/// Returns the meaning of the rows of op(A).
+constexpr RowsOf rows_of_applied(Op op) { return op == Op::none ? RowsOf::rows_of_a : RowsOf::columns_of_a; }
+
 /// Describes a matrix that an operation yields.
 struct ResultForm {
   std::string_view key = option::output.key;
@@ -23,6 +30,7 @@ struct ResultForm {
   /// The data decides the result's shape, which the Submission's matrix has. `shape` is an upper bound.
   bool is_sized_late = false;
   bool is_spectrum = false;  ///< It is a vector of eigenvalues or singular values.
+  RowsOf rows = RowsOf::nothing;
 
   [[nodiscard]] MatrixSpec spec_for(DType computed) const {
     const DType dtype = is_index ? DType::f64 : (is_real ? real_type_of(computed) : computed);

@@ -130,8 +130,10 @@ Eigh::Eigh(const Invocation& call)
                      .is_sized_late = is_sized_late,
                      .is_spectrum = true});
   if (problem.with_vectors)
-    results.push_back(
-        {.key = vectors_result.key, .shape = {problem.order, count}, .is_sized_late = is_sized_late});
+    results.push_back({.key = vectors_result.key,
+                       .shape = {problem.order, count},
+                       .is_sized_late = is_sized_late,
+                       .rows = RowsOf::rows_of_a});
   method = Method::direct;
   is_certified = call[option::certify];  // The reduction finds every eigenvalue by its place.
   describe_workload();

@@ -47,7 +47,7 @@ class Power final : public SpectralOperation {
     }
     const Index n = problem.order;
     problem.with_vectors = true;
-    results.push_back({.shape = {n, n}, .structure = Structure::hermitian});
+    results.push_back({.shape = {n, n}, .structure = Structure::hermitian, .rows = RowsOf::rows_of_a});
     describe_workload();
     workload.flops += flop_weight(call.dtype) * volume(n, n, n);
   }

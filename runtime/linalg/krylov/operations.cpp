@@ -1,5 +1,6 @@
 #include "linalg/operations.hpp"
 
+#include "io/genotypes.hpp"
 #include "io/magnitudes.hpp"
 #include "kernels/tile/largest.hpp"
 #include "kernels/tile/scalar.hpp"
@@ -54,6 +55,8 @@ class ByKrylov : public Direct {
     this->method = Method::krylov;
     this->is_tentative = call[option::method] == Method::automatic;
     if (this->is_tentative) task.direct_flops = this->workload.flops;
+    if (Genotypes::in(*call.sources[0]) != nullptr)
+      task.packed_share = 0.25 / static_cast<double>(size_of(task.dtype));
 
     const Index block = KrylovSizes::block_for(task, core_profile());
     this->workload = {

@@ -72,8 +72,8 @@ Index KrylovSizes::count_affordable_passes(const SizingBasis& sizing) const {
   const double past_host = past(std::max(sizing.arithmetic, sizing.host), sizing.distribution.grid().size());
   const auto order = static_cast<double>(shorter_side());
 
-  const double pass =
-      flops_per_pass() / rate + past_gpu / device.transfer_rate + past_host / core.transfer_rate;
+  const double pass = flops_per_pass() / rate + packed_share * past_gpu / device.transfer_rate +
+                      std::max(past_host - (1 - packed_share) * bytes, 0.0) / core.transfer_rate;
   const double small_flops =
       8 * volume(basis_rows(*this), blocks * block, block) + 4 * std::pow(blocks * block, 3);
   const double rest = flop_weight(dtype) * small_flops / rate + device.krylov_round_seconds;

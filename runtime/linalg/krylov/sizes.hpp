@@ -14,6 +14,7 @@ struct KrylovProblem {
   std::optional<double> tolerance;
   /// If these are given, the iteration gives up once the direct method, of so many flops, looks cheaper.
   std::optional<double> direct_flops;
+  double packed_share = 1;  ///< A tile that is not resident is made from this share of its bytes.
 
   [[nodiscard]] Index shorter_side() const { return std::min(shape.rows, shape.cols); }
   [[nodiscard]] Index passes_per_round() const { return is_hermitian ? 1 : 2; }

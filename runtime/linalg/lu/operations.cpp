@@ -81,7 +81,9 @@ class Inverse final : public LuOperation {
       : LuOperation(call, call.info(0).shape.rows),
         only_diagonal_(call[option::diagonal]),
         will_verify_(call.verify) {
-    results.push_back({.shape = {order, only_diagonal_ ? 1 : order}, .is_vector = only_diagonal_});
+    results.push_back({.shape = {order, only_diagonal_ ? 1 : order},
+                       .is_vector = only_diagonal_,
+                       .rows = RowsOf::rows_of_a});
     workload.shapes.push_back({order, order});
     workload.flops *= 3;
     applies_inverse = needs_conditioning = true;
@@ -117,7 +119,7 @@ class Solve final : public LuOperation {
   explicit Solve(const Invocation& call) : LuOperation(call, call.info(1).shape.cols) {
     const SourceInfo& b = call.info(1);
     add_right_side(call);
-    results.push_back({.shape = b.shape, .is_vector = b.is_vector});
+    results.push_back({.shape = b.shape, .is_vector = b.is_vector, .rows = RowsOf::rows_of_a_and_b});
     workload.flops += 2 * flop_weight(call.dtype) * volume(order, order, b.shape.cols);
     applies_inverse = needs_conditioning = true;
   }

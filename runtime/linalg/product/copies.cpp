@@ -33,8 +33,11 @@ class Copy : public Operation {
     const SourceInfo& info = source->info();
     const Structure structure = is_hermitian ? Structure::hermitian : Structure::general;
     add_input(source, {.dtype = dtype, .structure = structure, .allow_non_finite = true});
-    results.push_back(
-        {.shape = info.shape, .is_vector = info.is_vector, .structure = structure, .can_overflow = false});
+    results.push_back({.shape = info.shape,
+                       .is_vector = info.is_vector,
+                       .structure = structure,
+                       .can_overflow = false,
+                       .rows = RowsOf::rows_of_a});
     workload.extent = {info.shape.rows, info.shape.cols, 1};
     can_overwrite = false;  // The result is never stored, only read anew.
   }

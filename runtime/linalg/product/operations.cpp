@@ -86,7 +86,9 @@ class Product final : public ProductOperation {
     }
     shape_ = {left.rows, right.cols};
     const bool is_row = a.is_vector && gemm_.op_a != Op::none;
-    results.push_back({.shape = shape_, .is_vector = is_row || (b.is_vector && gemm_.op_b == Op::none)});
+    results.push_back({.shape = shape_,
+                       .is_vector = is_row || (b.is_vector && gemm_.op_b == Op::none),
+                       .rows = is_row ? RowsOf::nothing : rows_of_applied(gemm_.op_a)});
 
     add_input(call.sources[0], {dtype});
     add_input(call.sources[1], {dtype});
@@ -184,7 +186,8 @@ class Gram final : public ProductOperation {
     form_ = {call[rows] ? Op::none : Op::adjoint, call[alpha].real(), kept.real()};
     add_input(centered_if_asked(call), {call.dtype});
     const auto [order, depth] = apply(form_.op, call.info(0).shape);
-    results.push_back({.shape = {order, order}, .structure = Structure::hermitian});
+    results.push_back(
+        {.shape = {order, order}, .structure = Structure::hermitian, .rows = rows_of_applied(form_.op)});
     if (call.has(add)) {
       const SourceInfo& added = call.info(1);
       if (added.shape != Shape{order, order}) {

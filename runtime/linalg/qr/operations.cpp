@@ -41,7 +41,8 @@ class Qr final : public Operation {
     is_padded_ = call[complete] && shape.rows > k;
     const Index inner = is_padded_ ? shape.rows : k;
     results.push_back({.shape = {inner, shape.cols}});
-    if (with_q_) results.push_back({.key = q_result.key, .shape = {shape.rows, inner}});
+    if (with_q_)
+      results.push_back({.key = q_result.key, .shape = {shape.rows, inner}, .rows = RowsOf::rows_of_a});
     const auto flops = [k](Index rows, Index cols) {
       return 2 * volume(rows, cols, k) - volume(k, k, 2 * k) / 3;
     };

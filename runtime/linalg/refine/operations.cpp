@@ -24,7 +24,7 @@ class RefinedSolve final : public Operation {
                       .triangle = call[option::triangle],
                       .if_general = "pass " OPTION("assume=") "general"});
     add_right_side(call);
-    results.push_back({.shape = b.shape, .is_vector = b.is_vector});
+    results.push_back({.shape = b.shape, .is_vector = b.is_vector, .rows = RowsOf::rows_of_a_and_b});
     workload.reduced_dtype = single_of(dtype);
     workload.extent = {order_, std::max(order_, b.shape.cols), order_};
     workload.flops =

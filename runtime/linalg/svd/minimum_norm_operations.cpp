@@ -151,7 +151,9 @@ class LeastSquares final : public MinimumNormOperation {
     const SourceInfo& b = call.info(1);
     add_right_side(extended);
     reported_shape = call.info(0).shape;
-    results.push_back({.shape = {reported_shape->cols, b.shape.cols}, .is_vector = b.is_vector});
+    results.push_back({.shape = {reported_shape->cols, b.shape.cols},
+                       .is_vector = b.is_vector,
+                       .rows = RowsOf::columns_of_a});
     const auto by_product = [](const OptionSpec& spec, Index count) {
       return ResultForm{
           .key = spec.key, .shape = {count, 1}, .is_vector = true, .is_real = true, .is_by_product = true};
@@ -214,7 +216,8 @@ class LeastSquares final : public MinimumNormOperation {
 class PseudoInverse final : public MinimumNormOperation {
  public:
   explicit PseudoInverse(const Invocation& call) : MinimumNormOperation(call) {
-    results.push_back({.shape = problem.shape, .as_adjoint = to_tall == Op::none});
+    results.push_back(
+        {.shape = problem.shape, .as_adjoint = to_tall == Op::none, .rows = RowsOf::columns_of_a});
     describe(problem.wanted);
   }
 

@@ -34,7 +34,9 @@ SingularValues::SingularValues(const Invocation& call, std::optional<double> cut
   if (is_full && call[option::largest])
     fail(ErrorKind::usage, "pass only one of " OPTION("largest") " and " OPTION("full_matrices"));
   completes_ = is_full && problem.with_u && problem.shape.rows > k;
-  if (with_u) results.push_back({.key = u_result.key, .shape = {shape.rows, is_full ? shape.rows : k}});
+  if (with_u)
+    results.push_back(
+        {.key = u_result.key, .shape = {shape.rows, is_full ? shape.rows : k}, .rows = RowsOf::rows_of_a});
   if (with_vh)
     results.push_back(
         {.key = vh_result.key, .shape = {shape.cols, is_full ? shape.cols : k}, .as_adjoint = true});

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "io/source.hpp"
+
+// The matio library takes the missing end of a compressed variable for zeros, and may stop reading before the
+// checksum. These functions make up for that in files of versions 6 and 7.
+
+namespace outcore {
+
+/// The bytes of one variable.
+struct MatElement {
+  Range bytes;
+  bool is_compressed = false;
+};
+
+/// Throws if the file ends within a variable.
+std::vector<MatElement> list_mat_elements(const File& file);
+
+/// Throws unless a compressed variable matches its checksum.
+void check_mat_element(const File& file, MatElement element, const PassContext& pass);
+
+}  // namespace outcore

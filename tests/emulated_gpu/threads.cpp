@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -12,6 +13,13 @@
 #include <stdexcept>
 #include <utility>
 #include <vector>
+
+// Other threads run inside a function with this attribute, so its callers must assume nothing about it.
+#ifdef __clang__
+#define OPAQUE gnu::noinline
+#else
+#define OPAQUE gnu::noipa
+#endif
 
 namespace emulated {
 namespace {
@@ -26,37 +34,57 @@ struct Copy {
   std::size_t bytes;
 };
 
+/// A place to resume at. The built-in jumps use it, because swapcontext makes a system call at each switch.
+using Place = std::array<void*, 5>;
+
 struct Thread {
-  ucontext_t context{};
+  Place place{};
+  bool is_started = false;
   State state = State::finished;
   unsigned exchanges = 0;
   std::vector<Copy> copies;
   std::array<char, std::size_t{32} * 1024> stack{};
 };
 
-std::vector<Thread> pool;
+std::deque<Thread> pool;
 std::array<Offers, 2> offers;  // of the running warp; in turn, so that one barrier serves an exchange
-ucontext_t scheduler;
+Place scheduler;
 const std::function<void()>* current_kernel = nullptr;
+
+[[OPAQUE, noreturn]] void jump_to(Place& place) { __builtin_longjmp(place.data(), 1); }
+
+[[OPAQUE]] void switch_between(Place& own, Place& other) {
+  if (__builtin_setjmp(own.data()) == 0) jump_to(other);
+}
 
 void stop_at(State state) {
   Thread& thread = pool[thread_index.x];
   thread.state = state;
-  swapcontext(&thread.context, &scheduler);
+  switch_between(thread.place, scheduler);
 }
 
-void start(Thread& thread) {
-  getcontext(&thread.context);
-  thread.context.uc_stack = {thread.stack.data(), 0, thread.stack.size()};
-  thread.state = State::ready;
-  thread.exchanges = 0;
+/// Gives the thread a fresh stack, on which it runs one kernel after another.
+[[OPAQUE]] void enter(Thread& thread) {
+  ucontext_t context{};
+  getcontext(&context);
+  context.uc_stack = {thread.stack.data(), 0, thread.stack.size()};
   makecontext(
-      &thread.context,
+      &context,
       +[] {
-        (*current_kernel)();
-        stop_at(State::finished);
+        for (;;) {
+          stop_at(State::finished);
+          (*current_kernel)();
+        }
       },
       0);
+  if (__builtin_setjmp(scheduler.data()) == 0) setcontext(&context);
+}
+
+/// A thread that an error has left in the middle of a kernel starts afresh.
+void start(Thread& thread) {
+  if (!std::exchange(thread.is_started, true) || thread.state != State::finished) enter(thread);
+  thread.state = State::ready;
+  thread.exchanges = 0;
 }
 
 /// Until it meets a barrier of the block, or ends.
@@ -64,7 +92,7 @@ State run_warp(unsigned warp) {
   const unsigned first = warp * warp_size;
   while (pool[first].state != State::finished) {
     for (thread_index.x = first; thread_index.x < first + warp_size; ++thread_index.x) {
-      swapcontext(&scheduler, &pool[thread_index.x].context);
+      switch_between(scheduler, pool[thread_index.x].place);
       if (pool[thread_index.x].state != pool[first].state)
         throw std::logic_error("a warp splits at a barrier");
     }
@@ -93,7 +121,7 @@ void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& ke
   std::iota(warps.begin(), warps.end(), 0);
 
   for (block_index.x = 0; block_index.x < blocks; ++block_index.x) {
-    std::for_each_n(pool.begin(), threads, start);
+    for (thread_index.x = 0; thread_index.x < threads; ++thread_index.x) start(pool[thread_index.x]);
     for (bool running = true; running;) {
       running = false;
       std::shuffle(warps.begin(), warps.end(), engine);

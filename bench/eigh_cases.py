@@ -34,7 +34,7 @@ class EighCases(Suite):
         if not all(figure < 30 for figure in figures.values()):
             raise RuntimeError(f"the result is wrong: {figures}")
         checks = ", ".join(f"{check} {figure:.1g}" for check, figure in figures.items())
-        return run, f"set-up {run.setup:.1f} s; {checks}"
+        return run, f"{run.whole}; {checks}"
 
     def against_cusolver(self, work: str, solved: tuple[Run, str], job: str, factor: float) -> Row:
         run, checks = solved

@@ -42,7 +42,7 @@ class FactorCases(Suite):
     def single(self) -> Row:
         run = self.median_run("inverse gen:spd:30000 --assume spd --dtype f32 --gpu-memory 8GiB", "single")
         peer = self.bench.python_peer("torch_inverse", 30000)
-        ours = f"{run.compute:.2f} s, {peer / run.compute:.2f} times as fast; set-up {run.setup:.1f} s"
+        ours = f"{run.compute:.2f} s, {peer / run.compute:.2f} times as fast; {run.whole}"
         theirs = f"PyTorch on resident data: {peer:.2f} s"
         return Row("SPD inverse 30,000 f32", "8 GiB", ours, theirs, "1.7 times", peer >= 1.7 * run.compute)
 

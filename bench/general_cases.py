@@ -41,8 +41,8 @@ class GeneralCases(Suite):
         small, large = (
             self.bench.outcore(job.format(rows), trace=f"svd_{rows}") for rows in (10_000_000, 30_000_000)
         )
-        ours = f"{large.compute:.1f} s; set-up {large.setup:.1f} s"
-        peer = f"a third of the rows: {small.compute:.2f} s; set-up {small.setup:.1f} s"
+        ours = f"{large.compute:.1f} s; {large.whole}"
+        peer = f"a third of the rows: {small.compute:.2f} s; {small.whole}"
         return Row(
             "thin SVD 30,000,000 × 300 f32",
             "4 GiB",
@@ -59,7 +59,7 @@ class GeneralCases(Suite):
         return Row(
             f"singular {job} {n:,}² f64",
             "4 GiB",
-            f"{run.compute:.1f} s, {peer / run.compute:.1f} times as fast; set-up {run.setup:.1f} s",
+            f"{run.compute:.1f} s, {peer / run.compute:.1f} times as fast; {run.whole}",
             f"`gesvdp` on resident data: {measured:.1f} s at {SVD_PEER_ORDER:,}, scaled by n³",
             f"{seconds} s",
             run.compute <= seconds,

@@ -26,7 +26,7 @@ class GenotypeCases(Suite):
         return self.bench.outcore(job, self.bench.folder / "pcs.tsv", bed, trace="pca")
 
     def describe(self, run: Run) -> str:
-        return f"{run.compute:.1f} s in {run.report['result']['passes']} passes; the command {run.wall:.1f} s"
+        return f"{run.compute:.1f} s in {run.report['result']['passes']} passes; {run.whole}"
 
     def pca(self) -> Row:
         counts = VARIANTS // 4, VARIANTS // 2, VARIANTS

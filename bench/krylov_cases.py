@@ -30,7 +30,7 @@ class KrylovCases(Suite):
         options = "--largest 10 --with-vectors --verify --gpu-memory 16GiB"
         run = self.bench.outcore(f"eigh {options}", source, trace="krylov_file")
         source.unlink()
-        ours = f"{run.compute:.1f} s in {run.report['result']['passes']} passes; set-up {run.setup:.1f} s"
+        ours = f"{run.compute:.1f} s in {run.report['result']['passes']} passes; {run.whole}"
         work = "largest 10 pairs of 52,500, from a `.npy` in the page cache"
         return Row(work, "16 GiB", ours, "", "4 s", run.compute <= 4)
 

@@ -28,6 +28,10 @@ class Run:
         return float(self.report["seconds"]["setup"])
 
     @property
+    def whole(self) -> str:
+        return f"the command {self.wall:.1f} s, with {self.setup:.1f} s of set-up"
+
+    @property
     def rate(self) -> float:
         return float(self.report["flops"]) / self.compute
 

@@ -91,7 +91,7 @@ class ResidentCases(Suite):
         run = self.bench.outcore(
             "lstsq gen:random:20000x16000 gen:random:20000x1:2 --gpu-memory 4GiB --verify", trace="lstsq"
         )
-        ours = f"{run.compute:.2f} s; set-up {run.setup:.1f} s"
+        ours = f"{run.compute:.2f} s; {run.whole}"
         return Row("`lstsq` 20,000 × 16,000", "4 GiB", ours, "", "2.5 s", run.compute <= 2.5)
 
     def lstsq_tall(self) -> Row:

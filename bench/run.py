@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Outcore beside its peers, and prints the tables of docs/performance.md."""
+"""Times Outcore beside its peers, and prints the figures for docs/performance.md."""
 
 import argparse
 import re

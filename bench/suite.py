@@ -44,6 +44,6 @@ class Suite:
         return f"{seconds:.2f} s, {rate / 1e12:.1f} TFLOP/s, {rate / self.ceiling:.2f} R"
 
     def rate_row(self, work: str, run: Run, share: float, peer: str = "") -> Row:
-        ours = f"{self.speed(run.compute, run.report['flops'])}; set-up {run.setup:.1f} s"
+        ours = f"{self.speed(run.compute, run.report['flops'])}; {run.whole}"
         cap = f"{run.report['budget']['gpu'] >> 30} GiB"
         return Row(work, cap, ours, peer, f"{share:.2f} R", run.rate >= share * self.ceiling)

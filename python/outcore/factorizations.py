@@ -134,7 +134,8 @@ def svdvals(
         tolerance: The residual at which the Krylov method stops, relative to the norm of a. The default is as
             small as rounding allows.
         center: Subtracts the mean of each column first.
-        standardize: Centers each column, and divides it by its standard deviation.
+        standardize: Centers each column, and divides it by its standard deviation, or for genotypes
+            by sqrt(2p(1 - p)).
         hermitian: Says that a is Hermitian, so that only its lower triangle is read.
         out: An array, a tensor, a path or an empty `Matrix` to fill and return. The default is a new array.
         **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.
@@ -182,7 +183,8 @@ def svd(
         tolerance: The residual at which the Krylov method stops, relative to the norm of a. The default is as
             small as rounding allows.
         center: Subtracts the mean of each column first.
-        standardize: Centers each column, and divides it by its standard deviation.
+        standardize: Centers each column, and divides it by its standard deviation, or for genotypes
+            by sqrt(2p(1 - p)).
         out: Three destinations, for U, S and Vh, or without `compute_uv` a single one. Each is an array, a
             tensor, a path, an empty `Matrix`, or None for a new array.
         **options: Those of `outcore.Options`, such as `dtype`, `verify` and `runtime`.

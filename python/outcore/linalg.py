@@ -299,7 +299,8 @@ def gram(
         x: The matrix.
         rows: Uses x xᴴ instead. `center` and `standardize` still act on the columns of x.
         center: Subtracts the mean of each column first.
-        standardize: Centers each column, and divides it by its standard deviation.
+        standardize: Centers each column, and divides it by its standard deviation, or for genotypes
+            by sqrt(2p(1 - p)).
         alpha: The real coefficient of the product, by default 1.
         add: A Hermitian matrix to add to the product.
         beta: The real coefficient of `add`, by default 1.

@@ -57,8 +57,8 @@ const Options& machine_options() {
                                  &Limits::host_memory, parse_size),
                            field("scratch", "DIR", "where tiles spill (default: $TMPDIR, /tmp or /var/tmp)",
                                  &Limits::scratch, parse_path),
-                           field("gpus", "N", "GPUs to use; 0 for cores only (default: those that help)",
-                                 &Limits::gpus, count_within(0, 1024)),
+                           field("gpus", "N", "GPUs to use; 0 for cores only (default: all)", &Limits::gpus,
+                                 count_within(0, 1024)),
                            field("cpus", "N", "cores to use (default: all that the process may)",
                                  &Limits::cpus, count_within(1, 4096))};
   return all;

@@ -186,7 +186,7 @@ def test_grm(outcore):
     np.testing.assert_allclose(factor, np.linalg.cholesky(a.astype("f8")), atol=1e-10)
     np.zeros(5, "f4").tofile(outcore.folder / "b.grm.bin")
     assert "truncated" in outcore.refusal(3, "info", "b.grm.bin")
-    assert "only read" in outcore.refusal(2, "convert", "a.GRM.bin", "-o", "c.grm.bin")
+    assert "only read" in outcore.refusal(2, "convert", "a.GRM.bin", "-o", "c.grm.N.bin")
 
 
 def test_raw(outcore):

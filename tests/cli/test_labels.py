@@ -30,6 +30,7 @@ def cells(outcore, name, delimiter=","):
         ("cholesky k.csv -o", NAMES),
         ("inverse k.csv -o", NAMES),
         ("inverse k.csv --assume spd --diagonal -o", NAMES),
+        ("inverse k.csv --assume lower --triangle lower -o", NAMES),
         ("power k.csv --exponent 0.5 -o", NAMES),
         ("kernel x.csv -o", NAMES),
         ("solve k.csv gen:random:4x2 --jitter 1 -o", NAMES),

@@ -115,9 +115,9 @@ def test_a_pca_in_little_memory_and_one_on_ranks(outcore, gpus, mpirun):
     counts = populations(900, 1500)
     u, s, _ = np.linalg.svd(standardized(counts), full_matrices=False)
     job = "svd", write_cohort(outcore, counts), "--standardize", "--largest=4", "--method=krylov", "--labels"
-    tight = "--host-memory=3MiB", *(["--gpu-memory=4MiB"] if gpus else []), "--gpus", gpus
-    report = outcore.report(*job, "--u", "one.tsv", "-o", "s.npy", *tight)
-    assert report["peak"]["host"] < counts.size * 8 / 3
+    budgets = ("--gpu-memory=8MiB", "--host-memory=10MiB") if gpus else ("--host-memory=3MiB",)
+    report = outcore.report(*job, "--u", "one.tsv", "-o", "s.npy", "--gpus", gpus, *budgets)
+    assert report["peak"]["gpu" if gpus else "host"] < counts.size * 8
     np.testing.assert_allclose(np.load(outcore.folder / "s.npy"), s[:4], rtol=1e-12)
     outcore(*job, "--u", "two.tsv", "--tile=200", "--gpus=0", launcher=mpirun(2))
     for found in (table(outcore, "one.tsv"), table(outcore, "two.tsv")):

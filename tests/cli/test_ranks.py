@@ -134,7 +134,18 @@ def test_the_ranks_share_out_the_machine(outcore, mpirun):
 
 
 def test_two_ranks_with_a_cap_each_on_one_gpu(outcore, mpirun, gpus):
-    options = "--gpus", gpus, "--gpu-memory", "6MiB", "--host-memory", "6MiB", "--tile", 128, "-o", "x.npy"
+    options = (
+        "--gpus",
+        min(gpus, 1),
+        "--gpu-memory",
+        "6MiB",
+        "--host-memory",
+        "6MiB",
+        "--tile",
+        128,
+        "-o",
+        "x.npy",
+    )
     report = report_of(
         outcore, "inverse", "gen:ones-plus-identity:1700", "--assume", "spd", *options, launcher=mpirun(2)
     )

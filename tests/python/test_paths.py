@@ -83,3 +83,11 @@ def test_labels_pass_through_a_held_result(tmp_path):
     held = outcore.gram(tmp_path / "x.csv", rows=True, out=outcore.Matrix())
     outcore.cholesky(held, out=tmp_path / "l.csv", labels=True)
     assert (tmp_path / "l.csv").read_text() == "ann,1.0,0.0\nbo,0.0,2.0\n"
+
+
+def test_labels_of_a_file_that_has_changed_are_refused(tmp_path):
+    (tmp_path / "x.csv").write_text("ann,1.0\nbo,2.0\n")
+    held = outcore.convert(tmp_path / "x.csv", out=outcore.Matrix())
+    (tmp_path / "x.csv").write_text("cyd,3.0\ndora,4.0\n")
+    with pytest.raises(outcore.InputError, match="labels may not fit"):
+        outcore.convert(held, out=tmp_path / "y.csv", labels=True)

@@ -23,6 +23,7 @@ IdList::IdList(const std::string& path, const PassContext& pass)
 }
 
 LabelReader IdList::reader(bool needs_family) const {
+  text_->check_unchanged();
   return [list = *this, needs_family, lines = std::make_shared<LineReader>(*text_, start_, text_->size())] {
     do {
       if (!lines->next()) fail(ErrorKind::input, "{} changed while it was being read", list.name());

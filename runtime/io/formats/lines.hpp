@@ -27,6 +27,13 @@ class TextFile {
   void check_copy(const PassContext& pass) const {
     file_.check_contents(pass.threads, pass.memory, pass.cancellation);
   }
+  /// Labels are read long after the file was opened, so their readers call this first.
+  void check_unchanged() const {
+    if (file_.stamp() != opened_)
+      fail(ErrorKind::input,
+           "{} changed after it was opened, so its labels may not fit. Run again once nothing writes to it",
+           name_);
+  }
 
   /// Tells whether a line is blank or a comment. The first test passes at once a line that starts as numbers
   /// do.
@@ -40,6 +47,7 @@ class TextFile {
 
   std::string name_;
   File file_;
+  FileStamp opened_ = file_.stamp();
   bool has_comments_;
   Bytes mark_ = 0;
   Index size_ = 0;

@@ -38,6 +38,7 @@ std::string quoted_cell(Text text) {
 Labels row_labels_in(const std::shared_ptr<const TextFile>& text, const TextLayout& layout) {
   if (!layout.has_row_labels) return {};
   return [text, layout]() -> LabelReader {
+    text->check_unchanged();
     return [text, layout, reader = std::make_shared<LineReader>(*text, layout.start, text->size())] {
       while (reader->next()) {
         if (!text->is_ignored(reader->line())) return label_in(Cells(reader->line(), layout.dialect).take());

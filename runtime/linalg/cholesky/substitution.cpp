@@ -70,7 +70,9 @@ class Substitution final : public Operation {
     if (is_adjoint_) std::ranges::reverse(factors_);
 
     const SourceInfo& b = call.info(1);
-    results.push_back({.shape = b.shape, .is_vector = b.is_vector, .rows = RowsOf::rows_of_a_and_b});
+    results.push_back({.shape = b.shape,
+                       .is_vector = b.is_vector,
+                       .rows = call.command == "solve" ? RowsOf::rows_of_a_and_b : RowsOf::rows_of_a});
     workload.extent = {order_, std::max(order_, b.shape.cols), order_};
     workload.flops = flop_weight(call.dtype) * volume(order_, order_, b.shape.cols * std::ssize(factors_));
   }

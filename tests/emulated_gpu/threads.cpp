@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <deque>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -26,7 +25,7 @@ namespace {
 
 constexpr unsigned warp_size = 32;
 
-enum class State { ready, at_warp_barrier, at_block_barrier, finished };
+enum class State { finished, ready, at_warp_barrier, at_block_barrier };
 
 struct Copy {
   const void* from;
@@ -46,7 +45,7 @@ struct Thread {
   std::array<char, std::size_t{32} * 1024> stack{};
 };
 
-std::deque<Thread> pool;
+std::array<Thread, 1024> pool;
 std::array<Offers, 2> offers;  // of the running warp; in turn, so that one barrier serves an exchange
 Place scheduler;
 const std::function<void()>* current_kernel = nullptr;
@@ -110,10 +109,9 @@ void defer_copy(const R& from, R& to) {
 }  // namespace
 
 void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
-  if (blocks == 0 || threads % warp_size != 0 || threads > 1024)
+  if (blocks == 0 || threads % warp_size != 0 || threads > pool.size())
     throw std::logic_error("a GPU refuses this launch");
   static std::minstd_rand engine;
-  pool.resize(std::max<std::size_t>(pool.size(), threads));
   current_kernel = &kernel;
   grid_size.x = blocks;
   block_size.x = threads;

@@ -28,8 +28,8 @@ void read_all(const std::string& path, const outcore::FileOptions& options) {
       for (Index i = 0; next_cell && i < count; ++i) next_cell();
     }
   } catch (const Error& error) {
-    const bool is_plain = std::all_of(error.what(), error.what() + std::string_view(error.what()).size(),
-                                      [](char c) { return c >= ' ' && c <= '~'; });
+    const bool is_plain =
+        std::ranges::all_of(in_keys(error.what()), [](char c) { return c >= ' ' && c <= '~'; });
     if (error.kind() != ErrorKind::input || !is_plain) throw;
   }
 }

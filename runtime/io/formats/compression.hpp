@@ -7,7 +7,7 @@
 #include "support/file.hpp"
 
 struct archive;
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): This is zlib's name.
 
 namespace outcore {
 

@@ -15,7 +15,7 @@ struct Foreign {
   Text extensions;  ///< Each ends with a space.
   Text format;
   Text command;
-  Text remark = "";
+  Text remark{};
 };
 
 constexpr Text reads_from_python = " From Python, Outcore reads that path as it is.";

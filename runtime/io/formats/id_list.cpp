@@ -39,8 +39,8 @@ LabelReader IdList::reader(bool needs_family) const {
 Labels IdList::sample_labels() const {
   return [list = *this] {
     std::vector<std::size_t> hashes(list.size_);
-    std::ranges::generate(hashes,
-                          [next = list.reader(false)] { return std::hash<std::string>{}(next().name); });
+    const LabelReader next = list.reader(false);
+    for (std::size_t& hash : hashes) hash = std::hash<std::string>{}(next().name);
     std::ranges::sort(hashes);
     return list.reader(std::ranges::adjacent_find(hashes) != hashes.end());
   };

@@ -28,8 +28,9 @@ void read_all(const std::string& path, const outcore::FileOptions& options) {
       for (Index i = 0; next_cell && i < count; ++i) next_cell();
     }
   } catch (const Error& error) {
+    // The two characters before the space mark the keys of options.
     const bool is_plain =
-        std::ranges::all_of(in_keys(error.what()), [](char c) { return c >= ' ' && c <= '~'; });
+        std::ranges::all_of(std::string_view(error.what()), [](char c) { return c >= '\x1e' && c <= '~'; });
     if (error.kind() != ErrorKind::input || !is_plain) throw;
   }
 }

@@ -1,6 +1,11 @@
 # The libraries under the file formats.
 target_include_directories(outcore_io SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(outcore_io PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# Where GNU libiconv is installed, as it is by conda-forge, its header hides the C library's.
+find_library(OUTCORE_ICONV_LIBRARY iconv)
+if(OUTCORE_ICONV_LIBRARY)
+  target_link_libraries(outcore_io PRIVATE ${OUTCORE_ICONV_LIBRARY})
+endif()
 
 # These libraries are loaded at their first use, each through an empty library that depends on it.
 file(CONFIGURE OUTPUT empty.c CONTENT "typedef int nothing;")

@@ -1,7 +1,5 @@
 #include "io/formats/plain_text.hpp"
 
-// With this, GNU libiconv's header names the C library's functions.
-#define LIBICONV_PLUG
 #include <iconv.h>
 #include <unistd.h>
 

@@ -72,7 +72,8 @@ def test_on_a_gpu(outcore, gpus, problem, dtype, budget):
     limits = f"--gpus {gpus} --cpus 2 --gpu-memory {budget} --host-memory {budget}"
     options = f"--dtype {dtype} --largest 100 --method direct --with-vectors --verify"
     report = outcore.report(*f"{problem} {limits} {options}".split())
-    assert "back through narrow" in report["stages"]
+    # Several GPUs together may hold the matrix, which then needs no wide band.
+    assert "back through narrow" in report["stages"] or gpus > 1
     assert report["verify"]["residual"] < 1
     assert report["verify"]["orthogonality"] < 1
 

@@ -151,7 +151,7 @@ SourcePtr try_to_open_with(Reader* open, const Location& location, const FileOpt
   pass.warn = [](const std::string& /*doubt*/) {};  // The source repeats its doubts in prepare().
   SourcePtr source = open_with(open, location, options, pass);
   if (open == open_text)
-    source->prepare(pass);  // Only this shows that the rows of a triangle differ in length.
+    source->prepare(pass);  // Only parsing shows that a triangle's rows differ in length.
   return source;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::input) throw;

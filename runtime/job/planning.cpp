@@ -64,8 +64,8 @@ void refuse_what_cannot_fit(Program& program, const Workload& workload, const Ru
   if (needed > quickly_planned)
     DiskStore::check_room(record.scratch_directory, static_cast<Bytes>(std::min(needed, 0x1p62)),
                           "at least ");
-  // Such a copy in scratch has been made already, or else the attempt to make it fails at once with the
-  // cause.
+  // An input's copy in scratch may be larger than the free space. prepare() then does nothing if the copy
+  // exists, and otherwise fails at once with the cause.
   std::error_code unknown;
   const auto free = static_cast<double>(std::filesystem::space(record.scratch_directory, unknown).available);
   for (const auto& input : program.operation().inputs) {

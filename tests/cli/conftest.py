@@ -44,6 +44,12 @@ class Outcore:
         assert self.files() == before
         return done.stderr
 
+    def require_gpu(self):
+        """Skips the test if there is no GPU, unless OUTCORE_REQUIRE_GPU says that there must be one."""
+        trial = self("cholesky", "gen:spd:9", "--dry-run", "--gpus=1", status=None)
+        if trial.returncode != 0 and "OUTCORE_REQUIRE_GPU" not in os.environ:
+            pytest.skip("no GPU")
+
     def save(self, name, array):
         np.save(self.folder / name, array)
         return name

@@ -51,9 +51,7 @@ class Card:
 def card(request, outcore):
     if request.param == "simulated":
         return Card(outcore, request.getfixturevalue("simulate")(1000, **FORCED)["env"], 130, 32)
-    trial = outcore("cholesky", "gen:spd:9", "--dry-run", "--gpus=1", status=None)
-    if trial.returncode != 0 and "OUTCORE_REQUIRE_GPU" not in os.environ:
-        pytest.skip("no GPU")
+    outcore.require_gpu()
     return Card(outcore, os.environ | FORCED, 2000, 256)
 
 

@@ -86,11 +86,8 @@ def test_every_type_on_each_device(outcore, gpus, dtype, shape, tile):
 
 @pytest.mark.parametrize("kind", ["simulated", "gpu"])
 def test_two_bits_an_entry_cross_the_link(outcore, request, kind):
-    if (
-        kind == "gpu"
-        and outcore("cholesky", "gen:spd:9", "--dry-run", "--gpus=1", status=None).returncode != 0
-    ):
-        pytest.skip("no GPU")
+    if kind == "gpu":
+        outcore.require_gpu()
     machine = request.getfixturevalue("simulate")(1000) if kind == "simulated" else {}
     counts = populations(1003, 1500)
     bed = write_cohort(outcore, counts)

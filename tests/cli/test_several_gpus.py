@@ -101,9 +101,7 @@ def machine(request, outcore):
     if request.param == "simulated":
         simulate = request.getfixturevalue("simulate")
         return lambda gpus: simulate(*[1000] * gpus)
-    trial = outcore("cholesky", "gen:spd:9", "--dry-run", "--gpus=1", status=None)
-    if trial.returncode != 0 and "OUTCORE_REQUIRE_GPU" not in os.environ:
-        pytest.skip("no GPU")
+    outcore.require_gpu()
     return lambda gpus: {"env": os.environ | {"OUTCORE_VIRTUAL_GPUS": str(gpus)}}
 
 

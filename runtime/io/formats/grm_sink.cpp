@@ -110,7 +110,7 @@ class GrmSink final : public Sink {
   Storage storage_{{.type = StoredType::of(DType::f32), .growth = 1}, Symmetry::symmetric};
   std::string ids_path_;
   Labels labels_;
-  bool is_symmetric_;  // This is known by construction, and needs no check.
+  bool is_symmetric_;  // A result that is symmetric by construction needs no probe.
   std::optional<PendingFile> matrix_;
   std::optional<PendingFile> ids_;
   mutable std::mutex mutex_;

@@ -144,7 +144,7 @@ void check_netcdf_encoding(hid_t dataset, const std::string& name, const PassCon
   }
 }
 
-/// An array of a sparse matrix `is_part` of it, and may be longer than any side of a matrix.
+/// Reads one dataset. `is_part` says that the dataset is one of the arrays of a sparse matrix.
 SourcePtr dataset_source(const Hdf5File& file, Location location, const File& opened_file,
                          bool is_part = false) {
   File plain = duplicate_of(opened_file.descriptor(), opened_file.label());
@@ -153,13 +153,11 @@ SourcePtr dataset_source(const Hdf5File& file, Location location, const File& op
   const std::vector<Index> extents = file.extents_of(dataset);
   const bool transposed = file.is_transposed(dataset);
   const bool is_long = is_part && extents.size() == 1 && extents.front() < Index{1} << 48U;
-  SourceInfo info = describe_array(
-      location.name,
-      fmt::format("{}, {}", transposed ? "MATLAB v7.3" : "HDF5", printable(location.item, 200)),
-      is_long ? std::vector<Index>{1}
-              : (transposed ? std::vector(extents.rbegin(), extents.rend()) : extents),
-      type, !transposed);
-  if (is_long) info.bytes *= info.shape.rows = extents.front();
+  const std::string format =
+      fmt::format("{}, {}", transposed ? "MATLAB v7.3" : "HDF5", printable(location.item, 200));
+  const std::vector<Index> shape = transposed ? std::vector(extents.rbegin(), extents.rend()) : extents;
+  SourceInfo info = is_long ? describe_sparse_part(location.name, extents.front(), type)
+                            : describe_array(location.name, format, shape, type, !transposed);
 
   // A dataset that has no space yet has no offset either, whatever the library makes of that.
   if (const auto offset = static_cast<Bytes>(H5Dget_offset(dataset));

@@ -22,7 +22,7 @@ using Variable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
 
 thread_local std::string first_complaint;
 
-/// The library reports damage through a function for the whole process, which by default prints it.
+/// Loads matio, and has it put its first complaint in `first_complaint` instead of printing it.
 const OnDemandLibrary& matio() {
   static const OnDemandLibrary library = [] {
     const OnDemandLibrary loaded("liboutcore_matio.so", "the matio library, which MAT-files need,");
@@ -109,7 +109,8 @@ class MatFile {
     return all;
   }
 
-  /// The variable has no entries yet. With a pass, its checksum is tested first.
+  /// Returns a variable's description, without its entries. With a pass, it also tests the variable's
+  /// checksum.
   [[nodiscard]] Variable find(const std::string& name, const PassContext* pass = nullptr) const {
     MATIO(Mat_Rewind)(file_.get());
     for (std::size_t index = 0;; ++index) {

@@ -61,7 +61,7 @@ class GrowingCopy {
   Bytes next_check_ = 0;
 };
 
-/// The file has `size` bytes, or that is 0 for a pipe.
+/// `size` counts the bytes of the compressed file, and is 0 for a pipe.
 File copy_of(Decompressor& stream, const std::string& name, Bytes size, const PassContext& pass) {
   GrowingCopy copy(name, pass);
   for (std::string_view piece = stream.next(); !piece.empty(); piece = stream.next())

@@ -84,7 +84,7 @@ struct CountedText {
         first(text, {}, text.size()) {
     if (index.records == 0) fail(ErrorKind::input, "{} is empty. Copy or save it again", text.name());
     while (first.next() && text.is_ignored(first.line())) continue;
-    // PLINK and GCTA end every line, so an open one may have lost digits.
+    // PLINK and GCTA end every line, so a last line without a line break may have lost digits.
     char last = 0;
     text.read(text.size() - 1, &last, 1);
     if (is_digit(last) || last == '.') {

@@ -57,10 +57,8 @@ class ScipyArchive {
     for (const Index extent : header.shape) count *= static_cast<double>(extent);
     if (!(count <= static_cast<double>(entry->size) / static_cast<double>(header.type.size)))
       refuse_sparse(name_, fmt::format("its array '{}' is truncated", member));
-    // Such a vector may be longer than any side of a matrix.
-    SourceInfo info = describe_array(fmt::format("{}:{}", name_, member), "", {1}, header.type, false);
-    info.shape.rows = static_cast<Index>(count);
-    info.bytes *= info.shape.rows;
+    SourceInfo info =
+        describe_sparse_part(fmt::format("{}:{}", name_, member), static_cast<Index>(count), header.type);
     return {header, archive_.source_of(*entry, header, std::move(info))};
   }
 

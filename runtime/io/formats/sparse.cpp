@@ -11,6 +11,13 @@ void refuse_sparse(const std::string& name, std::string_view cause) {
   fail(ErrorKind::input, "{} is a damaged sparse matrix: {}. Copy or save it again", name, cause);
 }
 
+SourceInfo describe_sparse_part(const std::string& name, Index length, StoredType type) {
+  SourceInfo info = describe_array(name, "", {1}, type, false);
+  info.shape.rows = length;
+  info.bytes = length * type.size;
+  return info;
+}
+
 SourcePtr sparse_source(SourceInfo info, ListEntries list) {
   const bool has_two_parts = is_complex(info.dtype);
   const Storage storage = Storage::full(info, StoredType::of(has_two_parts ? DType::c128 : DType::f64));

@@ -17,6 +17,9 @@ using ListEntries = std::function<void(const PassContext& pass, const AddEntry& 
 /// entries are listed as one row.
 SourcePtr sparse_source(SourceInfo info, ListEntries list);
 
+/// Describes one of the arrays of a sparse matrix as a vector, which may be longer than any side of a matrix.
+SourceInfo describe_sparse_part(const std::string& name, Index length, StoredType type);
+
 [[noreturn]] void refuse_sparse(const std::string& name, std::string_view cause);
 
 /// Reads a vector, which is one of the arrays of a sparse matrix, from its start to its end.

@@ -138,7 +138,9 @@ def test_random_shapes_tiles_workers_and_budgets(gpus, random, seed):
         lambda: check_svd(square[:90, :90]),
         lambda: check_minimum_norm(other, other[:, :3], min(other.shape)),
     ]
-    slack, limits = 1 if seed < 4 else 1.6, {"gpus": gpus, "cpus": pick(1, 5), "tile": pick(12, 40)}
+    # Every GPU gets the slack, so several GPUs get less each. Otherwise they would hold the whole matrix.
+    slack = 1 if seed < 4 else 1 + 0.6 / max(gpus, 1)
+    limits = {"gpus": gpus, "cpus": pick(1, 5), "tile": pick(12, 40)}
     spilled = [spills_near_the_least_budgets(check, slack, **limits) for check in checks]
     assert all(spilled) if seed < 4 else any(spilled)
 

@@ -162,11 +162,28 @@ def test_a_foreign_format_is_named_with_its_conversion(outcore, name, format_nam
     assert format_name in message and tool in message and message.endswith(f" '{name}'\n")
 
 
-def test_the_suggested_command_works_for_any_name(outcore):
-    name = "it's $(touch x) `a`; b.pkl"
-    pd.DataFrame(A).to_pickle(outcore.folder / name)
+def convert_as_suggested(outcore, name):
     command = outcore.refusal(3, "info", name).split("This command converts it: ")[1]
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     subprocess.run(command, shell=True, check=True, cwd=outcore.folder, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.parametrize(
+    ("kind", "ids"), [("parquet", "index"), ("parquet", "column"), ("parquet", None), ("feather", "column")]
+)
+def test_the_suggested_command_keeps_a_tables_entries_and_ids(outcore, kind, ids):
+    table = pd.DataFrame([[1, 2], [3, 4]], pd.Index(["ann", "bo"], name="id"), ["0", "1"])
+    table = table if ids == "index" else table.reset_index(drop=ids is None)
+    getattr(table, f"to_{kind}")(outcore.folder / f"a.{kind}")
+    convert_as_suggested(outcore, f"a.{kind}")
+    done = outcore("convert", f"a.{kind}.csv", "--labels", "-o", "-", "--quiet")
+    first, second = ("ann", "bo") if ids else ('"0"', '"1"')
+    assert (done.stdout, done.stderr) == (f"{first}\t1.0\t2.0\n{second}\t3.0\t4.0\n", "")
+
+
+def test_the_suggested_command_works_for_any_name(outcore):
+    name = "it's $(touch x) `a`; b.pkl"
+    pd.DataFrame(A).to_pickle(outcore.folder / name)
+    convert_as_suggested(outcore, name)
     assert outcore.files().keys() == {name, name + ".npy"}
     np.testing.assert_array_equal(outcore.result("convert", name + ".npy"), A)

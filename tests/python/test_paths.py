@@ -1,7 +1,10 @@
 """Paths that Python reads through Zarr's and PyTorch's own packages, and labels."""
 
 import json
+import shlex
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,6 +66,19 @@ def test_pytorch(tmp_path):
     path.write_bytes(path.read_bytes()[:999])
     with pytest.raises(outcore.InputError, match="truncated"):
         outcore.convert(path)
+
+
+def test_the_command_that_converts_a_pytorch_checkpoint(tmp_path):
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("safetensors")
+    path, a = tmp_path / "a.pt", torch.tensor(A)
+    torch.save({"epoch": 3, "model": {"weight": a, "tied": a, "view": a.T}}, path)
+    binary = Path(__file__).parents[2] / "build/bin/outcore"
+    message = subprocess.run([binary, "info", path], capture_output=True, text=True, timeout=60).stderr
+    command = shlex.split(message.split("This command converts it: python ")[1])
+    subprocess.run([sys.executable, *command], check=True, timeout=120)
+    for name, expected in {"weight": A, "tied": A, "view": A.T}.items():
+        np.testing.assert_array_equal(outcore.convert(f"{path}.safetensors:model.{name}"), expected)
 
 
 def test_a_pickle_in_a_pytorch_file_never_runs(tmp_path):

@@ -20,21 +20,26 @@ struct Foreign {
 
 constexpr Text reads_from_python = " From Python, Outcore reads that path as it is.";
 
+// A table's first column of text becomes the row labels. The empty cell above them marks the header as one.
+#define TABLE_TO_CSV(reader)                                         \
+  "python -c 'import sys, pandas; t = pandas." reader                \
+  "(sys.argv[1]); "                                                  \
+  R"(ids = list(t.select_dtypes(exclude=["number", "bool"]))[:1]; )" \
+  R"((t.set_index(ids) if ids else t).rename_axis(None).to_csv(sys.argv[1] + ".csv")')"
+
 constexpr auto formats = std::to_array<Foreign>({
     {".rds ", "an object that R has saved (RDS)",
      R"(Rscript -e 'f <- commandArgs(TRUE); write.csv(as.matrix(readRDS(f)), paste0(f, ".csv"))')"},
     {".rdata .rda ", "a workspace that R has saved (RData)",
      R"(Rscript -e 'f <- commandArgs(TRUE); write.csv(as.matrix(get(load(f)[1])), paste0(f, ".csv"))')"},
-    {".parquet .pq ", "a Parquet table",
-     "python -c 'import sys, numpy, pandas; numpy.save(sys.argv[1], "
-     "pandas.read_parquet(sys.argv[1]).to_numpy(float))'"},
-    {".feather .arrow ", "an Arrow table",
-     "python -c 'import sys, numpy, pandas; numpy.save(sys.argv[1], "
-     "pandas.read_feather(sys.argv[1]).to_numpy(float))'"},
+    {".parquet .pq ", "a Parquet table", TABLE_TO_CSV("read_parquet")},
+    {".feather .arrow ", "an Arrow table", TABLE_TO_CSV("read_feather")},
     {".xlsx .xls .ods ", "a spreadsheet's workbook", "soffice --headless --convert-to csv"},
     {".pt .pth ", "a PyTorch file",
-     R"(python -c 'import sys, torch, safetensors.torch as s; t = torch.load(sys.argv[1], "cpu", weights_only=True); )"
-     R"(s.save_file({k: v.contiguous() for k, v in (t if isinstance(t, dict) else {"matrix": t}).items()}, sys.argv[1] + ".safetensors")')",
+     R"(python -c 'import sys, torch, safetensors.torch as s; )"
+     R"(flat = lambda t, *keys: sum((flat(v, *keys, str(k)) for k, v in t.items()), []) if isinstance(t, dict) )"
+     R"(else [(".".join(keys) or "matrix", t.contiguous().clone())] if torch.is_tensor(t) else []; )"
+     R"(s.save_file(dict(flat(torch.load(sys.argv[1], "cpu", weights_only=True))), sys.argv[1] + ".safetensors")')",
      reads_from_python},
     {".zarr .zarr/ ", "a Zarr store",
      R"(python -c 'import sys, outcore; outcore.convert(sys.argv[1], out=sys.argv[1].rstrip("/") + ".npy")')",

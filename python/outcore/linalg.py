@@ -225,6 +225,8 @@ def slogdet(
     if assume == "spd":
         call_for_one("cholesky", [a], DISCARD, options, **settings)
     elif assume == "general":
+        if triangle is not None:
+            raise UsageError("triangle is for a Hermitian matrix: pass assume=spd too")
         call_for_one("lu", [a], DISCARD, options, allow_singular=True, **settings)
     else:
         raise UsageError(f"assume takes general or spd, not {assume!r}")

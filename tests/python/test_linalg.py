@@ -102,3 +102,10 @@ def test_errors(kind, part, action):
     with pytest.raises(kind, match=part):
         action()
     assert outcore.gram([[2]]) == 4
+
+
+def test_slogdet_reads_one_triangle_only_of_a_definite_matrix():
+    a = np.array([[4.0, np.nan], [2, 3]])
+    assert outcore.slogdet(a, assume="spd", triangle="lower") == pytest.approx((1, np.log(8)))
+    with pytest.raises(outcore.UsageError, match="pass assume=spd"):
+        outcore.slogdet(a, triangle="lower")

@@ -85,6 +85,31 @@ def test_labels_stay_text(outcore, encoding, output, delimiter):
     assert outcore.files()["again" + output] == outcore.files()[output]
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("width", [2, 150])
+def test_line_breaks_in_the_header_and_in_the_first_label_are_spaces(outcore, width, line_end):
+    values = np.random.default_rng(0).standard_normal((4, width))
+    for name, space in {"broken.csv": "\n", "clean.csv": " "}.items():
+        columns = [f"mass {j},{space}in kg{space}2019" for j in range(width)]
+        save(outcore, name, values, [f"ann{space}lee", *NAMES[1:]], columns, lineterminator=line_end)
+    for command in ("convert", "gram"):
+        broken, clean = (
+            outcore(command, name, "--labels", "-o", "-", "--quiet") for name in ("broken.csv", "clean.csv")
+        )
+        assert (broken.stdout, broken.stderr) == (clean.stdout, "")
+
+
+@pytest.mark.parametrize("labels", [["ann", "bo\nlee", "cy", "di"], ["ann\nlee, jr", *NAMES[1:]]])
+def test_a_line_break_that_parts_a_row_is_named(outcore, labels):
+    assert "remove the line break" in outcore.refusal(3, "qr", save(outcore, "a.csv", TALL, labels))
+
+
+@pytest.mark.parametrize("top", ['"a title', 'id,x,"y', '12" pipes'])
+def test_a_stray_quote_swallows_no_row(outcore, top):
+    (outcore.folder / "a.csv").write_text(f'{top}\nann,1.5,2\n3" pipe,3,4\n4" pipe,5,6\n')
+    np.testing.assert_array_equal(outcore.result("convert", "a.csv"), [[1.5, 2], [3, 4], [5, 6]])
+
+
 def test_many_rows_in_little_memory(outcore):
     values = np.random.default_rng(0).standard_normal((30_000, 3))
     names = [f"row{i}" for i in range(len(values))]

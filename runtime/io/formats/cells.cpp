@@ -107,6 +107,12 @@ Text without_comment(Text line, Dialect dialect) {
   return line;
 }
 
+bool ends_inside_quotes(Text line) {
+  if (std::ranges::count(line, '"') % 2 == 0) return false;
+  const std::size_t last = line.rfind('"');
+  return last == 0 || Text(",;\t|").find(line[last - 1]) != Text::npos;
+}
+
 Cell Cells::take() {
   const Text rest(at_, end_ - at_);
   if (rest.starts_with('"')) {

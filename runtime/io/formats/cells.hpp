@@ -38,6 +38,9 @@ std::optional<Scalar> parse_number(std::string_view cell, char decimal_mark);
 /// Returns the line without a comment that follows its numbers.
 std::string_view without_comment(std::string_view line, Dialect dialect);
 
+/// Tells whether a line ends inside a quoted cell, as it does where a spreadsheet's cell has a line break.
+bool ends_inside_quotes(std::string_view line);
+
 /// Takes cells off the front of a line.
 class Cells {
  public:

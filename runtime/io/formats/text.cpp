@@ -42,7 +42,7 @@ std::string describe(const TextLayout& layout) {
 class RowParser {
  public:
   RowParser(std::string name, TextLayout layout, bool is_complex)
-      : name_(std::move(name)), layout_(layout), is_complex_(is_complex) {}
+      : name_(std::move(name)), layout_(std::move(layout)), is_complex_(is_complex) {}
 
   void operator()(const LineReader& reader, Index row, NumberWriter& numbers) const {
     Cells cells(without_comment(reader.line(), layout_.dialect), layout_.dialect);
@@ -67,7 +67,16 @@ class RowParser {
   }
 
  private:
+  void refuse_line_break(const LineReader& reader) const {
+    if (!ends_inside_quotes(reader.line()) && !layout_.is_joined_row(reader.place())) return;
+    fail(ErrorKind::input,
+         "{} has a quoted cell on line {} that is not on that line alone. Each row must be one line: remove "
+         "the line break from the cell, or close its quote",
+         name_, reader.place().number);
+  }
+
   [[noreturn]] void refuse_width(const LineReader& reader) const {
+    refuse_line_break(reader);
     Index width = 0;
     for (Cells cells(without_comment(reader.line(), layout_.dialect), layout_.dialect); !cells.done();
          cells.take())
@@ -81,6 +90,7 @@ class RowParser {
   }
 
   [[noreturn]] void refuse_cell(const LineReader& reader, Text cell, Index row, Index col) const {
+    refuse_line_break(reader);
     const std::string place = fmt::format("line {} (row {}, column {})", reader.place().number, row, col);
     if (is_empty_row(reader.line(), layout_.dialect.delimiter))
       fail(ErrorKind::input, "{} has only empty cells on {}. Fill them in, or remove that line", name_,
@@ -136,7 +146,7 @@ SourcePtr read_delimited(TextFile file, const OpenRequest& opening) {
       is_vector ? std::vector{index.records} : std::vector{index.records, layout.cols}, type, true);
   info.scratch = info.bytes;
   info.row_labels = row_labels_in(text, layout);
-  info.column_labels = column_labels_in(*text, layout);
+  info.column_labels = column_labels_in(layout);
   const auto stage = [text, index, row_bytes = layout.cols * type.size,
                       parser = RowParser(info.name, layout, is_complex)](const File& scratch,
                                                                          const PassContext& pass) {

@@ -41,17 +41,18 @@ Labels row_labels_in(const std::shared_ptr<const TextFile>& text, const TextLayo
     text->check_unchanged();
     return [text, layout, reader = std::make_shared<LineReader>(*text, layout.start, text->size())] {
       while (reader->next()) {
-        if (!text->is_ignored(reader->line())) return label_in(Cells(reader->line(), layout.dialect).take());
+        if (text->is_ignored(reader->line())) continue;
+        const Text line = layout.is_joined_row(reader->place()) ? layout.joined_row : reader->line();
+        return label_in(Cells(line, layout.dialect).take());
       }
       fail(ErrorKind::input, "{} changed while it was being read", text->name());
     };
   };
 }
 
-Labels column_labels_in(const TextFile& text, const TextLayout& layout) {
-  LineReader reader(text, layout.header, text.size());
-  if (!layout.has_header || !reader.next()) return {};
-  const auto line = std::make_shared<const std::string>(without_comment(reader.line(), layout.dialect));
+Labels column_labels_in(const TextLayout& layout) {
+  if (!layout.has_header) return {};
+  const auto line = std::make_shared<const std::string>(without_comment(layout.header, layout.dialect));
   Index width = 0;
   Index seen = 0;
   for (Cells cells(*line, layout.dialect); !cells.done(); ++seen)

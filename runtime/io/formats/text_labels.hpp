@@ -8,7 +8,7 @@ namespace outcore {
 
 // Both give nothing if the file has no such labels.
 Labels row_labels_in(const std::shared_ptr<const TextFile>& text, const TextLayout& layout);
-Labels column_labels_in(const TextFile& text, const TextLayout& layout);
+Labels column_labels_in(const TextLayout& layout);
 
 /// Gives the first `count` labels as cells, one at each call. No spreadsheet takes such a cell for a formula.
 /// Unless all the labels are plain words, all are quoted, which marks even digits as text.

@@ -46,7 +46,8 @@ class LayoutFinder {
                       labelled,
                       model.width - (labelled ? 1 : 0),
                       model.place.number};
-    if (layout.has_header) layout.header = header_.value().place;
+    if (layout.has_header) layout.header = line_of(header_.value()).text;
+    if (const SampleLine& first = line_of(rows_.front()); first.is_joined) layout.joined_row = first.text;
     if (layout.cols < 1)
       fail(ErrorKind::input, "{} has a label and no numbers on line {}", name_, layout.widest_line);
     for (const SampleLine& line : lines_)
@@ -62,6 +63,11 @@ class LayoutFinder {
  private:
   [[noreturn]] void ambiguous(const SampleRow& row, Text doubt, Text way_out) const {
     fail(ErrorKind::input, "{} is ambiguous on line {}: {}. {}", name_, row.place.number, doubt, way_out);
+  }
+
+  [[nodiscard]] const SampleLine& line_of(const SampleRow& row) const {
+    return *std::ranges::find(lines_, row.place.number,
+                              [](const SampleLine& line) { return line.place.number; });
   }
 
   [[nodiscard]] const SampleRow& widest_from(std::size_t first) const {

@@ -13,10 +13,15 @@ struct TextLayout {
   bool has_header = false;
   bool has_row_labels = false;
   Index cols = 0;
-  Index widest_line = 0;  ///< The line of this number has all the columns.
-  Bytes line_bytes = 0;   ///< The longest line seen has this length.
-  Index empty_cols = 0;   ///< This many empty cells end every line seen.
-  LinePlace header;       ///< The header starts here, if there is one.
+  Index widest_line = 0;   ///< The line of this number has all the columns.
+  Bytes line_bytes = 0;    ///< The longest line seen has this length.
+  Index empty_cols = 0;    ///< This many empty cells end every line seen.
+  std::string header;      ///< This is the header's text, if there is one.
+  std::string joined_row;  ///< This is the first row's whole text, if its label has a line break.
+
+  [[nodiscard]] bool is_joined_row(LinePlace line) const {
+    return !joined_row.empty() && line.position == start.position;
+  }
 };
 
 /// Works it out from the first lines. Where those can be read in two ways, it warns or refuses.

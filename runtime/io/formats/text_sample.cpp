@@ -54,6 +54,24 @@ SampleRow split(const SampleLine& line, Dialect dialect, bool to_the_end) {
   return row;
 }
 
+/// Joins the reader's line with those up to its closing quote, and moves the reader there. A quote is taken
+/// for a stray one if what looks like a row of numbers comes first.
+SampleLine with_its_quoted_cells(const TextFile& text, LineReader& reader) {
+  SampleLine line{reader.place(), std::string(reader.line())};
+  if (!ends_inside_quotes(line.text)) return line;
+  std::string joined = line.text;
+  for (LineReader ahead(text, reader.next_place(), text.size()); std::ssize(joined) < MiB && ahead.next();) {
+    const Text part = ahead.line();
+    const auto quotes = std::ranges::count(part, '"');
+    if (part.find_first_of(",;\t|") != Text::npos && is_digit(part.back()) && quotes % 2 == 0) break;
+    joined.append(" ").append(part);
+    if (quotes % 2 == 0) continue;
+    while (reader.place().number < ahead.place().number) reader.next();
+    return {reader.place(), joined, true};
+  }
+  return line;
+}
+
 }  // namespace
 
 Index SampleRow::count(Kind kind, std::size_t first) const {
@@ -71,8 +89,8 @@ std::vector<SampleLine> sample_lines(const TextFile& text, Index skipped) {
   // A few long lines are enough of a sample: one of labels, and some rows.
   for (int long_lines = 0; lines.size() < sampled_lines && long_lines < 4 && reader.next();) {
     if (text.is_ignored(reader.line())) continue;
-    lines.push_back({reader.place(), std::string(reader.line())});
-    long_lines += std::ssize(reader.line()) > 16 * KiB ? 1 : 0;
+    lines.push_back(with_its_quoted_cells(text, reader));
+    long_lines += std::ssize(lines.back().text) > 16 * KiB ? 1 : 0;
   }
   return lines;
 }

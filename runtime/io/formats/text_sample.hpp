@@ -11,9 +11,11 @@
 
 namespace outcore {
 
+/// A line, or several that the line breaks in quoted cells have parted. Spaces then stand for those breaks.
 struct SampleLine {
-  LinePlace place;
+  LinePlace place;  ///< The last of the lines starts here.
   std::string text;
+  bool is_joined = false;
 };
 
 struct SampleCell : Cell {

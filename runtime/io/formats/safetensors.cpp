@@ -157,7 +157,7 @@ std::map<std::string, std::filesystem::path> read_index(const std::filesystem::p
   std::map<std::string, std::filesystem::path> shards;
   for (const auto& [tensor, value] : map->items()) {
     const std::string shard = value.is_string() ? value.get<std::string>() : "";
-    const auto is_strange = [](char c) { return c == '/' || (c >= 0 && c < ' '); };
+    const auto is_strange = [](unsigned char c) { return c == '/' || c < ' '; };
     if (shard.empty() || std::ranges::any_of(shard, is_strange)) {
       fail(ErrorKind::input, "{} puts '{}' in {}, which is not the name of a file in its own folder",
            file.label(), printable(tensor), printable(value.dump()));

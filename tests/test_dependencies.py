@@ -9,11 +9,12 @@ import pytest
 CMAKE = Path(__file__).parents[1] / "cmake"
 
 
-def configure(folder, definitions):
-    """Runs the build's own search for HDF5, where its header has those lines and pkg-config knows nothing."""
+def configure(folder, version):
+    """Runs the build's own search for an HDF5 of that version, of which pkg-config knows nothing."""
+    parts = zip(("MAJOR", "MINOR", "RELEASE"), version.split("."), strict=True)
     (search,) = (line for line in (CMAKE / "Dependencies.cmake").read_text().splitlines() if "(hdf5 " in line)
     files = {
-        "include/H5public.h": definitions,
+        "include/H5public.h": "\n".join(f"#define H5_VERS_{name}  {part} /* 0 */" for name, part in parts),
         "lib/libhdf5.so": "",
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.22)\nproject(trial C)\nfind_package(PkgConfig)\n"
         f'include("{CMAKE}/FindByHeader.cmake")\n{search}',
@@ -28,21 +29,15 @@ def configure(folder, definitions):
     return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=120)
 
 
-@pytest.mark.parametrize(
-    ("version", "definitions"),
-    [
-        ("1.14.6", '#define H5_VERS_INFO "HDF5 library version: 1.14.6"'),
-        ("2.2.0", '#define H5_VERS_STR "2.2.0"\n#define H5_VERS_INFO "HDF5 library version: " H5_VERS_STR'),
-    ],
-)
-def test_hdf5_is_found_by_its_header(tmp_path, version, definitions):
-    done = configure(tmp_path, definitions)
+@pytest.mark.parametrize("version", ["1.10.7", "1.14.6", "2.0.0"])
+def test_hdf5_is_found_by_its_header(tmp_path, version):
+    done = configure(tmp_path, version)
     assert done.returncode == 0, done.stderr
     assert f"Found hdf5 {version}: {tmp_path}/lib/libhdf5.so" in done.stdout
 
 
 def test_an_old_hdf5_is_refused_before_anything_is_built(tmp_path):
-    done = configure(tmp_path, '#define H5_VERS_INFO "HDF5 library version: 1.8.21"')
+    done = configure(tmp_path, "1.8.21")
     assert done.returncode != 0
     message = " ".join(done.stderr.split())
     assert "needs hdf5 1.10.7 or later" in message and "is of version 1.8.21" in message

@@ -110,6 +110,12 @@ def test_a_stray_quote_swallows_no_row(outcore, top):
     np.testing.assert_array_equal(outcore.result("convert", "a.csv"), [[1.5, 2], [3, 4], [5, 6]])
 
 
+@pytest.mark.parametrize("row", ['ann 1.5 2\n3" 3 4', '"ann" 1.5 2\n3" 3 4', 'ann,1.5,2,\n3",3,4,'])
+def test_a_stray_quote_swallows_no_row_of_another_dialect(outcore, row):
+    (outcore.folder / "a.csv").write_text(f'"a title\n{row}\n')
+    np.testing.assert_array_equal(outcore.result("convert", "a.csv"), [[1.5, 2], [3, 4]])
+
+
 def test_many_rows_in_little_memory(outcore):
     values = np.random.default_rng(0).standard_normal((30_000, 3))
     names = [f"row{i}" for i in range(len(values))]

@@ -54,8 +54,9 @@ SampleRow split(const SampleLine& line, Dialect dialect, bool to_the_end) {
   return row;
 }
 
-/// Joins the reader's line with those up to its closing quote, and moves the reader there. A quote is taken
-/// for a stray one if what looks like a row of numbers comes first.
+/// Joins the reader's line with the following lines up to the closing quote, and moves the reader to the
+/// last. Nothing is joined if a line in between could be a row of numbers, because the opening quote may be a
+/// stray.
 SampleLine with_its_quoted_cells(const TextFile& text, LineReader& reader) {
   SampleLine line{reader.place(), std::string(reader.line())};
   if (!ends_inside_quotes(line.text)) return line;
@@ -63,7 +64,8 @@ SampleLine with_its_quoted_cells(const TextFile& text, LineReader& reader) {
   for (LineReader ahead(text, reader.next_place(), text.size()); std::ssize(joined) < MiB && ahead.next();) {
     const Text part = ahead.line();
     const auto quotes = std::ranges::count(part, '"');
-    if (part.find_first_of(",;\t|") != Text::npos && is_digit(part.back()) && quotes % 2 == 0) break;
+    const bool opens_next_cell = quotes > 0 && ends_inside_quotes('"' + std::string(part));
+    if (quotes % 2 == 0 && !opens_next_cell && std::ranges::any_of(part, is_digit)) break;
     joined.append(" ").append(part);
     if (quotes % 2 == 0) continue;
     while (reader.place().number < ahead.place().number) reader.next();

@@ -52,7 +52,7 @@ Labels row_labels_in(const std::shared_ptr<const TextFile>& text, const TextLayo
 
 Labels column_labels_in(const TextLayout& layout) {
   if (!layout.has_header) return {};
-  const auto line = std::make_shared<const std::string>(without_comment(layout.header, layout.dialect));
+  const auto line = layout.header;
   Index width = 0;
   Index seen = 0;
   for (Cells cells(*line, layout.dialect); !cells.done(); ++seen)

@@ -46,7 +46,10 @@ class LayoutFinder {
                       labelled,
                       model.width - (labelled ? 1 : 0),
                       model.place.number};
-    if (layout.has_header) layout.header = line_of(header_.value()).text;
+    if (layout.has_header) {
+      layout.header =
+          std::make_shared<const std::string>(without_comment(line_of(header_.value()).text, dialect_));
+    }
     if (const SampleLine& first = line_of(rows_.front()); first.is_joined) layout.joined_row = first.text;
     if (layout.cols < 1)
       fail(ErrorKind::input, "{} has a label and no numbers on line {}", name_, layout.widest_line);

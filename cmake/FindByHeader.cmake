@@ -1,5 +1,5 @@
 # find_by_header(NAME LEAST_VERSION HEADER VERSION_MACROS MODULE…) makes the target Found::NAME.
-# HDF5 often comes without a file for pkg-config, which then also refuses matio, whose own file names it.
+# HDF5 often comes without a .pc file. pkg-config then finds neither HDF5 nor matio, which requires HDF5.
 # So pkg-config's modules only hint at the folders here, and the version is read from the header.
 function(find_by_header name least_version header version_macros)
   pkg_search_module(${name}_hint QUIET ${ARGN})

@@ -20,7 +20,8 @@ struct Foreign {
 
 constexpr Text reads_from_python = " From Python, Outcore reads that path as it is.";
 
-// A table's first column of text becomes the row labels. The empty cell above them marks the header as one.
+// A table's first column of text becomes the row labels. The cell above those labels stays empty, so that
+// column names such as 0 and 1 are not read as a row.
 #define TABLE_TO_CSV(reader)                                         \
   "python -c 'import sys, pandas; t = pandas." reader                \
   "(sys.argv[1]); "                                                  \

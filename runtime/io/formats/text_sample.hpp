@@ -11,9 +11,9 @@
 
 namespace outcore {
 
-/// A line, or several that the line breaks in quoted cells have parted. Spaces then stand for those breaks.
+/// This is one line of the file, or several lines that a quoted cell runs across, joined by spaces.
 struct SampleLine {
-  LinePlace place;  ///< The last of the lines starts here.
+  LinePlace place;  ///< The line starts here, or the last of the joined lines does.
   std::string text;
   bool is_joined = false;
 };

@@ -130,7 +130,7 @@ class EighCases(Suite):
         ours = run.report["seconds"]["total"]
         factor = min(numpy, bare) / ours
         theirs = f"NumPy: {numpy:.2f} s; `dsyevd` in the same OpenBLAS: {bare:.2f} s"
-        text = f"{ours:.2f} s, {factor:.1f} times as fast"
+        text = f"{ours:.2f} s, {factor:.1f} times as fast; {run.whole}"
         return Row("eigenvalues 6,000 from `.npy`", "no GPU", text, theirs, "1.3 times", factor >= 1.3)
 
     def eigh_rss(self) -> Row:

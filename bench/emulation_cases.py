@@ -15,7 +15,7 @@ class EmulationCases(Suite):
         """Returns the row for that share of R, and the seconds of the emulated run and of the strict one."""
         strict = self.bench.once(job)
         run = self.bench.outcore(f"{job} --math emulated", trace=name)
-        row = self.rate_row(work, run, share, f"strict: {strict.compute:.2f} s")
+        row = self.rate_row(work, run, share, f"strict: {strict.times}")
         ours = f"{row.outcore}; {run.report['result']['emulated']:.0%} emulated"
         return row._replace(outcore=ours), run.compute, strict.compute
 

@@ -73,7 +73,7 @@ class FactorCases(Suite):
         return Row(
             "Cholesky 49,152 f64, host 4 GiB",
             "2 GiB",
-            f"{run.compute:.2f} s; {read / 1e9:.1f} GB read and {written / 1e9:.1f} written, at {share:.0%}",
+            f"{run.times}; {read / 1e9:.1f} GB read and {written / 1e9:.1f} written, at {share:.0%}",
             f"`dd`: {read_rate / 1e9:.1f} GB/s read, {write_rate / 1e9:.1f} written",
             "20 GB, at 80% of the disk's rate",
             read + written <= 20e9 and share >= 0.8,

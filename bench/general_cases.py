@@ -92,14 +92,15 @@ class GeneralCases(Suite):
     def inverse_cpu(self) -> Row:
         source = self.bench.folder / "a.npy"
         self.bench.outcore("convert gen:random:8000 -o", source)
-        ours = self.bench.outcore("inverse --gpus 0", source, trace="inverse_cpu").report["seconds"]["total"]
+        run = self.bench.outcore("inverse --gpus 0", source, trace="inverse_cpu")
+        ours = run.report["seconds"]["total"]
         numpy, bare = (self.bench.python_peer(peer, source) for peer in ("numpy_inverse", "openblas_inverse"))
         source.unlink()
         theirs = f"NumPy: {numpy:.2f} s; `dgesv` in the same OpenBLAS: {bare:.2f} s"
         return Row(
             "general inverse 8,000 f64 from `.npy`",
             "no GPU",
-            f"{ours:.2f} s",
+            f"{ours:.2f} s; {run.whole}",
             theirs,
             "no slower",
             ours <= bare,

@@ -36,13 +36,13 @@ class KrylovCases(Suite):
 
     def krylov_flat(self) -> Row:
         job = "eigh gen:symmetric:52500 --largest 100 --with-vectors --gpu-memory 16GiB --method"
-        auto, direct = (self.bench.outcore(f"{job} {method}") for method in ("auto", "direct"))
+        auto, direct = (self.bench.outcore(f"{job} {way}", trace=f"flat_{way}") for way in ("auto", "direct"))
         found = auto.report["result"]
         return Row(
             "largest 100 pairs of a flat spectrum, 52,500",
             "16 GiB",
-            f"{auto.compute:.1f} s: {found['passes']} passes, and the result is {found['method']}",
-            f"the direct method: {direct.compute:.1f} s",
+            f"{auto.times}: {found['passes']} passes, and the result is {found['method']}",
+            f"the direct method: {direct.times}",
             "1.2 times as long",
             auto.compute <= 1.2 * direct.compute,
         )

@@ -28,8 +28,17 @@ class Run:
         return float(self.report["seconds"]["setup"])
 
     @property
+    def command(self) -> float:
+        """The seconds from the command's start to its exit, less those of `--verify`."""
+        return self.wall - float(self.report["seconds"].get("verify", 0))
+
+    @property
     def whole(self) -> str:
-        return f"the command {self.wall:.1f} s, with {self.setup:.1f} s of set-up"
+        return f"the command {self.command:.1f} s, with {self.setup:.1f} s of set-up"
+
+    @property
+    def times(self) -> str:
+        return f"{self.compute:.2f} s (the command {self.command:.1f} s)"
 
     @property
     def rate(self) -> float:

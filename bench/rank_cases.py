@@ -24,7 +24,7 @@ class RankCases(Suite):
     def rank_speed(self) -> Row:
         alone = self.runs[1].compute
         ours = "; ".join(
-            f"{ranks} ranks: {run.compute:.1f} s, {alone / run.compute:.0%}"
+            f"{ranks} ranks: {run.times}, {alone / run.compute:.0%}"
             for ranks, run in self.runs.items()
             if ranks > 1
         )
@@ -33,18 +33,19 @@ class RankCases(Suite):
             f"Cholesky {ORDER:,} on {CORES} cores",
             "no GPU",
             ours,
-            f"one process: {alone:.1f} s",
+            f"one process: {self.runs[1].times}",
             "80% on 4 ranks",
             met,
         )
 
     def on_four_ranks(self, work: str, job: str) -> Row:
         alone, four = (
-            self.bench.outcore(f"{job} --gpus 0 --cpus {CORES // ranks}", ranks=ranks).compute
-            for ranks in (1, 4)
+            self.bench.outcore(f"{job} --gpus 0 --cpus {CORES // ranks}", ranks=ranks) for ranks in (1, 4)
         )
-        ours, peer = f"4 ranks: {four:.1f} s, {alone / four:.0%}", f"one process: {alone:.1f} s"
-        return Row(f"{work} on {CORES} cores", "no GPU", ours, peer, "70% on 4 ranks", alone >= 0.7 * four)
+        share = alone.compute / four.compute
+        ours = f"4 ranks: {four.times}, {share:.0%}; {four.report['bytes']['sent'] / 1e9:.1f} GB sent"
+        peer = f"one process: {alone.times}"
+        return Row(f"{work} on {CORES} cores", "no GPU", ours, peer, "70% on 4 ranks", share >= 0.7)
 
     def rank_eigh(self) -> Row:
         return self.on_four_ranks("eigenvalues 16,384", "eigh gen:minij:16384")
@@ -85,9 +86,8 @@ class RankCases(Suite):
         run = self.bench.outcore(
             "cholesky gen:spd:65536 --gpu-memory 4GiB --verify", ranks=2, trace="rank_gpu"
         )
-        ours = (
-            f"{self.speed(run.compute, run.report['flops'])}; {run.report['bytes']['sent'] / 1e9:.0f} GB sent"
-        )
+        ours = f"{self.speed(run.compute, run.report['flops'])}; {run.whole}"
+        ours += f"; {run.report['bytes']['sent'] / 1e9:.0f} GB sent"
         met = all(rank["tasks"]["gpu"] > 0 and rank["peak"]["gpu"] <= 4 << 30 for rank in run.report["ranks"])
         return Row("Cholesky 65,536 f64, two ranks on one card", "4 GiB each", ours, "", "runs", met)
 

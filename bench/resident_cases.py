@@ -103,7 +103,7 @@ class ResidentCases(Suite):
         return Row(
             "`lstsq` 10⁸ × 100, host 16 GiB",
             "4 GiB",
-            f"{run.compute:.1f} s, with {scratch} bytes of scratch",
+            f"{run.times}, with {scratch} bytes of scratch",
             "",
             "no scratch",
             scratch == 0,

@@ -19,13 +19,12 @@ class SeveralGpuCases(Suite):
 
     def virtual_gpus(self) -> Row:
         """They share one card's arithmetic and link, so this shows only what the sharing costs."""
-        alone = self.bench.once(f"{EIGENVALUES} --gpu-memory 16GiB").compute
+        alone = self.bench.once(f"{EIGENVALUES} --gpu-memory 16GiB")
         with mock.patch.dict(os.environ, OUTCORE_VIRTUAL_GPUS="4"):
-            four = self.bench.outcore(
-                f"{EIGENVALUES} --gpus 4 --gpu-memory 4GiB", trace="virtual_gpus"
-            ).compute
-        work, peer = "eigenvalues 52,500 on 4 virtual GPUs", f"one GPU of 16 GiB: {alone:.1f} s"
-        return Row(work, "4 GiB each", f"{four:.1f} s", peer, "1.25 times as long", four <= 1.25 * alone)
+            four = self.bench.outcore(f"{EIGENVALUES} --gpus 4 --gpu-memory 4GiB", trace="virtual_gpus")
+        work, peer = "eigenvalues 52,500 on 4 virtual GPUs", f"one GPU of 16 GiB: {alone.times}"
+        met = four.compute <= 1.25 * alone.compute
+        return Row(work, "4 GiB each", four.times, peer, "1.25 times as long", met)
 
     def modelled_seconds(self, job: str, gpus: int) -> float:
         machine = f"--ranks 1 --cpus 16 --gpus {gpus} --gpu-memory 12GiB --host-memory 200GiB"

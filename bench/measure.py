@@ -45,9 +45,9 @@ class Run:
         return float(self.report["flops"]) / self.compute
 
 
-def output_of(*command: object) -> str:
+def output_of(*command: object, patience: float | None = TIMEOUT) -> str:
     arguments = [str(argument) for argument in command]
-    return subprocess.run(arguments, stdout=subprocess.PIPE, text=True, check=True, timeout=TIMEOUT).stdout
+    return subprocess.run(arguments, stdout=subprocess.PIPE, text=True, check=True, timeout=patience).stdout
 
 
 def seconds_of(*command: object) -> float:
@@ -78,18 +78,14 @@ class Bench:
         command += ["--report", report, "--scratch", self.folder]
         if trace and self.traces:
             command += ["--trace", self.traces / f"{trace}.json"]
-        start = time.perf_counter()
-        process = subprocess.Popen(["timeout", str(TIMEOUT), *map(str, command)])
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        if status != 0:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+        timer = [sys.executable, "-S", Path(__file__).with_name("timed.py"), "timeout", TIMEOUT]
+        wall, peak_rss = output_of(*timer, *command, patience=None).split()[-2:]
         arguments += f" on {ranks} ranks" * (ranks > 1)
-        run = self.runs[arguments] = Run(json.loads(report.read_text()), wall, usage.ru_maxrss * 1024)
+        run = self.runs[arguments] = Run(json.loads(report.read_text()), float(wall), int(peak_rss))
         report.unlink()
         if trace:
             self.named_runs[trace] = run
-        seconds = run.report.get("seconds", {}) | run.report.get("stages", {}) | {"wall": wall}
+        seconds = run.report.get("seconds", {}) | run.report.get("stages", {}) | {"wall": run.wall}
         times = ", ".join(f"{name} {value:.3f}" for name, value in seconds.items())
         print(f"{arguments}: {times}", file=sys.stderr, flush=True)
         return run

@@ -44,7 +44,7 @@ class SweepCases(Suite):
         in_complex = [(order, self.rate(order, 16, " --dtype c128")) for order in ORDERS[:5]]
         curves = {
             "Outcore under a cap of 16 GiB, from and to the host": real,
-            "cuSOLVER on resident data, until the card is full": self.peer_rates(),
+            "cuSOLVER, with the whole matrix on the GPU": self.peer_rates(),
             "Outcore in c128": in_complex,
         }
         self.draw("rate-by-size", "Cholesky in f64", "order", [2**power for power in range(13, 18)], curves)
@@ -57,7 +57,9 @@ class SweepCases(Suite):
         peer = 65536**3 / 3e12 / self.bench.vendor("potrf", 65536)
         curves = {
             "Outcore, from and to the host": points,
-            "cuSOLVER on resident data, which needs 32 GiB": [(cap, peer) for cap in CAPS if cap >= 32],
+            "cuSOLVER, with the whole matrix of 32 GiB on the GPU": [
+                (cap, peer) for cap in CAPS if cap >= 32
+            ],
             "R": [(cap, self.ceiling / 1e12) for cap in (CAPS[0], CAPS[-1])],
         }
         self.draw("rate-by-cap", "Cholesky 65,536 in f64", "GPU cap, GiB", CAPS, curves)

@@ -20,7 +20,8 @@ namespace outcore {
 struct PassContext {
   std::filesystem::path scratch = ".";
   int threads = 1;
-  Bytes memory = 8 * MiB;  ///< The buffers of all threads share this.
+  Bytes memory = 8 * MiB;              ///< The buffers of all threads share this.
+  std::optional<Bytes> host_budget{};  ///< If the user has set one, it limits what a library reads whole.
   Cancellation cancellation;
   const Ranks* ranks = &Ranks::alone();
   /// Takes the fraction of the pass that is done, on the thread that started the pass.

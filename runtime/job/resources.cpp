@@ -133,6 +133,7 @@ PassContext choose_pass_context(const Limits& limits, Cancellation cancellation,
       .scratch = choose_scratch_directory(limits),
       .threads = choose_cpus(limits, ranks),
       .memory = std::min(limits.host_memory.value_or(ample), ample) / 2,  // Held matrices may have the rest.
+      .host_budget = limits.host_memory,
       .cancellation = cancellation,
       .ranks = &ranks};
 }

@@ -1,6 +1,9 @@
 """Sparse matrices, MATLAB's files, sharded safetensors, and HDF5 under other names."""
 
 import json
+import re
+import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,6 +14,9 @@ import scipy.sparse
 
 SMALL = "--tile=16", "--host-memory=400KiB"
 LAYOUTS = ["csr", "csc", "coo", "dia", "bsr"]
+every_mat_version = pytest.mark.parametrize(
+    "options", [{"do_compression": True}, {}, {"format": "4"}], ids=["v7", "v6", "v4"]
+)
 
 
 def sample(dtype="f8", shape=(36, 60)):
@@ -89,13 +95,64 @@ def test_a_sparse_matrix_that_expands_past_the_disk(outcore):
     assert "a.npz" in outcore.refusal(5, "gemm", "a.npz", "gen:random:3000000x1", "--scratch", ".")
 
 
-@pytest.mark.parametrize("options", [{"do_compression": True}, {}, {"format": "4"}], ids=["v7", "v6", "v4"])
+@every_mat_version
 @pytest.mark.parametrize("dtype", ["f8", "f4", "c16", "c8", "i2", "u1"])
 def test_matlabs_older_versions(outcore, options, dtype):
     a = sample(dtype, (230, 190))
     scipy.io.savemat(outcore.folder / "a.mat", {"title": "text", "A": a}, **options)
     # Version 4 has no classes, and MATLAB loads all its numbers as doubles.
     assert_reads_as(outcore, "a.mat", a.astype(np.promote_types(a.dtype, "f8")) if "format" in options else a)
+
+
+@every_mat_version
+@pytest.mark.parametrize(
+    "a",
+    [sample(), sample("c16"), np.eye(9, 7, 3)],
+    ids=["real", "complex", "empty rim"],
+)
+def test_a_sparse_variable_keeps_its_shape_and_type(outcore, options, a):
+    scipy.io.savemat(outcore.folder / "a.mat", {"title": "text", "A": scipy.sparse.csc_array(a)}, **options)
+    assert_reads_as(outcore, "a.mat", a)
+
+
+def test_version_4_with_a_sparse_variable_of_zeros(outcore):
+    scipy.io.savemat(outcore.folder / "a.mat", {"A": scipy.sparse.csc_array((3, 2))}, format="4")
+    assert "all zeros" in outcore.refusal(3, "info", "a.mat")
+
+
+@every_mat_version
+def test_a_sparse_variable_that_exceeds_the_budget(outcore, options):
+    a = sample(shape=(600, 700))
+    scipy.io.savemat(outcore.folder / "a.mat", {"A": scipy.sparse.csc_array(a)}, **options)
+    refusal = outcore.refusal(5, "convert", "a.mat", "-o", "b.npy", "--host-memory=400KiB")
+    enough = re.search(r"read whole.*--host-memory (\w+)", refusal)[1]
+    np.testing.assert_array_equal(outcore.result("convert", "a.mat", "--host-memory", enough), a)
+
+
+def test_a_compressed_variable_is_unpacked_once(outcore):
+    """A shell's count of the bytes that it has read includes those of its children."""
+    path, a = outcore.folder / "a.mat", np.random.default_rng(0).random((800, 800))
+    scipy.io.savemat(path, {"A": a}, do_compression=True)
+    command = ["sh", "-c", '"$@" && cat /proc/$$/io', "sh", outcore.binary, "convert", "a.mat", "-o", "b.npy"]
+    counts = subprocess.check_output(
+        [*command, "--quiet", "--gpus=0", "--host-memory=1MiB"], cwd=outcore.folder, text=True
+    )
+    assert a.nbytes < int(re.search(r"rchar: (\d+)", counts)[1]) < 10 * a.nbytes
+    np.testing.assert_array_equal(np.load(outcore.folder / "b.npy"), a)
+
+
+def test_the_files_that_matlab_wrote_for_scipys_tests(outcore):
+    """They come from versions 4.2 to 7.4, on machines of both byte orders."""
+    folder = Path(scipy.io.matlab.__file__).parent / "tests/data"
+    kinds = "double", "matrix", "complex", "minus", "multi", "sparse", "sparsecomplex", "sparsefloat"
+    paths = [path for kind in kinds for path in folder.glob(f"test{kind}_*.mat")]
+    if not paths:
+        pytest.skip("this SciPy comes without its test data")
+    for path in paths:
+        for name, _, _ in scipy.io.whosmat(path):
+            a = scipy.io.loadmat(path)[name]
+            a = a.toarray() if scipy.sparse.issparse(a) else a
+            assert_reads_as(outcore, f"{path}:{name}", a.astype(np.promote_types(a.dtype, "f8")))
 
 
 @pytest.mark.parametrize("compressed", [True, False])
@@ -115,7 +172,7 @@ def test_matlabs_variables(outcore, compressed):
         assert cause in outcore.refusal(3, "info", f"a.mat{item}")
 
 
-@pytest.mark.parametrize("options", [{"do_compression": True}, {}, {"format": "4"}], ids=["v7", "v6", "v4"])
+@every_mat_version
 def test_a_truncated_mat_file(outcore, options):
     path = outcore.folder / "a.mat"
     scipy.io.savemat(path, {"A": np.random.default_rng(0).random((60, 60))}, **options)

@@ -82,15 +82,9 @@ void widen(const void* data, StoredType type, bool is_split, Index first, Index 
 
 class MatFile {
  public:
-  explicit MatFile(const File& file) : plain_(file), name_(file.label()), file_(nullptr, MATIO(Mat_Close)) {
-    first_complaint.clear();
-    file_.reset(MATIO(Mat_Open)(file.lasting_path().c_str(), MAT_ACC_RDONLY));
-    if (!file_ || file.size() == 0) {
-      fail(
-          ErrorKind::input,
-          "{} is truncated, or is no binary MAT-file. Copy it again, or in MATLAB or Octave save it with -v7",
-          name_);
-    }
+  using Reader = std::function<void(const MatFile&, matvar_t&)>;
+
+  MatFile(const File& file, const PassContext& pass) : MatFile(file, file.label(), pass) {
     if (MATIO(Mat_GetVersion)(file_.get()) == MAT_FT_MAT5) elements_ = list_mat_elements(file);
   }
 
@@ -101,6 +95,7 @@ class MatFile {
         fail(ErrorKind::input, "{} has more variables than the limit of {}", name_, most_members);
       // MATLAB keeps the contents of objects in a variable without a name.
       if (variable->name == nullptr || *variable->name == '\0') continue;
+      complete(*variable);
       Member& member = all.emplace_back(Member{variable->name});
       if (part_type_of(*variable) && variable->dims != nullptr)
         member.extents.assign(variable->dims, variable->dims + variable->rank);
@@ -109,31 +104,41 @@ class MatFile {
     return all;
   }
 
-  /// Returns a variable's description, without its entries. With a pass, it also tests the variable's
-  /// checksum.
-  [[nodiscard]] Variable find(const std::string& name, const PassContext* pass = nullptr) const {
+  /// Returns a variable's description, and its place among the file's variables.
+  [[nodiscard]] std::pair<Variable, std::size_t> find(const std::string& name) const {
     MATIO(Mat_Rewind)(file_.get());
     for (std::size_t index = 0;; ++index) {
       Variable variable = own(MATIO(Mat_VarReadNextInfo)(file_.get()));
       check(variable != nullptr);
       if (variable->name == nullptr || variable->name != name) continue;
-      if (pass != nullptr && index < elements_.size()) check_mat_element(plain_, elements_[index], *pass);
-      return variable;
+      complete(*variable);
+      return {std::move(variable), index};
     }
   }
 
-  /// The library inflates a variable from its start for each piece, so the pieces are as large as can be.
-  void copy_dense(matvar_t& variable, Index entries, const File& scratch, const PassContext& pass) const {
+  /// Calls `read` with a variable and the file that holds it, which is an unpacked copy if it is compressed.
+  void with_unpacked(const std::string& name, const Reader& read) const {
+    const auto [variable, index] = find(name);
+    if (index >= elements_.size() || !elements_[index].is_compressed)
+      return read_plain(*variable, index, read);
+    const File unpacked = unpack_mat_element(plain_, elements_[index], pass_);
+    const MatFile copy(unpacked, name_, pass_);
+    copy.read_plain(*copy.find(name).first, 0, read);
+    unpacked.check_contents(pass_.threads, pass_.memory, pass_.cancellation);
+  }
+
+  void copy_dense(matvar_t& variable, Index entries, const File& scratch) const {
     const StoredType type = part_type_of(variable).value();
     const Index parts = variable.isComplex != 0 ? 2 : 1;
-    const Index step = std::min(std::max(pass.memory / 2, 64 * KiB) / (parts * type.size), entries);
+    const Index step =
+        std::min(std::clamp(pass_.memory / 2, 64 * KiB, 4 * MiB) / (parts * type.size), entries);
     std::vector<std::byte> buffer(step * parts * type.size);
     mat_complex_split_t split{buffer.data(), buffer.data() + (parts - 1) * step * type.size};
     void* const data = parts == 2 ? static_cast<void*>(&split) : buffer.data();
     constexpr Index run = 4096;
     std::vector<double> wide(run * parts);
     for (Index first = 0; first < entries; first += step) {
-      pass.cancellation.check();
+      pass_.cancellation.check();
       const Index count = std::min(step, entries - first);
       check(MATIO(Mat_VarReadDataLinear)(file_.get(), &variable, data, static_cast<int>(first), 1,
                                          static_cast<int>(count)) == 0);
@@ -143,13 +148,11 @@ class MatFile {
         scratch.write((first + done) * parts * 8, reinterpret_cast<std::byte*>(wide.data()),
                       length * parts * 8);
       }
-      pass.progress(static_cast<double>(first + count) / static_cast<double>(entries));
+      pass_.progress(static_cast<double>(first + count) / static_cast<double>(entries));
     }
   }
 
-  /// The library reads a sparse variable only as a whole.
-  void list_sparse(matvar_t& variable, const AddEntry& add) const {
-    check(MATIO(Mat_VarReadDataAll)(file_.get(), &variable) == 0 && variable.data != nullptr);
+  void list_sparse(const matvar_t& variable, const AddEntry& add) const {
     const auto& sparse = *static_cast<const mat_sparse_t*>(variable.data);
     const std::optional<StoredType> type = part_type_of(variable.data_type);
     const std::size_t cols = variable.dims[1];
@@ -167,7 +170,49 @@ class MatFile {
   }
 
  private:
+  /// Opens a file without testing its length. An unpacked copy has passed its checksum instead.
+  MatFile(const File& file, std::string name, const PassContext& pass)
+      : plain_(file), pass_(pass), name_(std::move(name)), file_(nullptr, MATIO(Mat_Close)) {
+    first_complaint.clear();
+    file_.reset(MATIO(Mat_Open)(file.lasting_path().c_str(), MAT_ACC_RDONLY));
+    if (!file_ || file.size() == 0) {
+      fail(
+          ErrorKind::input,
+          "{} is truncated, or is no binary MAT-file. Copy it again, or in MATLAB or Octave save it with -v7",
+          name_);
+    }
+  }
+
   static Variable own(matvar_t* variable) { return {variable, MATIO(Mat_VarFree)}; }
+
+  /// The library reads a sparse variable only as a whole, which takes about that many bytes.
+  void load_sparse(matvar_t& variable, Bytes bytes) const {
+    if (pass_.host_budget && 2 * bytes > *pass_.host_budget) {
+      fail(ErrorKind::resources,
+           "too little memory: the sparse variable {} of {} can only be read whole, which needs at "
+           "least " OPTION("host_memory=") "{}KiB. Or save it with -v7.3, which is read in pieces",
+           printable(variable.name, 200), name_, ceil_div(2 * bytes, KiB));
+    }
+    check(MATIO(Mat_VarReadDataAll)(file_.get(), &variable) == 0 && variable.data != nullptr);
+  }
+
+  /// Version 4 stores a sparse variable as a table of doubles, with a row for each entry. Until that table is
+  /// read, the library reports its shape in place of the variable's, and takes the entries for real.
+  void complete(matvar_t& variable) const {
+    if (variable.class_type != MAT_C_SPARSE || MATIO(Mat_GetVersion)(file_.get()) != MAT_FT_MAT4) return;
+    if (variable.dims[0] == 1) {  // The last row holds only the shape.
+      fail(ErrorKind::input,
+           "the sparse variable {} of {} is all zeros, which cannot be read from version 4. Save it with -v7",
+           printable(variable.name, 200), name_);
+    }
+    load_sparse(variable, 8 * static_cast<Bytes>(variable.dims[0] * variable.dims[1]));
+  }
+
+  void read_plain(matvar_t& variable, std::size_t index, const Reader& read) const {
+    if (variable.class_type == MAT_C_SPARSE && variable.data == nullptr)
+      load_sparse(variable, index < elements_.size() ? elements_[index].bytes.size() : plain_.size());
+    read(*this, variable);
+  }
 
   void check(bool has_succeeded) const {
     if (has_succeeded && first_complaint.empty()) return;
@@ -176,7 +221,8 @@ class MatFile {
   }
 
   const File& plain_;
-  std::vector<MatElement> elements_;  // Version 4 has none.
+  const PassContext& pass_;
+  std::vector<MatElement> elements_;  // Version 4 and unpacked copies list none.
   std::string name_;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_;
 };
@@ -186,10 +232,10 @@ class MatFile {
 SourcePtr open_matlab(const OpenRequest& opening) {
   const auto plain = std::make_shared<const File>(File::open_input(opening.location.file));
   if (is_hdf5(*plain)) return open_hdf5(opening);
-  const MatFile file(*plain);
+  const MatFile file(*plain, opening.pass);
   const std::vector<Member> members = file.members();
   const Member& member = members[choose_member(opening.location, members, opening.pass)];
-  const Variable variable = file.find(member.name);
+  const Variable variable = file.find(member.name).first;
   const std::optional<StoredType> part = part_type_of(*variable);
   if (!part || member.extents.empty()) {
     fail(ErrorKind::input, "{}:{} is not an array of numbers. Save the matrix in it as a variable of its own",
@@ -205,11 +251,12 @@ SourcePtr open_matlab(const OpenRequest& opening) {
                      fmt::format("MATLAB, {}{}", is_sparse ? "sparse, " : "", printable(member.name, 200)),
                      member.extents, type, false);
   if (is_sparse) {
-    return sparse_source(std::move(info),
-                         [plain, name = member.name](const PassContext& pass, const AddEntry& add) {
-                           const MatFile again(*plain);
-                           again.list_sparse(*again.find(name, &pass), add);
-                         });
+    return sparse_source(
+        std::move(info), [plain, name = member.name](const PassContext& pass, const AddEntry& add) {
+          MatFile(*plain, pass).with_unpacked(name, [&](const MatFile& holder, matvar_t& found) {
+            holder.list_sparse(found, add);
+          });
+        });
   }
   // An entry takes at least a byte, deflate packs at most 1,032 bytes into one, and the library counts in
   // int.
@@ -222,8 +269,9 @@ SourcePtr open_matlab(const OpenRequest& opening) {
   return source_through_scratch(
       info, Storage::full(info, wide),
       [plain, name = member.name, entries](const File& scratch, const PassContext& pass) {
-        const MatFile again(*plain);
-        again.copy_dense(*again.find(name, &pass), entries, scratch, pass);
+        MatFile(*plain, pass).with_unpacked(name, [&](const MatFile& holder, matvar_t& found) {
+          holder.copy_dense(found, entries, scratch);
+        });
       });
 }
 

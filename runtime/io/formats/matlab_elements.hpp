@@ -4,8 +4,9 @@
 
 #include "io/source.hpp"
 
-// The matio library takes the missing end of a compressed variable for zeros, and may stop reading before the
-// checksum. These functions make up for that in files of versions 6 and 7.
+// The matio library takes the missing end of a compressed variable for zeros, may stop reading before the
+// checksum, and unpacks a variable from its start for each piece of it. These functions make up for that in
+// files of versions 6 and 7.
 
 namespace outcore {
 
@@ -18,7 +19,8 @@ struct MatElement {
 /// Throws if the file ends within a variable.
 std::vector<MatElement> list_mat_elements(const File& file);
 
-/// Throws unless a compressed variable matches its checksum.
-void check_mat_element(const File& file, MatElement element, const PassContext& pass);
+/// Returns a MAT-file in scratch that has only this compressed variable, unpacked. Throws unless the variable
+/// matches its checksum.
+File unpack_mat_element(const File& file, MatElement element, const PassContext& pass);
 
 }  // namespace outcore

@@ -97,6 +97,8 @@ def test_contexts_are_made_only_until_enough_empty_gpus_are_found(outcore, simul
 def test_a_cublas_that_corrupts_other_streams_gets_one(outcore, simulate, card, cublas, is_safe):
     machine = simulate(1000, SIMULATED_CARDS=card, SIMULATED_CUBLAS=cublas)
     _, notes = checked_inverse(outcore, *SMALL_BUDGET, "--trace", "t.json", **machine)
+    if card == "Thor" and "this build has no code for that" in notes:
+        pytest.skip("OUTCORE_CUDA_ARCHITECTURES has later GPUs, and lacks 110 for this one")
     events = json.loads((outcore.folder / "t.json").read_text())["traceEvents"]
     streams = {event["tid"] for event in events if event.get("cat") == "gpu0 compute"}
     assert (len(streams) > 1, "so the run computes on one stream" not in notes) == (is_safe, is_safe)

@@ -1,7 +1,7 @@
 """Runs a command, and prints its seconds and its peak RSS in bytes.
 
-Linux starts a child's peak at its parent's. The benchmark's own process grows to hundreds of megabytes, so it
-has this small one start each command.
+Linux counts a parent's peak RSS as part of its child's. The benchmark's own process grows to hundreds of
+megabytes, so this small script starts each command instead.
 """
 
 import os

@@ -116,7 +116,7 @@ class MatFile {
     }
   }
 
-  /// Calls `read` with a variable and the file that holds it, which is an unpacked copy if it is compressed.
+  /// Calls `read` with a variable and its file. A compressed variable comes from an unpacked copy.
   void with_unpacked(const std::string& name, const Reader& read) const {
     const auto [variable, index] = find(name);
     if (index >= elements_.size() || !elements_[index].is_compressed)
@@ -170,7 +170,7 @@ class MatFile {
   }
 
  private:
-  /// Opens a file without testing its length. An unpacked copy has passed its checksum instead.
+  /// Opens a file without listing its elements, which is enough for a copy that has passed its checksum.
   MatFile(const File& file, std::string name, const PassContext& pass)
       : plain_(file), pass_(pass), name_(std::move(name)), file_(nullptr, MATIO(Mat_Close)) {
     first_complaint.clear();
@@ -185,7 +185,7 @@ class MatFile {
 
   static Variable own(matvar_t* variable) { return {variable, MATIO(Mat_VarFree)}; }
 
-  /// The library reads a sparse variable only as a whole, which takes about that many bytes.
+  /// The library reads a sparse variable only as a whole, and takes about `bytes` of memory for that.
   void load_sparse(matvar_t& variable, Bytes bytes) const {
     if (pass_.host_budget && 2 * bytes > *pass_.host_budget) {
       fail(ErrorKind::resources,
@@ -197,7 +197,7 @@ class MatFile {
   }
 
   /// Version 4 stores a sparse variable as a table of doubles, with a row for each entry. Until that table is
-  /// read, the library reports its shape in place of the variable's, and takes the entries for real.
+  /// read, the library reports the table's shape as the variable's, and takes complex entries for real.
   void complete(matvar_t& variable) const {
     if (variable.class_type != MAT_C_SPARSE || MATIO(Mat_GetVersion)(file_.get()) != MAT_FT_MAT4) return;
     if (variable.dims[0] == 1) {  // The last row holds only the shape.
@@ -222,7 +222,7 @@ class MatFile {
 
   const File& plain_;
   const PassContext& pass_;
-  std::vector<MatElement> elements_;  // Version 4 and unpacked copies list none.
+  std::vector<MatElement> elements_;  // This is empty for version 4 and for an unpacked copy.
   std::string name_;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_;
 };
